@@ -14,17 +14,17 @@ import polars as pl
 from benchmarks.earthranger_rules import RULES
 from benchmarks.injected_events import EVENTS, Event
 from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.services import clock
-from ethostream.services.options import ReadOptions
+from ethostream.services.base import clock
+from ethostream.services.inputs.files.blocks import Block
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.reader import read_files
+from ethostream.services.inputs.files.zones import read_zones
+from ethostream.services.offline.run import run
 from ethostream.services.profiles import load_profile
-from ethostream.services.reading.blocks import Block
-from ethostream.services.reading.files import read_files
-from ethostream.services.reading.zones import read_zones
-from ethostream.services.run import run
-from ethostream.streams.rows import Column, Rows, key_of
+from ethostream.streams.core.rows import Column, Rows, key_of
 
 ROUNDS = 6
-ALONE = 4
+EXCLUSIVE = 4
 """Of each kind in a round, so that the herd as a whole stays as it was."""
 SETTLING_DAYS = 3
 
@@ -81,7 +81,7 @@ def main(herd: Herd) -> None:
             changed, trials = {}, []
             for event in group:
                 free = [animal for animal in herd.tracks if animal not in changed and list(herd.starts(animal, event))]
-                for animal in rng.permutation(free)[:ALONE].tolist():
+                for animal in rng.permutation(free)[:EXCLUSIVE].tolist():
                     start = int(rng.choice(list(herd.starts(animal, event))))
                     changed[animal] = event.inject(herd.tracks[animal], start, rng)
                     trials.append(

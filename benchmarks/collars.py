@@ -12,12 +12,12 @@ import polars as pl
 from sqlalchemy import select
 
 from benchmarks.fleet import Fleet
-from ethostream.services.stages.names import SMOOTHER
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.streams.rows import Rows
+from ethostream.services.pipeline.names import SMOOTHER
+from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.streams.core.rows import Rows
 from ethostream.streams.store.alert_tables import alerts
-from ethostream.streams.store.among import among
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.sql_arrays import among
 from tests.support.service import Population
 
 SENDERS, LOOK_S, PATIENCE_S = 8, 0.05, 60.0
@@ -79,7 +79,7 @@ class Collars:
     def _look(self, requests: list[Request], seen: np.ndarray, awaited: np.ndarray) -> None:
         unplaced, unalerted = (np.flatnonzero(row).tolist() for row in awaited)
         with self.population.service.store.reading() as db:
-            latest = Heads(db, self.number, SMOOTHER).latest(POSITIONS, [requests[at].probe for at in unplaced])
+            latest = Progress(db, self.number, SMOOTHER).latest(POSITIONS, [requests[at].probe for at in unplaced])
             probes = among(db, alerts.c.animal, [requests[at].probe for at in unalerted])
             own = (alerts.c.population == self.number, alerts.c.kind == "battery")
             alerted = set(db.scalars(select(alerts.c.animal).where(*own, probes)))

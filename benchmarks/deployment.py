@@ -11,7 +11,7 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks import processes
-from ethostream.services.stages.names import HERD, PATTERNS, PUBLISHER
+from ethostream.services.pipeline.names import HERD, PATTERNS, PUBLISHER
 from tests.support.broker import Broker
 from tests.support.postgres import Postgres
 from tests.support.service import Service

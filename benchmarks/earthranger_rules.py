@@ -7,7 +7,7 @@ import shapely
 
 from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
 from ethostream.models.parameters import DAY, HOUR
-from ethostream.streams.rows import Column, Rows
+from ethostream.streams.core.rows import Column, Rows
 
 
 def _openings(fixes: Rows, on: Column) -> Column:

@@ -7,16 +7,16 @@ import shapely
 from sqlalchemy import Connection
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.services import zones
-from ethostream.services.options import Species
-from ethostream.services.reading.zones import Zone
+from ethostream.services.base.choices import Species
+from ethostream.services.inputs.files.zones import Zone
+from ethostream.services.populations import zones
 from ethostream.services.simulation.cattle import FARM
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
-from ethostream.streams import routing
-from ethostream.streams.messages import Parcel
-from ethostream.streams.records import FIXES, LABELS
-from ethostream.streams.rows import EARLIEST, Rows, join, key_of
+from ethostream.streams.core.messages import Envelope
+from ethostream.streams.core.records import FIXES, LABELS
+from ethostream.streams.core.rows import EARLIEST, Rows, join, key_of
+from ethostream.streams.runtime import routing
 from ethostream.streams.store import catalogue, schema
 from ethostream.streams.store.database import upsert
 
@@ -58,7 +58,7 @@ class Fleet:
         fixes["lon"], fixes["lat"] = (fixes["lon"] + east).round(6), (fixes["lat"] + north).round(6)
         return fixes
 
-    def parcels(self, population: int, fixes: Rows) -> Iterator[Parcel]:
+    def envelopes(self, population: int, fixes: Rows) -> Iterator[Envelope]:
         return routing.deliveries(population, FIXES, fixes, self.names_by_key, partitions=1)
 
     def _labels_of(self, cow: int, track) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ethostream.models.geodesy import from_local, to_local
 from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.streams.rows import Column, Rows
+from ethostream.streams.core.rows import Column, Rows
 
 STILL_NOISE_M = 5.0
 

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ethostream.services.options import ReadOptions
-from ethostream.services.reading.census import take_census
-from ethostream.services.reading.files import read_blocks
-from ethostream.services.reading.spool import temporary_spool
-from ethostream.services.tables import times
+from ethostream.services.base.tables import times
+from ethostream.services.inputs.files.census import take_census
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.reader import read_blocks
+from ethostream.services.inputs.files.spool import temporary_spool
 
 ANIMALS, ROWS_A_PART = 200, 100_000
 

@@ -15,12 +15,12 @@ from benchmarks.deployment import Deployment, deployed
 from benchmarks.fleet import Fleet
 from benchmarks.yardstick import filterpy_step_s
 from ethostream.models.parameters import HOUR, MINUTE
-from ethostream.services import clock
-from ethostream.streams import routing
-from ethostream.streams.records import LABELS
-from ethostream.streams.rows import join
+from ethostream.services.base import clock
+from ethostream.streams.core.records import LABELS
+from ethostream.streams.core.rows import join
+from ethostream.streams.runtime import routing
 from ethostream.streams.store import catalogue, queue
-from ethostream.streams.store.company import Company
+from ethostream.streams.store.write_locks import WriteLock
 
 COLLARS = {"embedded": 150_000, "Kafka": 50_000}
 MOST_GB, LONGEST_WAIT_S, LONGEST_CATCH_UP_S = 8, 2.0, 5.0
@@ -86,12 +86,12 @@ def import_history(deployment: Deployment, player: Collars) -> None:
         some = slice(first, first + COLLARS_AN_IMPORT)
         by_minute = join([player.fixes(minute, some) for minute in range(player.first_minute)])
         fixes = by_minute.reshape(player.first_minute, -1).T.ravel()
-        parcels = list(fleet.parcels(player.number, fixes))
-        deployment.wait_for_stages(at_most=2 * len(parcels))
-        with service.store.writing(Company.BESIDE_LANES) as db:
-            queue.put(db, parcels)
+        envelopes = list(fleet.envelopes(player.number, fixes))
+        deployment.wait_for_stages(at_most=2 * len(envelopes))
+        with service.store.writing(WriteLock.BESIDE_LANES) as db:
+            queue.put(db, envelopes)
     labels = fleet.labels[fleet.labels["end"] < fleet.start + player.first_minute * MINUTE]
-    with service.store.writing(Company.BESIDE_LANES) as db:
+    with service.store.writing(WriteLock.BESIDE_LANES) as db:
         queue.put(db, routing.deliveries(player.number, LABELS, labels, {}, partitions=1))
     deployment.wait_for_stages()
 

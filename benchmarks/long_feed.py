@@ -21,11 +21,11 @@ from benchmarks import processes
 from benchmarks.bars import ABOUT_TEN_TIMES, judge, tell
 from benchmarks.fleet import DAWN, Fleet
 from benchmarks.yardstick import filterpy_step_s
-from ethostream.services.live.warming import warm_up
+from ethostream.services.pipeline.names import JOBS, STAGES
+from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.profiles import load_profile
-from ethostream.services.stages.names import JOBS, STAGES
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams.embedded import EmbeddedEngine
+from ethostream.services.server.warmup import warm_up
+from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
@@ -48,7 +48,7 @@ class Feed:
         self.minute += 1
         for batch in np.array_split(fixes, max(len(fixes) // FIXES_A_BATCH, 1)):
             started = time.process_time()
-            self.engine.submit(self.fleet.parcels(self.population, batch))
+            self.engine.submit(self.fleet.envelopes(self.population, batch))
             for lane in self.engine.lanes:
                 while self.engine.step(lane):
                     pass

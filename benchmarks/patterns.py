@@ -16,8 +16,8 @@ from benchmarks.planted_routes import PATTERNS, SPOTS, references, tracks
 from ethostream.models.geodesy import centre, distance_m
 from ethostream.models.parameters import DAY
 from ethostream.models.patterns.mining import Mined, least_animals, mine
-from ethostream.services.stages.spots import SpotsStage
-from ethostream.streams.stage import run_whole
+from ethostream.services.pipeline.spots import SpotsStage
+from ethostream.streams.core.stage import run_whole
 
 TRACKS_A_BATCH = 2000
 LEAST_SPEEDUP, MOST_GROWTH, MOST_GB, LEAST_FOUND = 20, 20, 4, 0.9

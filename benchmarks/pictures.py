@@ -14,16 +14,17 @@ from pathlib import Path
 import numpy as np
 
 from ethostream.models.parameters import DAY, MINUTE
-from ethostream.services import clock, report
-from ethostream.services.export import PARTS
-from ethostream.services.options import Species
-from ethostream.services.pictures import present, recent
+from ethostream.services.base import clock
+from ethostream.services.base.choices import Species
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.source import Source
+from ethostream.services.results.source import Results
 from ethostream.services.simulation.species import simulate
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.streams.records import FIXES
-from ethostream.streams.rows import key_of
+from ethostream.services.views import report
+from ethostream.services.views.chart_data import present, recent
+from ethostream.services.views.export import PARTS
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import key_of
 from tests.support.pipeline import Pipeline
 
 MINUTES, MOVING_SHARE = 45, 1 / 60
@@ -40,7 +41,7 @@ def of_report(folder: Path, animals: int = 24, days: int = 30) -> None:
     herd = simulate(Species.CATTLE, animals=animals, days=days)
     pipeline = Pipeline(folder / "store.db", load_profile("cattle"), herd.names.values()).feed(herd.records)
     with pipeline.store.reading() as db:
-        source = Source(db, pipeline.population)
+        source = Results(db, pipeline.population)
         results = {name: content for part in PARTS for name, content in part.files(source).items()}
         timed(f"report.html for {len(source.rows(POSITIONS)):,} fixes", lambda: report.page(source, results))
 
@@ -61,9 +62,9 @@ def of_console(folder: Path, animals: int = 10_000) -> None:
     now, week = clock.now(), recent.Window(7 * DAY, None, 0)
     pipeline, newest = large_herd(folder / "store.db", animals, now)
     with pipeline.store.reading() as db:
-        turn = present.snapshot(Source(db, pipeline.population), 0, now)["turn"]
+        turn = present.snapshot(Results(db, pipeline.population), 0, now)["turn"]
     pipeline.feed({FIXES.name: newest[: round(animals * MOVING_SHARE)]}, now)
-    requests: dict[str, Callable[[Source], object]] = {
+    requests: dict[str, Callable[[Results], object]] = {
         f"All {animals:,} animals": lambda source: present.snapshot(source, 0, now),
         "A second's changes": lambda source: present.snapshot(source, turn, now),
         "An animal": lambda source: recent.animal(source, "cow-0", week, now),
@@ -71,7 +72,7 @@ def of_console(folder: Path, animals: int = 10_000) -> None:
     }
     with pipeline.store.reading() as db:
         for what, answer in requests.items():
-            timed(what, lambda answer=answer: answer(Source(db, pipeline.population)))
+            timed(what, lambda answer=answer: answer(Results(db, pipeline.population)))
 
 
 if __name__ == "__main__":

@@ -11,16 +11,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.yardstick import filterpy_step_s
+from ethostream.services.base.choices import Species
+from ethostream.services.inputs.files.reader import read_files
 from ethostream.services.learning.state_sample import sample_records
 from ethostream.services.learning.states import fit_sample, verdict, with_spells, with_upstream
-from ethostream.services.options import Species
+from ethostream.services.pipeline.names import TRACKER
+from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.profiles import load_profile
-from ethostream.services.reading.files import read_files
 from ethostream.services.simulation.species import simulate
-from ethostream.services.stages.names import TRACKER
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams.rows import EARLIEST, Rows
-from ethostream.streams.stage import ModelVersion, Population, run_whole
+from ethostream.streams.core.rows import EARLIEST, Rows
+from ethostream.streams.core.stage import ModelVersion, Population, run_whole
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.broker import Broker, need
 from tests.support.postgres import Postgres
+from tests.support.service import Service
 
 REAL_TRACKS = Path(__file__).parents[2] / "shared" / "data"
 
@@ -52,3 +53,26 @@ def real_tracks():
     if not REAL_TRACKS.is_dir():
         pytest.skip("other people's tracks are not part of the project, and are not beside it")
     return REAL_TRACKS
+
+
+OWN_TRACKER = """
+[[tracker]]
+lat = "gps.y"
+lon = "gps.x"
+time = "at"
+battery_mv = "mv"
+only_if = { "gps.ok" = true }
+"""
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    (folder / "feeds.toml").write_text(OWN_TRACKER)
+    with Service(folder, partitions=2) as running:
+        yield running.start("--feeds", folder / "feeds.toml", "--no-learning")
+
+
+@pytest.fixture
+def herd(service):
+    return service.population()

@@ -26,9 +26,9 @@ def test_it_runs_from_a_git_url_and_a_wheel_holds_the_same_files(broker, tmp_pat
     files = (path for path in installed.rglob("*") if path.is_file())
     assert packed == {str(path.relative_to(installed.parent)): path.read_bytes() for path in files}
 
-    static = tmp_path / "clone/services/console/static"
+    static = tmp_path / "clone/services/views/console/static"
     for path in static.rglob("*.*"):
-        assert f"ethostream/services/console/static/{path.relative_to(static)}" in packed
+        assert f"ethostream/services/views/console/static/{path.relative_to(static)}" in packed
 
     options = {"command": tmp_path / "env/bin/ethostream", "cwd": tmp_path}
     succeeds("simulate", "cattle", "--animals", 4, "--days", 1, "--out", "herd", **options)

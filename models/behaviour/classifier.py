@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ethostream.models.behaviour.habitats import HabitatMap
 from ethostream.models.behaviour.layers import BehaviourModel
 from ethostream.models.behaviour.parameters import RESTING, ClassifierParameters
 from ethostream.models.behaviour.rule import rule_chances
 from ethostream.models.behaviour.softmax import corrected
-from ethostream.models.behaviour.zones import ZoneMap
 from ethostream.models.compiled import Array
 
 UNTAUGHT = BehaviourModel()
@@ -15,7 +15,7 @@ SURELY_ACTIVE, DOUBTFUL = 0.1, 0.5  # chances of resting
 
 class Classifier:
     def __init__(self, parameters: ClassifierParameters) -> None:
-        self.parameters, self.zone_map = parameters, ZoneMap(parameters.zones)
+        self.parameters, self.zone_map = parameters, HabitatMap(parameters.zones)
 
     def zones(self, intervals: Array) -> Array:
         return self.zone_map.names_at(intervals["raw_lon"], intervals["raw_lat"])

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ethostream.models.behaviour.habitats import Habitat
 from ethostream.models.behaviour.layers import BehaviourModel
-from ethostream.models.behaviour.zones import Zone
 from ethostream.models.parameters import MINUTE, SECOND, Duration, Parameters, Positive
 
 BEHAVIOURS = ("walking", "foraging", "resting")
@@ -27,7 +27,7 @@ class ClassifierParameters(Parameters):
     """A walk is lost in a longer interval, which therefore tells only active from resting."""
     checked_against_labels: bool = True
     """If not, a run without labels or a model says so."""
-    zones: tuple[Zone, ...] = Field(default=(), repr=False)
+    zones: tuple[Habitat, ...] = Field(default=(), repr=False)
     """Habitats that get a model of their own. Where they overlap, the first counts."""
     model: BehaviourModel = Field(default=BehaviourModel(), repr=False)
     """Learned elsewhere. It stands on the rule, and the population's own labels stand on it."""

@@ -14,7 +14,8 @@ from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.fix_error import FIRST_ARGOS_CLASS, GPS, OBSERVATION_FIELDS, SMALLEST_SCALE_M, copy_observation
 from ethostream.models.geodesy import convergence, from_local, to_local
 from ethostream.models.parameters import SECOND
-from ethostream.models.smoothing import accounts, motion, window
+from ethostream.models.smoothing import backward_pass, forward_filter, motion
+from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import SmootherParameters, SmootherSettings
 from ethostream.models.smoothing.pending import (
     ACCOUNTS,
@@ -26,7 +27,6 @@ from ethostream.models.smoothing.pending import (
     reading,
     scale_squared,
 )
-from ethostream.models.smoothing.window import Workspace
 
 POSITION = np.dtype(
     [
@@ -76,12 +76,12 @@ class Smoother:
     def __init__(self, parameters: SmootherParameters) -> None:
         self.settings = parameters.settings()
         self.capacity = parameters.lag_fixes + 1
-        self.layout = (TRACK, np.dtype((accounts.HISTORY, ACCOUNTS)), np.dtype((PENDING, self.capacity)))
+        self.layout = (TRACK, np.dtype((forward_filter.HISTORY, ACCOUNTS)), np.dtype((PENDING, self.capacity)))
 
     def advance(self, state: SmootherState, animals: Array, bounds: Array, fixes: Array, finish: bool) -> Array:
         """Take in the PACED_FIX rows `fixes[bounds[i]:bounds[i + 1]]` of each animal i. Gives the final positions."""
         out = np.zeros(len(fixes) + state.tracks["pending"].sum(), POSITION)
-        work = window.workspace(self.capacity)
+        work = backward_pass.workspace(self.capacity)
         return out[: _advance(state, animals, bounds, fixes, finish, self.settings, work, out)]
 
     def latest(self, state: SmootherState, animals: Array) -> Array:
@@ -100,7 +100,7 @@ def _advance(
     fixes: Array,
     finish: bool,
     settings: SmootherSettings,
-    work: Workspace,
+    work: SmoothingBuffers,
     out: Array,
 ) -> int:
     written = 0
@@ -140,7 +140,7 @@ def _must_release(
 
 @kernel
 def _take_in(
-    track: Record, histories: Array, pending: Array, source: Record, settings: SmootherSettings, work: Workspace
+    track: Record, histories: Array, pending: Array, source: Record, settings: SmootherSettings, work: SmoothingBuffers
 ) -> None:
     count = track["pending"]
     previous = pending[count - 1]["time"] if count else track["anchor_time"]
@@ -159,16 +159,18 @@ def _take_in(
         track["confirmed"], track["anchor_time"] = 0, fix["time"] - 1
     place(fix, track["origin_lon"], track["origin_lat"])
     if fresh:
-        accounts.begin(histories, fix, settings, work.components)
+        forward_filter.begin(histories, fix, settings, work.components)
     else:
-        accounts.extend(histories, fix, (fix["time"] - previous) / SECOND, settings, work.histories, work.components)
+        forward_filter.extend(
+            histories, fix, (fix["time"] - previous) / SECOND, settings, work.histories, work.components
+        )
         _follow(track, histories, pending)
 
 
 @kernel
 def _follow(track: Record, histories: Array, pending: Array) -> None:
     """Move the frame to the animal once it has strayed from the origin."""
-    mean = histories[accounts.best(histories)]["belief"]["mean"]
+    mean = histories[forward_filter.best(histories)]["belief"]["mean"]
     if math.hypot(mean[0], mean[1]) < FRAME_REACH_M:
         return
     lon, lat = from_local(track["origin_lon"], track["origin_lat"], mean[0], mean[1])
@@ -190,14 +192,14 @@ def _carry(belief: Record, track: Record, lon: float, lat: float) -> None:
 
 @kernel
 def _release(
-    track: Record, histories: Array, pending: Array, settings: SmootherSettings, work: Workspace, row: Record
+    track: Record, histories: Array, pending: Array, settings: SmootherSettings, work: SmoothingBuffers, row: Record
 ) -> None:
     """Write the final estimate of the oldest pending fix, and hold all histories to it."""
-    waiting, nodes, leader = pending[: track["pending"]], work.nodes, accounts.best(histories)
-    window.trace(waiting, leader, nodes)
-    window.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
-    window.reweigh(waiting, settings, work)
-    window.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
+    waiting, nodes, leader = pending[: track["pending"]], work.nodes, forward_filter.best(histories)
+    backward_pass.trace(waiting, leader, nodes)
+    backward_pass.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
+    backward_pass.reweigh(waiting, settings, work)
+    backward_pass.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
 
     fix, believed = waiting[0], not is_wild(nodes[0]["account"])
     true_start = _true_start(track, nodes, len(waiting))
@@ -288,5 +290,5 @@ def _latest(state: SmootherState, settings: SmootherSettings, out: Array) -> Non
     for animal in range(len(out)):
         track, histories = state.tracks[animal], state.histories[animal]
         if track["pending"]:
-            leader, fix = accounts.best(histories), state.pending[animal][track["pending"] - 1]
+            leader, fix = forward_filter.best(histories), state.pending[animal][track["pending"] - 1]
             _describe(track, histories[leader]["belief"], fix, not is_wild(leader), settings, out[animal])

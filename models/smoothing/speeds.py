@@ -6,10 +6,10 @@ import numpy as np
 
 from ethostream.models.compiled import Array, kernel
 from ethostream.models.parameters import SECOND
-from ethostream.models.smoothing import accounts, window
+from ethostream.models.smoothing import backward_pass, forward_filter
+from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters, SmootherSettings
 from ethostream.models.smoothing.pending import ACCOUNTS, PENDING, place
-from ethostream.models.smoothing.window import Workspace
 
 LEAST_FIXES = 500
 # The prior on each speed is log-normal around the profile's, and is cut off at four times and a quarter.
@@ -55,7 +55,13 @@ class Likelihood:
     def of_each_fix(self, speeds_m_s: Array) -> Array:
         """Logarithms. The first fix of a segment has 0."""
         self.fixes["speeds_m_s"][:, : len(speeds_m_s)] = speeds_m_s
-        return _filter(self.fixes, self.fresh, self.settings, np.zeros(ACCOUNTS, accounts.HISTORY), window.workspace(1))
+        return _filter(
+            self.fixes,
+            self.fresh,
+            self.settings,
+            np.zeros(ACCOUNTS, forward_filter.HISTORY),
+            backward_pass.workspace(1),
+        )
 
 
 @kernel
@@ -67,12 +73,14 @@ def _lay_flat(fixes: Array, fresh: Array) -> None:
 
 
 @kernel
-def _filter(fixes: Array, fresh: Array, settings: SmootherSettings, histories: Array, work: Workspace) -> Array:
+def _filter(fixes: Array, fresh: Array, settings: SmootherSettings, histories: Array, work: SmoothingBuffers) -> Array:
     gains = np.zeros(len(fixes))
     for index in range(len(fixes)):
         if fresh[index]:
-            accounts.begin(histories, fixes[index], settings, work.components)
+            forward_filter.begin(histories, fixes[index], settings, work.components)
         else:
             seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
-            gains[index] = accounts.extend(histories, fixes[index], seconds, settings, work.histories, work.components)
+            gains[index] = forward_filter.extend(
+                histories, fixes[index], seconds, settings, work.histories, work.components
+            )
     return gains

@@ -37,15 +37,15 @@ class Hint(NamedTuple):
     error_variance: float
 
 
-class Workspace(NamedTuple):
+class ParticleBuffers(NamedTuple):
     spare: Cloud
     components: Array
     generator: Array
 
 
-def workspace(particles: int, trail_rows: int) -> Workspace:
+def workspace(particles: int, trail_rows: int) -> ParticleBuffers:
     spare = Cloud(np.zeros(particles, PARTICLE), np.zeros((particles, trail_rows, trail.WIDTH), np.float32))
-    return Workspace(spare, np.zeros(COMPONENTS), np.zeros(1, np.uint64))
+    return ParticleBuffers(spare, np.zeros(COMPONENTS), np.zeros(1, np.uint64))
 
 
 @kernel
@@ -123,7 +123,7 @@ def observe(
     fraction: float,
     error_precision: float,
     settings: TrackerSettings,
-    work: Workspace,
+    work: ParticleBuffers,
 ) -> float:
     """Weigh the particles by a fix, and give its log-likelihood.
 
@@ -160,7 +160,7 @@ def observe(
 
 
 @kernel
-def _resample_if_thin(cloud: Cloud, work: Workspace) -> None:
+def _resample_if_thin(cloud: Cloud, work: ParticleBuffers) -> None:
     """Resample systematically once the effective size has halved."""
     (particles, trails), (spare, spare_trails) = cloud, work.spare
     count, squares = len(particles), 0.0

@@ -17,7 +17,7 @@ from ethostream.models.states import ancillary, particles, trail
 from ethostream.models.states.motion import StateModel, Timeline, motion_at, precision_of, timeline
 from ethostream.models.states.open_step import BUFFERED, TRACK, error_area, take_in
 from ethostream.models.states.parameters import TrackerParameters, TrackerSettings
-from ethostream.models.states.particles import Cloud, Hint, Workspace
+from ethostream.models.states.particles import Cloud, Hint, ParticleBuffers
 
 STEP = np.dtype(
     [
@@ -100,7 +100,7 @@ def _advance(
     finish: bool,
     versions: Timeline,
     settings: TrackerSettings,
-    work: Workspace,
+    work: ParticleBuffers,
     out: Array,
 ) -> int:
     written = 0
@@ -139,7 +139,7 @@ def _close_step(
     motion: Record,
     precision: float,
     settings: TrackerSettings,
-    work: Workspace,
+    work: ParticleBuffers,
 ) -> None:
     track, cloud = state.tracks[animal], Cloud(state.particles[animal], state.trails[animal])
     fixes, start = state.buffers[animal][: track["buffered"]], track["open_step"] * settings.step

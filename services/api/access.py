@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from ethostream.services.choices import Role
-from ethostream.services.live.service import Service
+from ethostream.services.base.choices import Role
+from ethostream.services.server.service import Service
 from ethostream.streams.store import catalogue, tokens
 from ethostream.streams.store.tokens import Grant
 

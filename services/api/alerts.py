@@ -10,29 +10,30 @@ from sqlalchemy import select
 
 from ethostream.models.alerts.parameters import Kind
 from ethostream.models.parameters import HOUR, Duration
-from ethostream.services import alerts, clock, zones
 from ethostream.services.api.access import Managing, Running, Viewing
 from ethostream.services.api.limits import LONGEST_LIST, PageSize
 from ethostream.services.api.results import Number, Page, page
-from ethostream.services.clock import Time
-from ethostream.services.errors import InputError
-from ethostream.services.ingest.items import Name, Strict
-from ethostream.services.options import ReadOptions
-from ethostream.services.reading.zones import ZoneFile, read_zones
-from ethostream.streams.rows import EARLIEST, LATEST, key_of
+from ethostream.services.base import clock
+from ethostream.services.base.clock import Time
+from ethostream.services.base.errors import InputError
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.zones import ZoneFile, read_zones
+from ethostream.services.inputs.records.items import Name, Strict
+from ethostream.services.populations import alerts, zones
+from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 from ethostream.streams.store.alert_tables import letters
 from ethostream.streams.store.zones import load_moves
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["alerts"])
 
 
-class Mute(Strict):
+class MuteRequest(Strict):
     animal: Name | None = None
     kind: Kind | None = None
     until: Time
 
 
-class Move(Strict):
+class MoveRequest(Strict):
     zone: Name
     group: Name | None = None
     start: Time | None = None
@@ -71,7 +72,7 @@ def list_mutes(population: Viewing, service: Running) -> list[dict[str, Any]]:
 
 
 @router.post("/mutes", status_code=204)
-def mute(population: Managing, service: Running, mute: Mute) -> None:
+def mute(population: Managing, service: Running, mute: MuteRequest) -> None:
     """Without an animal it is for all, and likewise without a kind. An `until` that has passed ends it."""
     with service.store.writing() as db:
         alerts.mute(db, population, mute.animal, mute.kind, mute.until)
@@ -146,7 +147,7 @@ def list_moves(population: Viewing, service: Running) -> list[dict[str, Any]]:
 
 
 @router.post("/moves", status_code=204)
-def move_group(population: Managing, service: Running, move: Move) -> None:
+def move_group(population: Managing, service: Running, move: MoveRequest) -> None:
     """The group may be anywhere during the grace. After it, this zone alone keeps it in."""
     with service.store.writing() as db:
         zones.move(db, population, move.group, move.zone, clock.now() if move.start is None else move.start, move.grace)

@@ -14,15 +14,15 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import DataError, OperationalError
 
-from ethostream.services.api import alerts, files, ingest, management, operations, pictures, results, stream
+from ethostream.services.api import alerts, chart_data, files, ingest, management, operations, results, stream
 from ethostream.services.api.browser_rules import BrowserRules
 from ethostream.services.api.limits import BodyLimit
-from ethostream.services.console import assets
-from ethostream.services.console.tiles import load_tiles
-from ethostream.services.errors import InputError, UnavailableError
-from ethostream.services.ingest.arrivals import describe
-from ethostream.services.live.service import Service
-from ethostream.streams.errors import BrokerError, ConflictError
+from ethostream.services.base.errors import InputError, UnavailableError
+from ethostream.services.inputs.records.arrivals import describe
+from ethostream.services.server.service import Service
+from ethostream.services.views.console import assets
+from ethostream.services.views.console.tiles import load_tiles
+from ethostream.streams.core.errors import BrokerError, ConflictError
 
 RETRY_AFTER_S = 10
 UNAVAILABLE = UnavailableError, BrokerError, OperationalError
@@ -34,7 +34,7 @@ def build_app(service: Service) -> FastAPI:
     app = FastAPI(title="Ethostream", version=version("ethostream"), openapi_url=None, redirect_slashes=False)
     app.state.service, app.state.tiles = service, load_tiles()
     # The results' last route takes any name, so they come last.
-    for module in (operations, ingest, management, alerts, files, pictures, stream, results):
+    for module in (operations, ingest, management, alerts, files, chart_data, stream, results):
         app.include_router(module.router)
     _add_console(app)
     app.add_middleware(BodyLimit)

@@ -3,7 +3,7 @@
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ethostream.services.console.tiles import Tiles
+from ethostream.services.views.console.tiles import Tiles
 
 
 class BrowserRules:

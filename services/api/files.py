@@ -10,15 +10,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
-from ethostream.services import clock, export, report, zones
 from ethostream.services.api.access import Managing, Running, Viewing
-from ethostream.services.choices import Format
-from ethostream.services.errors import InputError
-from ethostream.services.ingest.gateway import Load
-from ethostream.services.options import DateOrder, ReadOptions
-from ethostream.services.reading.files import Contents, read_blocks
-from ethostream.services.reading.zones import read_zones
-from ethostream.streams import history
+from ethostream.services.base import clock
+from ethostream.services.base.choices import DateOrder, Format
+from ethostream.services.base.errors import InputError
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.reader import Contents, read_blocks
+from ethostream.services.inputs.files.zones import read_zones
+from ethostream.services.inputs.records.gateway import Submission
+from ethostream.services.populations import zones
+from ethostream.services.views import export, report
+from ethostream.streams.runtime import history
 from ethostream.streams.store import registry
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["files"])
@@ -75,7 +77,7 @@ def add_file(
             registry.set_attributes(db, population, described, attributes)
     for block in read_blocks([path], now, options):
         rejections = [each._replace(source=_without_folder(each.source, path)) for each in block.rejections]
-        service.gateway.accept(population, Load({block.stream.name: block.records}, block.names, rejections))
+        service.gateway.accept(population, Submission({block.stream.name: block.records}, block.names, rejections))
     return {
         "tables": [{"layout": each.layout, "rows": each.rows, "rejected": each.rejected} for each in contents.tables],
         "notes": [_without_folder(note, path) for note in contents.notes],

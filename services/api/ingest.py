@@ -12,11 +12,11 @@ from pydantic import BaseModel
 
 from ethostream.services.api.access import Feeding, Running
 from ethostream.services.api.limits import LONGEST_LIST
-from ethostream.services.errors import UnavailableError
-from ethostream.services.ingest import lorawan, traccar
-from ethostream.services.ingest.arrivals import Arrivals, Translator, parse_json
-from ethostream.services.ingest.gateway import ANSWER_WITHIN_S, Load
-from ethostream.services.ingest.items import ITEMS, Item
+from ethostream.services.base.errors import UnavailableError
+from ethostream.services.inputs.records.arrivals import Arrivals, Translator, parse_json
+from ethostream.services.inputs.records.gateway import ANSWER_WITHIN_S, Submission
+from ethostream.services.inputs.records.items import ITEMS, Item
+from ethostream.services.inputs.webhooks import lorawan, traccar
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["ingest"])
 
@@ -31,7 +31,7 @@ class Receipt(BaseModel):
     rejected: list[Refusal]
 
 
-def _check_items(kind: type[Item], body: bytes, live: bool) -> tuple[Load, Receipt]:
+def _check_items(kind: type[Item], body: bytes, live: bool) -> tuple[Submission, Receipt]:
     try:
         given = parse_json(body)
     except ValueError as error:
@@ -113,7 +113,7 @@ async def _take(
     return Response()
 
 
-async def _store(service: Running, population: int, load: Load) -> None:
+async def _store(service: Running, population: int, load: Submission) -> None:
     stored = asyncio.wrap_future(service.gateway.offer(population, load))
     stored.add_done_callback(asyncio.Future.exception)
     await asyncio.wait([stored], timeout=ANSWER_WITHIN_S)

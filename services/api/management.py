@@ -4,16 +4,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query
 
-from ethostream.services import animals
-from ethostream.services.animals import AnimalChange, DeploymentChange, Renaming
 from ethostream.services.api.access import Managing, Running, Viewing
 from ethostream.services.api.limits import LONGEST_LIST
-from ethostream.services.clock import Time
-from ethostream.services.ingest.items import Device
-from ethostream.streams import history
-from ethostream.streams.messages import Withdrawal
-from ethostream.streams.records import LABELS
-from ethostream.streams.rows import key_of
+from ethostream.services.base.clock import Time
+from ethostream.services.inputs.records.items import Device
+from ethostream.services.populations import animals
+from ethostream.services.populations.animals import AnimalChange, DeploymentChange, Renaming
+from ethostream.streams.core.messages import Withdrawal
+from ethostream.streams.core.records import LABELS
+from ethostream.streams.core.rows import key_of
+from ethostream.streams.runtime import history
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["management"])
 

@@ -8,13 +8,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 from pydantic import BaseModel
 
 from ethostream.services.api.access import AnyToken, Running
-from ethostream.services.choices import Role
-from ethostream.services.clock import format_time
-from ethostream.services.live.duties import Duty
-from ethostream.services.live.metrics import ServiceMetrics
-from ethostream.services.pictures import coast
-from ethostream.services.pictures.abilities import abilities
+from ethostream.services.base.choices import Role
+from ethostream.services.base.clock import format_time
 from ethostream.services.profiles import Profile
+from ethostream.services.server.metrics import ServiceMetrics
+from ethostream.services.server.periodic_tasks import PeriodicTask
+from ethostream.services.views.chart_data import coast
+from ethostream.services.views.chart_data.capabilities import capabilities
 from ethostream.streams.store import catalogue
 
 router = APIRouter(tags=["operations"])
@@ -23,7 +23,7 @@ Longitude = Annotated[float, Query(ge=-900, le=900)]
 Latitude = Annotated[float, Query(ge=-90, le=90)]
 
 
-class DutyStatus(BaseModel):
+class TaskReport(BaseModel):
     name: str
     problem: str | None
     last_success: str | None
@@ -31,8 +31,8 @@ class DutyStatus(BaseModel):
 
 class Status(BaseModel):
     backlog: int
-    feeds: list[DutyStatus]
-    receivers: list[DutyStatus]
+    feeds: list[TaskReport]
+    receivers: list[TaskReport]
 
 
 @router.get("/health")
@@ -47,14 +47,14 @@ async def health(service: Running, response: Response) -> dict[str, list[str]]:
 def status(grant: AnyToken, service: Running) -> Status:
     """`backlog` is 0 once no accepted record, unpublished message or dirty animal is left."""
     reads = grant.role != Role.INGEST
-    feeds = [duty for duty, population in service.feeds.items() if reads and grant.population in (None, population)]
+    feeds = [task for task, population in service.feeds.items() if reads and grant.population in (None, population)]
     receivers = service.notifiers if reads and grant.population is None else []
     return Status(backlog=service.engine.backlog(), feeds=_statuses(feeds), receivers=_statuses(receivers))
 
 
-def _statuses(duties: list[Duty]) -> list[DutyStatus]:
+def _statuses(tasks: list[PeriodicTask]) -> list[TaskReport]:
     return [
-        DutyStatus(name=each.name, problem=each.problem, last_success=format_time(each.last_success)) for each in duties
+        TaskReport(name=each.name, problem=each.problem, last_success=format_time(each.last_success)) for each in tasks
     ]
 
 
@@ -71,7 +71,7 @@ def session(request: Request, grant: AnyToken, service: Running) -> dict[str, An
     with service.store.reading() as db:
         keys = [key for key in catalogue.population_ids(db).values() if grant.population in (None, key)]
         own = [catalogue.load_population(db, key) for key in keys if grant.role != Role.INGEST]
-    described = [{"name": each.name, **abilities(Profile.model_validate_json(each.profile))} for each in own]
+    described = [{"name": each.name, **capabilities(Profile.model_validate_json(each.profile))} for each in own]
     tiles = request.app.state.tiles if grant.role != Role.INGEST else None
     return {"role": grant.role, "populations": described, "tiles": tiles and tiles._asdict()}
 

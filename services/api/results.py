@@ -11,18 +11,18 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from ethostream.models.parameters import Duration
-from ethostream.services import clock
 from ethostream.services.api.access import Running, Viewing
 from ethostream.services.api.limits import PageSize
-from ethostream.services.clock import Time
+from ethostream.services.base import clock
+from ethostream.services.base.clock import Time
+from ethostream.services.base.formats import to_json_lines
 from ethostream.services.results import budgets, patterns, roster
-from ethostream.services.results.formats import to_json_lines
 from ethostream.services.results.records import record_frame
-from ethostream.services.results.source import Source
+from ethostream.services.results.source import Results
 from ethostream.services.results.timelines import TIMELINES
-from ethostream.streams.provisional import provisional_rows, with_finality
-from ethostream.streams.records import RECORD_STREAMS
-from ethostream.streams.rows import EARLIEST, LATEST, key_of
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
+from ethostream.streams.runtime.provisional import provisional_rows, with_finality
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.schema import rejections
 from ethostream.streams.store.series import Series
@@ -38,16 +38,16 @@ class Page(BaseModel):
     next: str | None
 
 
-def _source(population: Viewing, service: Running) -> Iterator[Source]:
+def _source(population: Viewing, service: Running) -> Iterator[Results]:
     with service.store.reading() as db:
-        yield Source(db, population)
+        yield Results(db, population)
 
 
 def _period(since: Time | None = None, until: Time | None = None) -> tuple[int, int]:
     return EARLIEST if since is None else since, LATEST if until is None else until
 
 
-Stored = Annotated[Source, Depends(_source)]
+Stored = Annotated[Results, Depends(_source)]
 Period = Annotated[tuple[int, int], Depends(_period)]
 
 

@@ -10,13 +10,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from sqlalchemy import func, select
 
-from ethostream.services import clock
 from ethostream.services.api.access import AnyToken, Running, Viewing
-from ethostream.services.live.service import Service
+from ethostream.services.base import clock
 from ethostream.services.results import roster
 from ethostream.services.results.events import event_json
-from ethostream.services.results.source import Source
-from ethostream.streams.store import events, heads, schema, tokens
+from ethostream.services.results.source import Results
+from ethostream.services.server.service import Service
+from ethostream.streams.store import events, progress, schema, tokens
 from ethostream.streams.store.database import load_number
 from ethostream.streams.store.tokens import Grant
 
@@ -59,10 +59,10 @@ def _news(
         if cursor is None:
             newest = db.scalar(select(func.max(schema.events.c.id))) or 0
             return [ServerSentEvent(event="ready", raw_data="{}", id=f"{turn}-{newest}")], (turn, newest)
-        changed = heads.changed_animals(db, population, cursor[0]) if turn > cursor[0] else []
+        changed = progress.changed_animals(db, population, cursor[0]) if turn > cursor[0] else []
         logged, news = events.after(db, population, cursor[1]), []
         for start in range(0, len(changed), ANIMALS_A_QUERY):
-            described = roster.describe(Source(db, population), changed[start : start + ANIMALS_A_QUERY], clock.now())
+            described = roster.describe(Results(db, population), changed[start : start + ANIMALS_A_QUERY], clock.now())
             news += [ServerSentEvent(event="animal", raw_data=json.dumps(each)) for each in described]
     news += [ServerSentEvent(event=each.kind, raw_data=json.dumps(event_json(each))) for each in logged]
     cursor = turn, logged[-1].id if logged else cursor[1]

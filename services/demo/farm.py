@@ -13,13 +13,13 @@ from ethostream.models.behaviour.parameters import BEHAVIOURS
 from ethostream.models.compiled import Array
 from ethostream.models.geodesy import from_local
 from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
-from ethostream.services.animals import AnimalChange
 from ethostream.services.demo.scene import LENGTH, Scene, own_profile
-from ethostream.services.reading.zones import Zone
+from ethostream.services.inputs.files.zones import Zone
+from ethostream.services.populations.animals import AnimalChange
 from ethostream.services.simulation import tracks
 from ethostream.services.simulation.cattle import FARM, MINUTES_A_DAY, ROUND, WALKING_M_PER_MIN, graze
-from ethostream.streams.records import FIXES, LABELS
-from ethostream.streams.rows import LATEST, Rows, in_order, join
+from ethostream.streams.core.records import FIXES, LABELS
+from ethostream.streams.core.rows import LATEST, Rows, in_order, join
 
 
 class Group(NamedTuple):

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from ethostream.services import clock, zones
+from ethostream.services.base import clock
 from ethostream.services.demo.scene import LENGTH, Scene
-from ethostream.services.ingest.gateway import Gateway, Load
-from ethostream.services.stages.names import STAGES
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams import routing
-from ethostream.streams.embedded import EmbeddedEngine
-from ethostream.streams.records import RECORD_STREAMS
-from ethostream.streams.rows import EARLIEST
+from ethostream.services.inputs.records.gateway import Gateway, Submission
+from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.populations import zones
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.runtime import routing
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
@@ -46,5 +47,5 @@ class Player:
         now = clock.now()
         for population, scene in self.scenes.items():
             if records := scene.sent(self.opening, self.sent_until, now):
-                gateway.accept(population, Load(records, scene.names, ()))
+                gateway.accept(population, Submission(records, scene.names, ()))
         self.sent_until = now

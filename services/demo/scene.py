@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ethostream.models.parameters import HOUR
-from ethostream.services.animals import AnimalChange
+from ethostream.services.inputs.files.zones import Zone
+from ethostream.services.populations.animals import AnimalChange
 from ethostream.services.profiles import Profile, load_profile
-from ethostream.services.reading.zones import Zone
-from ethostream.streams.rows import Rows, key_of, take
+from ethostream.streams.core.rows import Rows, key_of, take
 
 LENGTH = 12 * HOUR
 

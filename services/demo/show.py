@@ -10,19 +10,19 @@ from tempfile import TemporaryDirectory
 from numpy.random import default_rng
 
 from ethostream.models.parameters import HOUR
-from ethostream.services import clock
 from ethostream.services.api.app import serve
-from ethostream.services.choices import Role
+from ethostream.services.base import clock
+from ethostream.services.base.choices import Role
 from ethostream.services.demo.farm import farm
 from ethostream.services.demo.player import Player
 from ethostream.services.demo.scene import LENGTH
 from ethostream.services.demo.wildlife import geese, seals
 from ethostream.services.feeds.settings import Feeds
-from ethostream.services.ingest.gateway import Gateway
-from ethostream.services.live.duties import Duty
-from ethostream.services.live.service import Service
-from ethostream.services.live.warming import warm_up
+from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.notify.settings import Receivers
+from ethostream.services.server.periodic_tasks import PeriodicTask
+from ethostream.services.server.service import Service
+from ethostream.services.server.warmup import warm_up
 from ethostream.streams.store import tokens
 from ethostream.streams.store.database import Store
 
@@ -42,7 +42,7 @@ def show(listener: socket.socket, say: Callable[[str], None]) -> None:
         player = Player(store, scenes, now)
         player.work_through_the_past()
         service = Service(store, Feeds(), Receivers(), None, MOST_WAITING, learning=True)
-        service.duties.append(Duty("simulated tags", partial(_play, player, service.gateway)))
+        service.tasks.append(PeriodicTask("simulated tags", partial(_play, player, service.gateway)))
         with store.writing() as db:
             token = tokens.add(db, Role.ADMIN, None, "demo", now)
         say(f"\nOpen http://127.0.0.1:{listener.getsockname()[1]}/#token={token}\n")

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from ethostream.models.parameters import DAY, MINUTE, SECOND
-from ethostream.services.animals import AnimalChange
 from ethostream.services.demo.scene import LENGTH, Scene, own_profile
+from ethostream.services.populations.animals import AnimalChange
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation import tracks
 from ethostream.services.simulation.geese import simulate_geese
 from ethostream.services.simulation.seals import simulate_seals
 from ethostream.services.simulation.tracks import Simulation
-from ethostream.streams.records import FIXES, HAULOUTS
-from ethostream.streams.rows import Rows, in_order, join, take
+from ethostream.streams.core.records import FIXES, HAULOUTS
+from ethostream.streams.core.rows import Rows, in_order, join, take
 
 SEALS, SEAL_DAYS, SEAL_INTERVAL = 6, 30, MINUTE
 # By then most have reached their breeding grounds, and the last are on their way.

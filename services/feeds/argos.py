@@ -6,12 +6,12 @@ from typing import Any
 import httpx
 
 from ethostream.models.parameters import DAY, SECOND
-from ethostream.services import clock
-from ethostream.services.feeds import web
-from ethostream.services.feeds.feed import Feed, FeedError
+from ethostream.services.base import clock, http
+from ethostream.services.base.errors import RemoteError
+from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import ArgosSettings
-from ethostream.services.ingest.arrivals import Arrivals
-from ethostream.services.ingest.gateway import Gateway
+from ethostream.services.inputs.records.arrivals import Arrivals
+from ethostream.services.inputs.records.gateway import Gateway
 
 WANTED = {"retrieveDoppler": True, "retrieveGpsLoc": True}
 MESSAGES_A_PAGE = 1000
@@ -28,15 +28,15 @@ class ArgosFeed(Feed):
         started, polled = clock.now(), self.recall("polled")
         if polled and (early := int(polled) + self.settings.every - started) > 0:
             return early / SECOND
-        with web.client(base_url=self.settings.url) as client:
+        with http.client(base_url=self.settings.url) as client:
             client.headers["Authorization"] = f"Bearer {self._token(client)}"
             if not (checkpoint := self.recall("checkpoint")):
                 self._copy_since(client, int(polled) - OVERLAP if polled else started - self.settings.history)
             response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": int(checkpoint or 0)})
             if checkpoint and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
                 self.remember("checkpoint", "")
-                raise FeedError("the checkpoint has expired, so the next poll fills the gap", retry_after_s=60)
-            answer = web.check(response).json()
+                raise RemoteError("the checkpoint has expired, so the next poll fills the gap", retry_after_s=60)
+            answer = http.check(response).json()
         self._take(answer)
         self.remember("checkpoint", answer["checkpoint"])
         self.remember("polled", started)
@@ -47,13 +47,13 @@ class ArgosFeed(Feed):
         response = client.post(
             self.settings.token_url, data=form | {"password": self.settings.password.get_secret_value()}
         )
-        return str(web.check(response).json()["access_token"])
+        return str(http.check(response).json()["access_token"])
 
     def _copy_since(self, client: httpx.Client, since: int) -> None:
         extent = {"fromDatetime": _milliseconds(since), "toDatetime": _milliseconds(clock.now())}
         page: dict[str, object] = {"first": MESSAGES_A_PAGE}
         while True:
-            answer = web.check(client.post("retrieve-bulk", json={**WANTED, **extent, "pagination": page})).json()
+            answer = http.check(client.post("retrieve-bulk", json={**WANTED, **extent, "pagination": page})).json()
             self._take(answer)
             if not answer["pageInfo"]["hasNextPage"]:
                 return

@@ -2,17 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from ethostream.services.ingest.gateway import Gateway, Load
+from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.streams.store import catalogue
-from ethostream.streams.store.company import Company
-
-
-class FeedError(Exception):
-    """The other side refused or failed. The message holds no address and no secret."""
-
-    def __init__(self, message: str, retry_after_s: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after_s = retry_after_s
+from ethostream.streams.store.write_locks import WriteLock
 
 
 class Feed(ABC):
@@ -26,7 +18,7 @@ class Feed(ABC):
     def close(self) -> None:  # noqa: B027 (most feeds hold nothing)
         pass
 
-    def accept(self, load: Load) -> None:
+    def accept(self, load: Submission) -> None:
         if load.records or load.rejections:
             self.gateway.accept(self.population, load)
 
@@ -35,5 +27,5 @@ class Feed(ABC):
             return catalogue.load_memo(db, self.population, f"{self.name}: {what}")
 
     def remember(self, what: str, value: object) -> None:
-        with self.gateway.store.writing(Company.BESIDE_LANES) as db:
+        with self.gateway.store.writing(WriteLock.BESIDE_LANES) as db:
             catalogue.save_memo(db, self.population, f"{self.name}: {what}", str(value))

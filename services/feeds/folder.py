@@ -4,15 +4,15 @@ import logging
 from pathlib import Path
 
 from ethostream.models.parameters import SECOND
-from ethostream.services import clock
-from ethostream.services.errors import InputError
-from ethostream.services.feeds.feed import Feed, FeedError
+from ethostream.services.base import clock
+from ethostream.services.base.errors import InputError, RemoteError
+from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import FolderSettings
-from ethostream.services.ingest.gateway import Gateway, Load
-from ethostream.services.options import ReadOptions
-from ethostream.services.reading.files import read_blocks
-from ethostream.streams import history
-from ethostream.streams.errors import ConflictError
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.reader import read_blocks
+from ethostream.services.inputs.records.gateway import Gateway, Submission
+from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.runtime import history
 from ethostream.streams.store import registry
 from ethostream.streams.store.catalogue import Rejection
 
@@ -32,7 +32,7 @@ class FolderFeed(Feed):
 
     def poll(self) -> float:
         if not self.settings.path.is_dir():
-            raise FeedError("there is no such folder")
+            raise RemoteError("there is no such folder")
         before, self.seen = (
             self.seen,
             {path: _version(path) for path in sorted(self.settings.path.iterdir()) if _is_data(path)},
@@ -55,12 +55,12 @@ class FolderFeed(Feed):
                         history.deploy(db, self.population, block.deployments)
                         for animal, attributes in block.attributes.items():
                             registry.set_attributes(db, self.population, animal, attributes)
-                self.accept(Load({block.stream.name: block.records}, block.names, block.rejections))
+                self.accept(Submission({block.stream.name: block.records}, block.names, block.rejections))
                 for note in set(block.notes) - self.noted:
                     log.info("%s", note)
                     self.noted.add(note)
         except (InputError, ConflictError) as error:
-            self.accept(Load({}, {}, [Rejection(str(path), 0, f'the file is refused: "{error}"')]))
+            self.accept(Submission({}, {}, [Rejection(str(path), 0, f'the file is refused: "{error}"')]))
 
 
 def _is_data(path: Path) -> bool:

@@ -4,10 +4,10 @@ from typing import Any
 
 from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import KafkaSettings
-from ethostream.services.ingest import traccar
-from ethostream.services.ingest.arrivals import Arrivals, Translator, own_fix
-from ethostream.services.ingest.gateway import Gateway
-from ethostream.streams.kafka.cluster import Cluster
+from ethostream.services.inputs.records.arrivals import Arrivals, Translator, own_fix
+from ethostream.services.inputs.records.gateway import Gateway
+from ethostream.services.inputs.webhooks import traccar
+from ethostream.streams.engines.kafka.cluster import Cluster
 
 FORMATS: dict[str, Translator] = {"ethostream": own_fix, "traccar": traccar.forwarded}
 RECORDS_A_LOAD = 5000

@@ -11,17 +11,17 @@ from itertools import islice
 import httpx
 
 from ethostream.models.parameters import HOUR, SECOND
-from ethostream.services import clock
-from ethostream.services.feeds import web
-from ethostream.services.feeds.feed import Feed, FeedError
+from ethostream.services.base import clock, http
+from ethostream.services.base.errors import RemoteError
+from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import MovebankSettings
-from ethostream.services.ingest.arrivals import Arrivals
-from ethostream.services.ingest.gateway import Gateway
-from ethostream.services.ingest.items import Fix
-from ethostream.streams import history
-from ethostream.streams.assignment import Deployment
-from ethostream.streams.errors import ConflictError
-from ethostream.streams.rows import EARLIEST, LATEST
+from ethostream.services.inputs.records.arrivals import Arrivals
+from ethostream.services.inputs.records.gateway import Gateway
+from ethostream.services.inputs.records.items import Fix
+from ethostream.streams.core.assignment import Deployment
+from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.rows import EARLIEST, LATEST
+from ethostream.streams.runtime import history
 from ethostream.streams.store import registry
 
 COMMON = {
@@ -57,7 +57,7 @@ class MovebankFeed(Feed):
 
     def poll(self) -> float:
         credentials = self.settings.username, self.settings.password.get_secret_value()
-        with _one_at_a_time, web.client(auth=credentials) as client:
+        with _one_at_a_time, http.client(auth=credentials) as client:
             deployed = self._copy_deployments(client)
             for sensor in SENSORS:
                 self._copy_events(client, sensor, deployed)
@@ -124,14 +124,14 @@ class MovebankFeed(Feed):
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
             while True:
                 with client.stream("GET", self.settings.url, params=query) as response:
-                    if web.check(response).headers.get("accept-license") != "true":
+                    if http.check(response).headers.get("accept-license") != "true":
                         file.writelines(response.iter_text())
                         break
                     if not self.settings.accept_licence or "license-md5" in query:
-                        raise FeedError("the study has licence terms: read them on Movebank, then set accept_licence")
+                        raise RemoteError("the study has licence terms: read them on Movebank, then set accept_licence")
                     query["license-md5"] = hashlib.md5(response.read(), usedforsecurity=False).hexdigest()
             file.seek(0)
             table = csv.DictReader(file)
             if needed not in (table.fieldnames or ()):
-                raise FeedError(f"Movebank gave no table of {entity}s: this account may lack access to the study")
+                raise RemoteError(f"Movebank gave no table of {entity}s: this account may lack access to the study")
             yield from table

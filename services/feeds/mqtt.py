@@ -10,13 +10,14 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from ethostream.services.feeds.feed import Feed, FeedError
+from ethostream.services.base.errors import RemoteError
+from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import MqttSettings
-from ethostream.services.ingest import lorawan
-from ethostream.services.ingest.arrivals import Arrivals
-from ethostream.services.ingest.gateway import Gateway
-from ethostream.services.ingest.trackers import Tracker
-from ethostream.streams.rows import key_of
+from ethostream.services.inputs.records.arrivals import Arrivals
+from ethostream.services.inputs.records.gateway import Gateway
+from ethostream.services.inputs.webhooks import lorawan
+from ethostream.services.inputs.webhooks.payloads import PayloadFormat
+from ethostream.streams.core.rows import key_of
 
 SERVERS = {
     "things-stack": ("v3/{}/devices/+/up", lorawan.things_stack),
@@ -26,7 +27,9 @@ MOST_HELD_MESSAGES, MESSAGES_A_LOAD = 100_000, 1000
 
 
 class MqttFeed(Feed):
-    def __init__(self, settings: MqttSettings, trackers: Sequence[Tracker], gateway: Gateway, population: int) -> None:
+    def __init__(
+        self, settings: MqttSettings, trackers: Sequence[PayloadFormat], gateway: Gateway, population: int
+    ) -> None:
         super().__init__(f"MQTT {settings.application}", gateway, population)
         topic, translate = SERVERS[settings.server]
         self.topic, self.translate = topic.format(settings.application), partial(translate, trackers)
@@ -63,7 +66,7 @@ class MqttFeed(Feed):
         for message in stored:
             self.client.ack(message.mid, message.qos)
         if self.problem and not stored:
-            raise FeedError(self.problem, retry_after_s=0.5)
+            raise RemoteError(self.problem, retry_after_s=0.5)
         return 0
 
     def close(self) -> None:

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ethostream.models.parameters import DAY, MINUTE, SECOND, Duration
-from ethostream.services.ingest.items import Strict
-from ethostream.services.ingest.trackers import Tracker
-from ethostream.services.options import DateOrder
-from ethostream.services.settings_files import Address, Secret
-from ethostream.streams.kafka.security import Security
+from ethostream.services.base.choices import DateOrder
+from ethostream.services.base.settings_files import Address, Secret
+from ethostream.services.inputs.records.items import Strict
+from ethostream.services.inputs.webhooks.payloads import PayloadFormat
+from ethostream.streams.engines.kafka.security import Security
 
 
 class FeedSettings(Strict):
@@ -84,7 +84,7 @@ class Feeds(Strict):
     movebank: tuple[MovebankSettings, ...] = ()
     argos: tuple[ArgosSettings, ...] = ()
     folder: tuple[FolderSettings, ...] = ()
-    tracker: tuple[Tracker, ...] = ()
+    tracker: tuple[PayloadFormat, ...] = ()
 
     @model_validator(mode="after")
     def _trackers_have_positions(self) -> Self:

@@ -17,19 +17,19 @@ from ethostream.models.behaviour.learning import Learned, learn
 from ethostream.models.behaviour.parameters import ClassifierParameters
 from ethostream.models.behaviour.softmax import knows_rate
 from ethostream.models.parameters import DAY, MINUTE, SECOND
-from ethostream.services.clock import format_time
-from ethostream.services.learning.behaviour_sample import MOST_WATCHED_FIXES, Watch, watched_fixes
-from ethostream.services.learning.examples import examples_in, examples_of, pooled, watches_of
-from ethostream.services.learning.lesson import Lesson, is_outdated
+from ethostream.services.base.clock import format_time
+from ethostream.services.learning.behaviour_sample import MOST_WATCHED_FIXES, LabelledDay, watched_fixes
+from ethostream.services.learning.examples import examples_in, examples_of, labelled_days_of, pooled
+from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.tracks import TracksInMemory
+from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import Profile
-from ethostream.services.stages.names import CLASSIFIER, SMOOTHER
-from ethostream.services.stages.plan import plan_for
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.streams.provisional import provisional_rows
-from ethostream.streams.records import FIXES, LABELS, usable_fixes
-from ethostream.streams.rows import Rows, join
-from ethostream.streams.stage import Plan, Population, run_whole
+from ethostream.streams.core.records import FIXES, LABELS, usable_fixes
+from ethostream.streams.core.rows import Rows, join
+from ethostream.streams.core.stage import Plan, Population, run_whole
+from ethostream.streams.runtime.provisional import provisional_rows
 from ethostream.streams.store import catalogue, events
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.series import Series
@@ -46,20 +46,20 @@ class BehaviourLearner:
         self._last_looks: dict[tuple[str, int], tuple[str, int]] = {}
         """For each store and population, a digest of the last day's labels, and the minute."""
 
-    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Lesson:
+    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Training:
         fixes, labels = records[FIXES.name], records[LABELS.name]
         parameters = Profile.model_validate_json(population.profile).classifier
         if not parameters:
-            return Lesson()
+            return Training()
         notes = list(_notes_on_rate(usable_fixes(fixes), parameters))
         if not len(labels):
             if not parameters.checked_against_labels and not parameters.model.layers:
                 notes.append("This profile's rule for behaviour has not yet been checked against labels.")
-            return Lesson(notes=notes)
-        watched = watched_fixes(TracksInMemory(fixes), watches_of(labels, parameters))
+            return Training(notes=notes)
+        watched = watched_fixes(TracksInMemory(fixes), labelled_days_of(labels, parameters))
         positions = run_whole(plan_for(population).stages[SMOOTHER], watched)
         learned = learn(examples_in(positions, labels, parameters), Classifier(parameters))
-        return Lesson(learned.model.model_dump_json() if learned.model.layers else None, [*notes, *describe(learned)])
+        return Training(learned.model.model_dump_json() if learned.model.layers else None, [*notes, *describe(learned)])
 
     def refresh(self, store: Store, population: int, now: int) -> None:
         with store.reading() as db:
@@ -78,7 +78,7 @@ class BehaviourLearner:
             last_examples, last_drift = (
                 catalogue.load_memo(db, population, name) for name in (LAST_EXAMPLES, LAST_DRIFT)
             )
-            watched = list(_watched_positions(db, known, watches_of(labels.everything(), parameters)))
+            watched = list(_watched_positions(db, known, labelled_days_of(labels.everything(), parameters)))
         self._last_looks[store.url, population] = look
         examples, digest = self._examples(population, watched, parameters)
         if digest == last_examples:
@@ -99,7 +99,7 @@ class BehaviourLearner:
                 )
 
     def _examples(
-        self, population: int, watched: list[tuple[Watch, Rows, int]], parameters: ClassifierParameters
+        self, population: int, watched: list[tuple[LabelledDay, Rows, int]], parameters: ClassifierParameters
     ) -> tuple[Rows, str]:
         """Their digest changes when an example comes or goes, and once more when its features have settled."""
         earlier, described, unsettled = self._described.get(population, {}), {}, 0
@@ -116,8 +116,8 @@ class BehaviourLearner:
 
 
 def _watched_positions(
-    db: Connection, population: Population, newest_first: list[Watch]
-) -> Iterator[tuple[Watch, Rows, int]]:
+    db: Connection, population: Population, newest_first: list[LabelledDay]
+) -> Iterator[tuple[LabelledDay, Rows, int]]:
     """With the time until which they are final. Provisional ones follow, so that a label of this minute counts."""
     series, plan, count = Series(db, population.id, POSITIONS), plan_for(population), 0
     smoothing = Plan({SMOOTHER: plan.stages[SMOOTHER]}, {}, {}, plan.quiet_after)

@@ -6,8 +6,8 @@ import numpy as np
 
 from ethostream.models.parameters import DAY
 from ethostream.services.learning.tracks import Tracks
-from ethostream.streams.records import FIXES
-from ethostream.streams.rows import LATEST, Column, Rows, in_order, join, take
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, take
 
 NEWEST, ANIMALS_WITHOUT_LABELS = 14 * DAY, 20
 
@@ -22,7 +22,7 @@ def newest_fixes(fixes: Tracks, animals: Column) -> Rows:
     return join([FIXES.blank(), *(part[-MOST_WATCHED_FIXES // len(chosen) :] for part in parts)])
 
 
-class Watch(NamedTuple):
+class LabelledDay(NamedTuple):
     """One UTC day on which one animal has labels."""
 
     animal: int
@@ -33,7 +33,7 @@ class Watch(NamedTuple):
     """The positions from `since` to `until` describe the labelled intervals."""
 
 
-def watches(labels: Rows, margin: int) -> list[Watch]:
+def labelled_days(labels: Rows, margin: int) -> list[LabelledDay]:
     """The newest first."""
     firsts, lasts = labels["time"] // DAY, np.maximum(labels["end"] - 1, labels["time"]) // DAY
     spans = np.unique(np.column_stack([firsts, lasts, labels["animal"]]), axis=0).tolist()
@@ -44,11 +44,11 @@ def watches(labels: Rows, margin: int) -> list[Watch]:
         own = labels[slice(*(np.searchsorted(labels["animal"], animal, side) for side in ("left", "right")))]
         own = take(own, (own["end"] >= start - margin) & (own["time"] < end + margin))
         since, until = max(int(own["time"].min()), start), min(int(own["end"].max()), end)
-        found.append(Watch(animal, start, own, min(since, end) - margin, max(until, start) + margin))
+        found.append(LabelledDay(animal, start, own, min(since, end) - margin, max(until, start) + margin))
     return found
 
 
-def watched_fixes(fixes: Tracks, newest_first: list[Watch]) -> Rows:
+def watched_fixes(fixes: Tracks, newest_first: list[LabelledDay]) -> Rows:
     parts, count, covered = [FIXES.blank()], 0, dict[int, int]()
     for watch in newest_first:
         own = fixes.read(watch.animal, watch.since - WARM_UP, min(watch.until, covered.get(watch.animal, LATEST) - 1))

@@ -7,18 +7,18 @@ from ethostream.models.behaviour.features import LOOK_AHEAD, LOOK_BACK
 from ethostream.models.behaviour.intervals import Intervals
 from ethostream.models.behaviour.parameters import BEHAVIOURS, ClassifierParameters
 from ethostream.models.parameters import DAY
-from ethostream.services.learning.behaviour_sample import Watch, watches
+from ethostream.services.learning.behaviour_sample import LabelledDay, labelled_days
 from ethostream.services.learning.tracks import TracksInMemory
-from ethostream.streams.rows import Rows, in_order, join, take
+from ethostream.streams.core.rows import Rows, in_order, join, take
 
 MOST_EXAMPLES = 4000
 
 
-def watches_of(labels: Rows, parameters: ClassifierParameters) -> list[Watch]:
-    return watches(labels, margin=parameters.longest_gap + max(LOOK_BACK, LOOK_AHEAD))
+def labelled_days_of(labels: Rows, parameters: ClassifierParameters) -> list[LabelledDay]:
+    return labelled_days(labels, margin=parameters.longest_gap + max(LOOK_BACK, LOOK_AHEAD))
 
 
-def examples_of(watch: Watch, intervals: Rows) -> Rows:
+def examples_of(watch: LabelledDay, intervals: Rows) -> Rows:
     labels = watch.labels
     codes = np.array([BEHAVIOURS.index(name.decode()) for name in labels["behaviour"]])
     own = take(intervals, (intervals["end"] > watch.day) & (intervals["time"] < watch.day + DAY))
@@ -40,6 +40,6 @@ def examples_in(positions: Rows, labels: Rows, parameters: ClassifierParameters)
     return pooled(
         [
             examples_of(watch, intervals.read(watch.animal, watch.since, watch.until))
-            for watch in watches_of(labels, parameters)
+            for watch in labelled_days_of(labels, parameters)
         ]
     )

@@ -8,15 +8,15 @@ from sqlalchemy import Connection
 
 from ethostream.services.learning import movement, states
 from ethostream.services.learning.behaviour import BehaviourLearner
-from ethostream.services.learning.lesson import Learner
+from ethostream.services.learning.learner import Learner
 from ethostream.services.learning.movement import MovementLearner
 from ethostream.services.learning.states import StateLearner
+from ethostream.services.pipeline.names import SMOOTHER, TRACKER
+from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.profiles import Profile
-from ethostream.services.stages.names import SMOOTHER, TRACKER
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams import history
-from ethostream.streams.rows import EARLIEST, Rows
-from ethostream.streams.stage import ModelVersion, Population
+from ethostream.streams.core.rows import EARLIEST, Rows
+from ethostream.streams.core.stage import ModelVersion, Population
+from ethostream.streams.runtime import history
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
@@ -56,7 +56,7 @@ def reprocess(db: Connection, population: int, profile: Profile | None) -> None:
     if new.tracker != old.tracker:
         catalogue.forget_models(db, population, TRACKER, states.MEMO)
     history.reprocess(db, population, new.model_dump_json())
-    history.drop_alerts(db, population, keep=plan_for(catalogue.load_population(db, population)).keepers)
+    history.drop_alerts(db, population, keep=plan_for(catalogue.load_population(db, population)).table_jobs)
     for stage, versions in catalogue.load_population(db, population).versions.items():
         if versions[-1].applies_from > EARLIEST:
             catalogue.add_model_version(db, population, stage, EARLIEST, versions[-1].model)

@@ -7,18 +7,18 @@ import numpy as np
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.models.smoothing.parameters import MovementModel
 from ethostream.models.smoothing.speeds import LEAST_FIXES, fit_speeds
-from ethostream.services.learning.lesson import Lesson, is_outdated
+from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.speed_sample import stretches
 from ethostream.services.learning.tracks import TracksInMemory
+from ethostream.services.pipeline.names import SMOOTHER
+from ethostream.services.pipeline.smoother import SmootherStage
 from ethostream.services.profiles import Profile
-from ethostream.services.stages.names import SMOOTHER
-from ethostream.services.stages.smoother import SmootherStage
-from ethostream.streams.records import FIXES
-from ethostream.streams.rows import Rows
-from ethostream.streams.stage import INTAKE, Population, run_whole
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import Rows
+from ethostream.streams.core.stage import INTAKE, Population, run_whole
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.series import Series
 
 BETWEEN_FITS = 6 * HOUR
@@ -28,20 +28,20 @@ LAST_FIT = "time of the last fit of speeds"
 class MovementLearner:
     stage, every = SMOOTHER, MINUTE
 
-    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Lesson:
+    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Training:
         fixes = records[FIXES.name]
         model = _fit(population, stretches(TracksInMemory(fixes), np.unique(fixes["animal"])))
         if not model:
-            return Lesson()
+            return Training()
         speeds = ", ".join(f"{speed:g}" for speed in model.speeds_m_s)
-        return Lesson(model.model_dump_json(), [f"The gaits' speeds were fitted to these tracks: {speeds} m/s."])
+        return Training(model.model_dump_json(), [f"The gaits' speeds were fitted to these tracks: {speeds} m/s."])
 
     def refresh(self, store: Store, population: int, now: int) -> None:
         with store.reading() as db:
             last_fit = catalogue.load_memo(db, population, LAST_FIT)
             if last_fit and now - int(last_fit) < BETWEEN_FITS:
                 return
-            known, animals = catalogue.load_population(db, population), Heads(db, population, INTAKE).everyone()
+            known, animals = catalogue.load_population(db, population), Progress(db, population, INTAKE).everyone()
             sample = list(stretches(Series(db, population, FIXES), animals["animal"]))
         if sum(map(len, sample)) < LEAST_FIXES:
             return

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ethostream.models.parameters import DAY
 from ethostream.services.learning.tracks import Tracks
-from ethostream.streams.records import usable_fixes
-from ethostream.streams.rows import Column, Rows
+from ethostream.streams.core.records import usable_fixes
+from ethostream.streams.core.rows import Column, Rows
 
 STRETCHES, FIXES_A_STRETCH, RECENT = 20, 100, 365 * DAY
 GOLDEN_RATIO = 0.618034

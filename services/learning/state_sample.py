@@ -11,10 +11,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from ethostream.services.learning.tracks import TracksInMemory
-from ethostream.streams.records import ACTIVITY, DIVES, FIXES, HAULOUTS, settle, usable_fixes
-from ethostream.streams.rows import LATEST, Column, Rows, in_order, join, key_of, take
-from ethostream.streams.stage import INTAKE
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.core.records import ACTIVITY, DIVES, FIXES, HAULOUTS, deduplicate, usable_fixes
+from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, key_of, take
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.series import Series
 
 STEPS_A_STRETCH = 64
@@ -48,12 +48,12 @@ def sample_store(db: Connection, population: int, step: int) -> Records:
             for number in _shuffled(animal, numbers):
                 yield fixes.read(animal, number * span, (number + 1) * span - 1)
 
-    chosen = _take_turns(Heads(db, population, INTAKE).everyone()["animal"], stretches, step)
+    chosen = _take_turns(Progress(db, population, INTAKE).everyone()["animal"], stretches, step)
     animals, numbers = np.unique(np.column_stack([chosen["animal"], chosen["time"] // span]), axis=0).T
     sample = {FIXES.name: chosen}
     for stream in (DIVES, ACTIVITY):
         found = Series(db, population, stream).overlapping(animals, numbers * span - 1, (numbers + 1) * span)
-        sample[stream.name] = settle(stream, found)
+        sample[stream.name] = deduplicate(stream, found)
     # The counter and the usual rate need an animal's haulouts unbroken.
     whole = np.unique(animals)
     sample[HAULOUTS.name] = Series(db, population, HAULOUTS).overlapping(whole, 0 * whole, np.full_like(whole, LATEST))

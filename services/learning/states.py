@@ -5,20 +5,20 @@ from collections.abc import Mapping
 
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.models.states.fitting.estimates import Fit, fit
-from ethostream.models.states.fitting.tracks import Tracks, lay_out
+from ethostream.models.states.fitting.tracks import StepGrid, lay_out
 from ethostream.models.states.parameters import TrackerParameters
-from ethostream.services.learning.lesson import Lesson, is_outdated
+from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.state_sample import Records, sample_records, sample_store
+from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.haulouts import SPELLS, HauloutStage
+from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER, TRACKER
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.tracker import TrackerStage
 from ethostream.services.profiles import Profile
 from ethostream.services.results.provenance import records_hash
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.stages.haulouts import SPELLS, HauloutStage
-from ethostream.services.stages.names import CLASSIFIER, SMOOTHER, TRACKER
-from ethostream.services.stages.plan import plan_for
-from ethostream.services.stages.tracker import TrackerStage
-from ethostream.streams.records import FIXES, HAULOUTS
-from ethostream.streams.rows import Rows
-from ethostream.streams.stage import Population, run_whole
+from ethostream.streams.core.records import FIXES, HAULOUTS
+from ethostream.streams.core.rows import Rows
+from ethostream.streams.core.stage import Population, run_whole
 from ethostream.streams.store import catalogue, events
 from ethostream.streams.store.database import Store
 
@@ -30,12 +30,12 @@ class StateLearner:
     stage = TRACKER
     every = HOUR
 
-    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Lesson:
+    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Training:
         parameters = Profile.model_validate_json(population.profile).tracker
         if not parameters or not parameters.fit:
-            return Lesson()
+            return Training()
         found = fit_sample(population, sample_records(records, parameters.step), parameters)
-        return Lesson(usable_model(found), [verdict(found)])
+        return Training(usable_model(found), [verdict(found)])
 
     def refresh(self, store: Store, population: int, now: int) -> None:
         """Fit again if the sample has changed: once a day, and sooner while it grows fast."""
@@ -77,7 +77,7 @@ def with_spells(streams: Records, parameters: TrackerParameters) -> Records:
     return streams | {SPELLS.name: run_whole(HauloutStage(parameters), streams[HAULOUTS.name])}
 
 
-def tracks_of(streams: Records, parameters: TrackerParameters) -> Tracks:
+def tracks_of(streams: Records, parameters: TrackerParameters) -> StepGrid:
     stage = TrackerStage(parameters, after_classifier=BEHAVIOUR.name in streams)
     sightings = stage.sightings(streams[stage.source.name])
     return lay_out(sightings, stage.reports(with_spells(streams, parameters)), parameters)

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ethostream.streams.rows import EARLIEST, LATEST, Rows
+from ethostream.streams.core.rows import EARLIEST, LATEST, Rows
 
 
 class Tracks(Protocol):

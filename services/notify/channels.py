@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ethostream.models.parameters import SECOND
-from ethostream.services import clock
-from ethostream.services.errors import InputError
-from ethostream.services.feeds import web
-from ethostream.services.feeds.feed import FeedError
+from ethostream.services.base import clock, http
+from ethostream.services.base.errors import InputError, RemoteError
 from ethostream.services.notify.notices import WHAT, Notice
 from ethostream.services.notify.settings import Receiver
 
@@ -49,14 +47,14 @@ def deliver(receiver: Receiver, number: int, payload: dict[str, Any]) -> None:
     if receiver.apprise:
         _by_apprise(receiver, payload)
         return
-    with web.client(timeout=TIMEOUT_S) as client:
+    with http.client(timeout=TIMEOUT_S) as client:
         if receiver.webhook and receiver.secret:
             body, sent = json.dumps({"id": number} | payload).encode(), str(clock.now() // SECOND)
             signature = hmac.new(
                 receiver.secret.get_secret_value().encode(), f"{sent}.".encode() + body, hashlib.sha256
             )
             headers = {"Ethostream-Timestamp": sent, "Ethostream-Signature": f"sha256={signature.hexdigest()}"}
-            web.check(
+            http.check(
                 client.post(
                     receiver.webhook.get_secret_value(),
                     content=body,
@@ -65,7 +63,7 @@ def deliver(receiver: Receiver, number: int, payload: dict[str, Any]) -> None:
             )
         elif receiver.earthranger and receiver.token:
             headers = {"Authorization": f"Bearer {receiver.token.get_secret_value()}"}
-            web.check(
+            http.check(
                 client.post(
                     f"{receiver.earthranger.rstrip('/')}/api/v1.0/activity/events", json=payload, headers=headers
                 )
@@ -95,4 +93,4 @@ def _apprise_for(receiver: Receiver) -> Any:
 def _by_apprise(receiver: Receiver, payload: dict[str, Any]) -> None:
     kind = "failure" if payload["urgent"] else "success" if payload["occasion"] == "closed" else "info"
     if not _apprise_for(receiver).notify(payload["body"], payload["title"], kind, body_format="text"):
-        raise FeedError("Apprise could not send it: the server is down, or refuses the address or its credentials")
+        raise RemoteError("Apprise could not send it: the server is down, or refuses the address or its credentials")

@@ -14,12 +14,12 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, exists, insert, se
 from ethostream.models.alerts.episodes import OPEN
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.services import clock
-from ethostream.services.alerts import describe
+from ethostream.services.base import clock
 from ethostream.services.notify import channels
 from ethostream.services.notify.notices import URGENT, Notice, Occasion
 from ethostream.services.notify.settings import Receiver
-from ethostream.streams.stage import INTAKE
+from ethostream.services.populations.alerts import describe
+from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.alert_tables import alerts, letters, mutes, told
 from ethostream.streams.store.database import upsert

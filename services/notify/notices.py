@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from ethostream.services import clock
+from ethostream.services.base import clock
 
 Occasion = Literal["opened", "reminder", "closed", "digest", "test"]
 

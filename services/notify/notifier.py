@@ -7,16 +7,15 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import delete, select, update
 
 from ethostream.models.parameters import DAY, MINUTE, SECOND
-from ethostream.services import clock
-from ethostream.services.feeds import web
-from ethostream.services.feeds.feed import FeedError
+from ethostream.services.base import clock, http
+from ethostream.services.base.errors import RemoteError
 from ethostream.services.notify import channels
 from ethostream.services.notify.dispatch import Dispatch
 from ethostream.services.notify.settings import Heartbeat, Receiver
 from ethostream.streams.store.alert_tables import letters
-from ethostream.streams.store.company import Company
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.schema import populations
+from ethostream.streams.store.write_locks import WriteLock
 
 ROUND_S = 2.0
 SENT_LETTERS_KEPT = 30 * DAY
@@ -24,7 +23,7 @@ FIRST_RETRY, LONGEST_RETRY = 5 * SECOND, 10 * MINUTE
 
 
 def attend(store: Store, receiver: Receiver) -> float:
-    with store.writing(Company.BESIDE_LANES) as db:
+    with store.writing(WriteLock.BESIDE_LANES) as db:
         for each in db.execute(select(populations)).all():
             if each.name in (receiver.populations or [each.name]):
                 zone = ZoneInfo(json.loads(each.profile)["time_zone"])
@@ -41,20 +40,20 @@ def attend(store: Store, receiver: Receiver) -> float:
         outcome: dict[str, object] = {"next_attempt": None, "problem": None}
         try:
             channels.deliver(receiver, letter.id, json.loads(letter.payload))
-        except FeedError as error:
+        except RemoteError as error:
             problem, wait = str(error), min(FIRST_RETRY * 2 ** min(letter.attempts, 20), LONGEST_RETRY)
             outcome = {"next_attempt": clock.now() + wait, "problem": problem}
-        with store.writing(Company.BESIDE_LANES) as db:
+        with store.writing(WriteLock.BESIDE_LANES) as db:
             db.execute(update(letters).where(letters.c.id == letter.id).values(attempts=letter.attempts + 1, **outcome))
     if problem:
-        raise FeedError(problem, retry_after_s=ROUND_S)
+        raise RemoteError(problem, retry_after_s=ROUND_S)
     return ROUND_S
 
 
 def beat(heartbeat: Heartbeat, is_well: Callable[[], bool]) -> float:
     """An outside monitor raises the alarm when these stop, so none is sent while an alert would not."""
     if not is_well():
-        raise FeedError("it is held back while alerts could not get through")
-    with web.client(timeout=channels.TIMEOUT_S) as client:
-        web.check(client.get(heartbeat.url.get_secret_value()))
+        raise RemoteError("it is held back while alerts could not get through")
+    with http.client(timeout=channels.TIMEOUT_S) as client:
+        http.check(client.get(heartbeat.url.get_secret_value()))
     return heartbeat.every / SECOND

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from ethostream.models.alerts.parameters import KINDS, Kind
 from ethostream.models.parameters import MINUTE, Duration
-from ethostream.services.ingest.items import Name, Strict
-from ethostream.services.settings_files import Address, Secret
+from ethostream.services.base.settings_files import Address, Secret
+from ethostream.services.inputs.records.items import Name, Strict
 
 
 class Receiver(Strict):

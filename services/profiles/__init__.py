@@ -13,9 +13,9 @@ from ethostream.models.parameters import Duration, Parameters
 from ethostream.models.patterns.parameters import PatternParameters, SpotParameters
 from ethostream.models.smoothing.parameters import SmootherParameters
 from ethostream.models.states.parameters import TrackerParameters
-from ethostream.services.errors import InputError
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.text import decode
 from ethostream.services.profiles.model_file import read_named_model
-from ethostream.services.text import decode
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 

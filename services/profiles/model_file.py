@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ethostream.models.behaviour.layers import BehaviourModel
-from ethostream.services.errors import InputError
+from ethostream.services.base.errors import InputError
 
 
 def read_named_model(profile: dict[str, Any], folder: Path) -> None:

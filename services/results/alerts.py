@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from ethostream.services import alerts
-from ethostream.services.results.source import Files, Source
+from ethostream.services.populations import alerts
+from ethostream.services.results.source import Files, Results
 
 FILES = ("alerts.csv",)
 SCHEMA = dict.fromkeys(("animal", "kind", "opened", "closed", "reason"), pl.String) | {
@@ -13,7 +13,7 @@ SCHEMA = dict.fromkeys(("animal", "kind", "opened", "closed", "reason"), pl.Stri
 }
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     if not source.profile.alerts:
         return {}
     table = pl.DataFrame(alerts.listed(source.db, source.population.id, only_open=False), SCHEMA)

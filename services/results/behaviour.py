@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 
 from ethostream.models.behaviour.parameters import BEHAVIOURS
+from ethostream.services.base.tables import frame_of, rounded
+from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.profiles import Profile
 from ethostream.services.results.columns import span, verdict
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.tables import frame_of, rounded
-from ethostream.streams.rows import LATEST, Column, Rows, take
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import LATEST, Column, Rows, take
 
 FILES = ("behaviour.csv",)
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     if not source.profile.classifier:
         return {}
     return {"behaviour.csv": frame(source.rows(BEHAVIOUR), source.names, source.profile)}

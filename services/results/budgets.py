@@ -12,15 +12,15 @@ from ethostream.models.budgets import Budgets, Posterior, Tallies, pool, sums, t
 from ethostream.models.daylight import daylight_share
 from ethostream.models.parameters import HOUR
 from ethostream.models.states.parameters import STATES as STATE_NAMES
-from ethostream.services.errors import InputError
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.tables import rounded, times
+from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.names import TRACKER
+from ethostream.services.pipeline.tracker import STATES, TrackerStage
 from ethostream.services.results.columns import CHANCE_DECIMALS
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.stages.names import TRACKER
-from ethostream.services.stages.tracker import STATES, TrackerStage
-from ethostream.services.tables import rounded, times
-from ethostream.streams.grouping import Membership
-from ethostream.streams.rows import EARLIEST, LATEST, Column, Rows, Stream
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.grouping import Membership
+from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream
 from ethostream.streams.store import registry
 
 FILES = ("budgets.csv",)
@@ -48,7 +48,7 @@ class Pieces(NamedTuple):
         return Pieces(*(column[which] for column in self))
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     if not (source.profile.classifier or source.profile.tracker):
         return {}
     every = source.profile.budget_every
@@ -56,7 +56,7 @@ def files(source: Source) -> Files:
 
 
 def table(
-    source: Source, since: int = EARLIEST, until: int = LATEST, every: int | None = None, by: str | None = None
+    source: Results, since: int = EARLIEST, until: int = LATEST, every: int | None = None, by: str | None = None
 ) -> pl.DataFrame:
     """The whole day's rows come first, and among them the population's, then the animals', then the groups'.
 
@@ -67,25 +67,25 @@ def table(
     if by:
         attributes = sorted(registry.load_attributes(source.db, source.population.id).items())
         memberships = [Membership(animal, own[by], EARLIEST, LATEST) for animal, own in attributes if by in own]
-    ledgers = (ledger_of(source, stream, source.rows(stream)) for stream in budgeted_streams(source))
+    ledgers = (budgeter_of(source, stream, source.rows(stream)) for stream in budgeted_streams(source))
     parts = [part for ledger in ledgers for part in ledger.budgets(since, until, every, memberships)]
     order = ("start", "daylight", "group", "animal")
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts]).sort(order, maintain_order=True)
 
 
-def budgeted_streams(source: Source) -> list[Stream]:
+def budgeted_streams(source: Results) -> list[Stream]:
     """Behaviour and then hidden states, as far as the profile gives them."""
     stages = ((BEHAVIOUR, source.profile.classifier), (STATES, source.profile.tracker))
     return [stream for stream, parameters in stages if parameters]
 
 
-def ledger_of(source: Source, stream: Stream, rows: Rows, ahead: int = 0) -> "Ledger":
+def budgeter_of(source: Results, stream: Stream, rows: Rows, ahead: int = 0) -> "Budgeter":
     tracker = source.plan.stages.get(TRACKER)
     posterior = tracker.posterior(rows) if stream is STATES and isinstance(tracker, TrackerStage) else None
-    return Ledger(rows, CATEGORIES[stream.name], source.names, posterior, ahead)
+    return Budgeter(rows, CATEGORIES[stream.name], source.names, posterior, ahead)
 
 
-class Ledger:
+class Budgeter:
     """The budgets of one stream's rows. Its periods follow a clock that is `ahead` of UTC."""
 
     def __init__(

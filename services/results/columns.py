@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ethostream.services.tables import rounded, times, words
-from ethostream.streams.rows import Column, Rows
+from ethostream.services.base.tables import rounded, times, words
+from ethostream.streams.core.rows import Column, Rows
 
 CHANCE_DECIMALS = 4
 

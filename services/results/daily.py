@@ -8,20 +8,20 @@ import polars as pl
 from ethostream.models.behaviour.daily import midnights, sums_between
 from ethostream.models.behaviour.parameters import BEHAVIOURS, RESTING
 from ethostream.models.parameters import DAY, HOUR
+from ethostream.services.base.tables import frame_of, rounded, times
+from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.profiles import Profile
 from ethostream.services.results.behaviour import is_coarse
 from ethostream.services.results.columns import span
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.tables import frame_of, rounded, times
-from ethostream.streams.rows import Rows, bounds_of, join, take
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import Rows, bounds_of, join, take
 
 FILES = ("daily.csv",)
 SUMS = (*(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provisional_h")
 ANIMAL_DAY = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("sums", "f8", len(SUMS))])
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     if not source.profile.classifier:
         return {}
     return {"daily.csv": frame(source.rows(BEHAVIOUR), source.names, source.profile)}

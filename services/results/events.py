@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ethostream.services.clock import format_time
+from ethostream.services.base.clock import format_time
 from ethostream.streams.store.events import Event
 
 

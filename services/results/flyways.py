@@ -11,28 +11,28 @@ from ethostream.models.patterns import calendar
 from ethostream.models.patterns.migrations import migrations_of
 from ethostream.models.patterns.parameters import CalendarParameters, PatternParameters
 from ethostream.models.patterns.sites import sites_of
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.spots import SPOTS
-from ethostream.services.tables import frame_of, rounded, times, words
-from ethostream.streams.jobs import groups_of
-from ethostream.streams.rows import Column, Rows, take
+from ethostream.services.base.tables import frame_of, rounded, times, words
+from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import Column, Rows, take
+from ethostream.streams.runtime.jobs import groups_of
 
 FILES = ("sites.csv", "migrations.csv")
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     parameters, spots = source.profile.patterns, source.profile.spots
     if not parameters or not spots:
         return {}
     groups = groups_of(source.db, source.population.id, parameters.split_by)
-    study = Study(source.rows(SPOTS), groups, spots.period, parameters)
+    study = Flyways(source.rows(SPOTS), groups, spots.period, parameters)
     found: Files = {"sites.csv": study.inventory()}
     if parameters.calendar:
         found["migrations.csv"] = study.migrations(source.names, parameters.calendar)
     return found
 
 
-class Study:
+class Flyways:
     def __init__(self, rows: Rows, groups: Mapping[int, str], period: int, parameters: PatternParameters) -> None:
         self.rows, self.parameters, self.sites = rows, parameters, sites_of(rows, parameters.site_radius_m) + 1
         self.groups = pl.Series([groups.get(animal) for animal in rows["animal"].tolist()], dtype=pl.String)

@@ -6,22 +6,22 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from ethostream.services.patterns.activities import dominant_activities
-from ethostream.services.patterns.finding import Finding, parse
+from ethostream.services.base.tables import frame_of
+from ethostream.services.pipeline.names import PATTERNS
+from ethostream.services.pipeline.patterns.pattern_set import PatternSet, parse
+from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.profiles import Profile
 from ethostream.services.results import flyways
 from ethostream.services.results.columns import place, span
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.names import PATTERNS
-from ethostream.services.stages.spots import SPOTS
-from ethostream.services.tables import frame_of
-from ethostream.streams.rows import Rows, take
-from ethostream.streams.store import findings
+from ethostream.services.results.pattern_activities import dominant_activities
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import Rows, take
+from ethostream.streams.store import job_results
 
 FILES = ("spots.csv", "patterns.geojson", "pattern_stays.csv", *flyways.FILES)
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     found: Files = {}
     if source.profile.spots:
         found["spots.csv"] = frame(source.rows(SPOTS), source.names, source.profile)
@@ -34,7 +34,7 @@ def frame(rows: Rows, names: Mapping[int, str], profile: Profile) -> pl.DataFram
     return frame_of(rows, names, **span(rows), **place(rows))
 
 
-def geojson(source: Source) -> str:
+def geojson(source: Results) -> str:
     """One feature a stage. Headline routes come first in their group."""
     finding, parameters = _finding(source), source.profile.patterns
     if not (parameters and parameters.calendar):
@@ -58,7 +58,7 @@ def geojson(source: Source) -> str:
     return json.dumps({"type": "FeatureCollection", **heading, "features": features})
 
 
-def members(source: Source) -> pl.DataFrame:
+def members(source: Results) -> pl.DataFrame:
     """One row for each stay of each stage of each pattern, in the order of the features."""
     finding = _finding(source)
     listed = [
@@ -74,5 +74,5 @@ def members(source: Source) -> pl.DataFrame:
     return ordered.select("pattern", "stage", pl.exclude("feature", "pattern", "stage"))
 
 
-def _finding(source: Source) -> Finding:
-    return parse(findings.load(source.db, source.population.id, PATTERNS) if source.profile.patterns else None)
+def _finding(source: Results) -> PatternSet:
+    return parse(job_results.load(source.db, source.population.id, PATTERNS) if source.profile.patterns else None)

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from ethostream.services.base.tables import frame_of, rounded, times
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import Profile
 from ethostream.services.results.columns import place
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.services.tables import frame_of, rounded, times
-from ethostream.streams.rows import Rows
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import Rows
 
 FILES = ("positions.csv",)
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     return {"positions.csv": frame(source.rows(POSITIONS), source.names, source.profile)}
 
 

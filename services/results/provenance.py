@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ethostream.services.clock import format_time
-from ethostream.services.results.source import Files, Source
-from ethostream.streams.records import RECORD_STREAMS
-from ethostream.streams.rows import Rows
-from ethostream.streams.stage import ModelVersion
+from ethostream.services.base.clock import format_time
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import Rows
+from ethostream.streams.core.stage import ModelVersion
 from ethostream.streams.store import registry
 from ethostream.streams.store.series import Series
 
@@ -20,7 +20,7 @@ SOFTWARE = ("ethostream", "numpy", "numba", "scipy")
 TABLES = ("positions", "behaviour", "states", "spots")
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     stored = (
         (name, Series(source.db, source.population.id, stream).everything()) for name, stream in RECORD_STREAMS.items()
     )

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from ethostream.services.base.tables import frame_of, times
 from ethostream.services.results.columns import span
-from ethostream.services.tables import frame_of, times
-from ethostream.streams.records import RecordStream
-from ethostream.streams.rows import Column, Rows
+from ethostream.streams.core.records import RecordStream
+from ethostream.streams.core.rows import Column, Rows
 
 
 def record_frame(stream: RecordStream, rows: Rows, names: Mapping[int, str]) -> pl.DataFrame:

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from ethostream.services.results.formats import to_json_lines
+from ethostream.services.base.formats import to_json_lines
 from ethostream.services.results.records import record_frame
-from ethostream.services.results.source import Files, Source
-from ethostream.streams.records import FIXES
-from ethostream.streams.rows import take
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import take
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.series import Series
 
@@ -17,7 +17,7 @@ UNUSED = {
 }
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     rejected = [rejection[:4] for rejection in catalogue.load_rejections(source.db, source.population.id)]
     fixes = Series(source.db, source.population.id, FIXES).everything()
     for flag, reason in UNUSED.items():

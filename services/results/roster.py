@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Select, exists, select
 
-from ethostream.services.clock import format_time
-from ethostream.services.results.formats import to_json_lines
-from ethostream.services.results.source import Source
+from ethostream.services.base.clock import format_time
+from ethostream.services.base.formats import to_json_lines
+from ethostream.services.results.source import Results
 from ethostream.services.results.timelines import TIMELINES
-from ethostream.streams.provisional import with_finality
-from ethostream.streams.rows import EARLIEST, Column, Rows, join, last_times, take
-from ethostream.streams.stage import INTAKE
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, join, last_times, take
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.runtime.provisional import with_finality
 from ethostream.streams.store import catalogue, registry, schema
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.series import Series
 
 LATEST_OF = {"position": "positions", "behaviour": "behaviour", "state": "states"}
@@ -39,17 +39,17 @@ def _animals(population: int) -> Select[int, str]:
     return select(names.c.key, names.c.name).where(names.c.population == population, heard | described)
 
 
-def groups_at(source: Source, time: int) -> dict[int, str]:
+def groups_at(source: Results, time: int) -> dict[int, str]:
     memberships = registry.load_memberships(source.db, source.population.id)
     return {each.animal: each.group for each in memberships if each.start <= time < each.end}
 
 
-def describe(source: Source, animals: Sequence[int], now: int) -> list[dict[str, Any]]:
+def describe(source: Results, animals: Sequence[int], now: int) -> list[dict[str, Any]]:
     db, population, keys = source.db, source.population.id, np.sort(np.array(animals, np.int64))
     names = catalogue.load_names(db, population, animals)
     attributes, fates = registry.load_attributes(db, population), registry.load_fates(db, population)
     groups = groups_at(source, now)
-    heard = dict(Heads(db, population, INTAKE).load(keys)[["animal", "until"]].tolist())
+    heard = dict(Progress(db, population, INTAKE).load(keys)[["animal", "until"]].tolist())
     latest = {field: _latest(source, stream, keys, names) for field, stream in LATEST_OF.items()}
     return [
         {
@@ -64,17 +64,17 @@ def describe(source: Source, animals: Sequence[int], now: int) -> list[dict[str,
     ]
 
 
-def _latest(source: Source, kind: str, animals: Column, names: Mapping[int, str]) -> dict[str, Any]:
+def _latest(source: Results, kind: str, animals: Column, names: Mapping[int, str]) -> dict[str, Any]:
     table = TIMELINES[kind].frame(latest_rows(source, kind, animals), names, source.profile)
     return {row.pop("animal"): row for row in map(json.loads, to_json_lines(table))}
 
 
-def latest_rows(source: Source, kind: str, animals: Column) -> Rows:
+def latest_rows(source: Results, kind: str, animals: Column) -> Rows:
     """Each animal's provisional row; or, once a tick has ended its track, its last final one."""
     stage, stream, _ = TIMELINES[kind]
     if stage not in source.plan.stages:
         return with_finality(stream, stream.blank(), stream.blank())
-    table, series = Heads(source.db, source.population.id, stage), Series(source.db, source.population.id, stream)
+    table, series = Progress(source.db, source.population.id, stage), Series(source.db, source.population.id, stream)
     heads, rows = table.load(animals), table.latest(stream, animals.tolist())
     starts = np.column_stack([animals, last_times(rows, animals, heads["written"])])[heads["finished"]]
     final = join([stream.blank(), *(series.read(*start) for start in starts.tolist())])

@@ -6,11 +6,11 @@ from functools import cached_property
 import polars as pl
 from sqlalchemy import Connection
 
+from ethostream.services.pipeline.names import DIARY, HAULOUT_COUNTER, WATCH
+from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.profiles import Profile
-from ethostream.services.stages.names import DIARY, HAULOUT_COUNTER, WATCH
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams.provisional import provisional_rows, with_finality
-from ethostream.streams.rows import Rows, Stream
+from ethostream.streams.core.rows import Rows, Stream
+from ethostream.streams.runtime.provisional import provisional_rows, with_finality
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.series import Series
 
@@ -18,7 +18,7 @@ Files = dict[str, pl.DataFrame | str]
 """By file name: a table, or the whole text."""
 
 
-class Source:
+class Results:
     def __init__(self, db: Connection, population: int) -> None:
         self.db, self.population = db, catalogue.load_population(db, population)
         self.profile, self.plan = Profile.model_validate_json(self.population.profile), plan_for(self.population)

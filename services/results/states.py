@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 
 from ethostream.models.states.parameters import STATES as STATE_NAMES
+from ethostream.services.base.tables import frame_of, rounded
+from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import Profile
 from ethostream.services.results.columns import CHANCE_DECIMALS, place, span, verdict
-from ethostream.services.results.source import Files, Source
-from ethostream.services.stages.tracker import STATES
-from ethostream.services.tables import frame_of, rounded
-from ethostream.streams.rows import Rows, take
+from ethostream.services.results.source import Files, Results
+from ethostream.streams.core.rows import Rows, take
 
 FILES = ("states.csv",)
 
 
-def files(source: Source) -> Files:
+def files(source: Results) -> Files:
     if not source.profile.tracker:
         return {}
     steps = _one_row_a_step(source.rows(STATES), source.profile.tracker.step)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER, SPOT_FINDER, TRACKER
+from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import Profile
 from ethostream.services.results import behaviour, patterns, positions, states
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.stages.names import CLASSIFIER, SMOOTHER, SPOT_FINDER, TRACKER
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.services.stages.spots import SPOTS
-from ethostream.services.stages.tracker import STATES
-from ethostream.streams.rows import Rows, Stream
+from ethostream.streams.core.rows import Rows, Stream
 
 
 class Timeline(NamedTuple):

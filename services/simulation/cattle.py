@@ -8,7 +8,7 @@ from ethostream.models.geodesy import from_local
 from ethostream.models.parameters import MINUTE
 from ethostream.services.simulation import tracks
 from ethostream.services.simulation.tracks import START, Simulation, Track, Visit
-from ethostream.streams.records import FIXES, LABELS
+from ethostream.streams.core.records import FIXES, LABELS
 
 FARM = (-3.05, 54.45)
 MINUTES_A_DAY = 1440

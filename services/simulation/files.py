@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ethostream.services.base.tables import frame_of, rounded, times, write_csv
 from ethostream.services.simulation.tracks import Simulation, Visit
-from ethostream.services.tables import frame_of, rounded, times, write_csv
-from ethostream.streams.rows import Column, Rows
+from ethostream.streams.core.rows import Column, Rows
 
 COLUMNS = ("lon", "lat", "hdop", "argos_class", "dive_fraction", "behaviour", "activity")
 

@@ -8,7 +8,7 @@ from ethostream.models.geodesy import from_local, to_local
 from ethostream.models.parameters import DAY, HOUR, SECOND
 from ethostream.services.simulation import tracks
 from ethostream.services.simulation.tracks import START, Simulation, Track, Visit
-from ethostream.streams.records import FIXES
+from ethostream.streams.core.records import FIXES
 
 FLYWAYS = {
     "western": (

@@ -10,7 +10,7 @@ from ethostream.models.states.haulouts import COUNTER_PERIOD
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, STATES, Formulation
 from ethostream.services.simulation import tracks
 from ethostream.services.simulation.tracks import START, Simulation, Track
-from ethostream.streams.records import DIVES, FIXES, HAULOUTS
+from ethostream.streams.core.records import DIVES, FIXES, HAULOUTS
 
 COLONY = (76.0, -66.5)
 STEP = 6 * HOUR

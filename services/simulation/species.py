@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ethostream.services.options import Species
+from ethostream.services.base.choices import Species
 from ethostream.services.simulation.cattle import simulate_cattle
 from ethostream.services.simulation.geese import simulate_geese
 from ethostream.services.simulation.seals import simulate_seals

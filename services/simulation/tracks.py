@@ -8,8 +8,8 @@ import numpy as np
 from ethostream.models.compiled import Array, kernel
 from ethostream.models.fix_error import ARGOS_CLASSES
 from ethostream.models.geodesy import from_local
-from ethostream.streams.records import FIXES, RecordStream
-from ethostream.streams.rows import Column, Rows, in_order, join, key_of
+from ethostream.streams.core.records import FIXES, RecordStream
+from ethostream.streams.core.rows import Column, Rows, in_order, join, key_of
 
 START = int(np.datetime64("2016-01-04", "us").astype(np.int64))
 

@@ -13,7 +13,7 @@ import polars as pl
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Table
 
-from ethostream.streams.errors import StoreError
+from ethostream.streams.core.errors import StoreError
 
 MANIFEST = "ethostream.json"
 PIECE_BYTES = 32_000_000

@@ -6,12 +6,12 @@ from collections.abc import Collection
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, MetaData, delete, insert, select, text, update
 
-from ethostream.streams import history
 from ethostream.streams.backup.archive import Reader
-from ethostream.streams.errors import StoreError
-from ethostream.streams.records import REVISION_REACH
-from ethostream.streams.rows import EARLIEST
-from ethostream.streams.store import catalogue, horizons, serials
+from ethostream.streams.core.errors import StoreError
+from ethostream.streams.core.records import REVISION_REACH
+from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.runtime import history
+from ethostream.streams.store import catalogue, retention, serials
 from ethostream.streams.store.database import MIGRATIONS, Store, migrate, upsert
 from ethostream.streams.store.schema import lanes, numbers, queue
 from ethostream.streams.store.tables import metadata
@@ -41,7 +41,7 @@ def restore_backup(store: Store, backup: Reader, stages: Collection[str]) -> Non
         if manifest.lacks_messages:
             for population in catalogue.population_ids(db).values():
                 # Behind a horizon, results may have outlived their records.
-                settled_before = max(horizons.load(db, population).closed_before - REVISION_REACH, EARLIEST)
+                settled_before = max(retention.load(db, population).closed_before - REVISION_REACH, EARLIEST)
                 history.recompute(db, population, settled_before)
 
 

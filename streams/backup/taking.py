@@ -11,9 +11,9 @@ from sqlalchemy import Connection, select
 
 from ethostream.streams.backup import archive
 from ethostream.streams.backup.archive import Manifest, Values
-from ethostream.streams.errors import StoreError
-from ethostream.streams.lane import positions
-from ethostream.streams.messages import Parcel
+from ethostream.streams.core.errors import StoreError
+from ethostream.streams.core.messages import Envelope
+from ethostream.streams.runtime.lane import positions
 from ethostream.streams.store import serials
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.schema import queue
@@ -27,7 +27,7 @@ Offsets = dict[tuple[str, int], int]
 class Topics(Protocol):
     def ends(self) -> Offsets: ...
 
-    def between(self, starts: Offsets, ends: Offsets) -> Iterator[Parcel]: ...
+    def between(self, starts: Offsets, ends: Offsets) -> Iterator[Envelope]: ...
 
 
 def take_backup(store: Store, path: Path, topics: Topics | None = None) -> Manifest:
@@ -55,12 +55,12 @@ def take_backup(store: Store, path: Path, topics: Topics | None = None) -> Manif
     return manifest
 
 
-def _as_queued(db: Connection, parcels: Iterator[Parcel]) -> Iterator[Values]:
+def _as_queued(db: Connection, envelopes: Iterator[Envelope]) -> Iterator[Values]:
     seen = set(db.scalars(select(queue.c.revision)))
     # What came from outside has no revision. It keeps its order, ahead of all that is in the queue.
     unnumbered = min(seen | {0}) - 2**40
-    for parcel in parcels:
-        revision = parcel.revision or (unnumbered := unnumbered + 1)
+    for envelope in envelopes:
+        revision = envelope.revision or (unnumbered := unnumbered + 1)
         if revision not in seen:
             seen.add(revision)
-            yield [parcel._replace(revision=revision)._asdict()[column.name] for column in queue.columns]
+            yield [envelope._replace(revision=revision)._asdict()[column.name] for column in queue.columns]

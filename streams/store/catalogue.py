@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, nulls_first, select, update
 
-from ethostream.streams.rows import key_of
-from ethostream.streams.stage import ModelVersion, Population
-from ethostream.streams.store.among import among
+from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.stage import ModelVersion, Population
 from ethostream.streams.store.database import upsert
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.schema import memos, model_versions, names, populations, rejections
+from ethostream.streams.store.sql_arrays import among
 
 _VERSIONS = select(func.count()).where(model_versions.c.population == bindparam("population"))
 _NEWEST_VERSION = _VERSIONS.with_only_columns(func.max(model_versions.c.number))
@@ -74,7 +74,7 @@ def add_model_version(db: Connection, population: int, stage: str, applies_from:
     own = (model_versions.c.population == population, model_versions.c.stage == stage)
     number = 1 + (db.scalar(select(func.max(model_versions.c.number)).where(*own)) or 0)
     upsert(db, model_versions, [(population, stage, number, applies_from, model)])
-    Heads(db, population, stage).mark_all_dirty(applies_from)
+    Progress(db, population, stage).mark_all_dirty(applies_from)
     return number
 
 

@@ -10,12 +10,12 @@ import numpy as np
 import zstandard
 from sqlalchemy import Connection, bindparam, delete, select
 
-from ethostream.streams.rows import EARLIEST, Column
-from ethostream.streams.stage import Stage
-from ethostream.streams.states import Layout, States
-from ethostream.streams.store.among import each_since
+from ethostream.streams.core.rows import EARLIEST, Column
+from ethostream.streams.core.stage import Stage
+from ethostream.streams.core.states import Layout, States
 from ethostream.streams.store.bulk import upsert_columns
 from ethostream.streams.store.schema import checkpoints
+from ethostream.streams.store.sql_arrays import each_since
 
 ANCHOR = 0
 """Its number, which comes before all others and is never retired."""

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, bindparam, select
 
-from ethostream.streams.rows import EARLIEST
+from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.store.database import upsert
 from ethostream.streams.store.schema import clocks
 

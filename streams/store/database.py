@@ -15,11 +15,11 @@ from sqlalchemy import URL, Connection, Table, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from ethostream.streams.errors import StoreError
+from ethostream.streams.core.errors import StoreError
 from ethostream.streams.store import schema
-from ethostream.streams.store.company import Company
 from ethostream.streams.store.postgres import Postgres, snapshot_of
 from ethostream.streams.store.sqlite import Sqlite
+from ethostream.streams.store.write_locks import WriteLock
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 DATABASES: dict[str, type[Sqlite | Postgres]] = {
@@ -64,8 +64,8 @@ class Store:
         with self.reading() as db:
             return db.scalar(select(schema.numbers.c.value).where(schema.numbers.c.name == "restored")) or 0
 
-    def writing(self, company: Company = Company.ALONE) -> AbstractContextManager[Connection]:
-        return self.database.writing(company)
+    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> AbstractContextManager[Connection]:
+        return self.database.writing(lock)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, which holds up no writer."""

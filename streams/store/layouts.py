@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, select
 
-from ethostream.streams.rows import Rows, Stream, describe_layout, parse_layout
+from ethostream.streams.core.rows import Rows, Stream, describe_layout, parse_layout
 from ethostream.streams.store import schema
 from ethostream.streams.store.database import upsert
 

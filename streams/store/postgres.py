@@ -8,16 +8,16 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from sqlalchemy import URL, Connection, Engine, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from ethostream.streams.store.company import Company
+from ethostream.streams.store.write_locks import WriteLock
 
 STALLED_AFTER_S, WATCH_S = 15, 2
 
 _OURS, _ALL_WRITERS, _OTHERS_THAN_LANES = int.from_bytes(b"etho"), 1, 2
 _SHARE = f"pg_advisory_xact_lock_shared({_OURS}, {_ALL_WRITERS})"
 _LOCKS = {
-    Company.ALONE: f"pg_advisory_xact_lock({_OURS}, {_ALL_WRITERS})",
-    Company.BESIDE_LANES: f"{_SHARE}, pg_advisory_xact_lock({_OURS}, {_OTHERS_THAN_LANES})",
-    Company.LANE: _SHARE,
+    WriteLock.EXCLUSIVE: f"pg_advisory_xact_lock({_OURS}, {_ALL_WRITERS})",
+    WriteLock.BESIDE_LANES: f"{_SHARE}, pg_advisory_xact_lock({_OURS}, {_OTHERS_THAN_LANES})",
+    WriteLock.LANE: _SHARE,
 }
 # The server's own timeouts miss a client that freezes in the middle of sending statements or of reading rows.
 _END_STALLED_WRITERS = f"""
@@ -49,11 +49,11 @@ class Postgres:
         threading.Thread(target=self._watch, name="stalled writers", daemon=True).start()
 
     @contextmanager
-    def writing(self, company: Company) -> Iterator[Connection]:
+    def writing(self, lock: WriteLock) -> Iterator[Connection]:
         with self.engine.begin() as db:
             self.writers.add(db)
             try:
-                db.exec_driver_sql(f"SELECT {_LOCKS[company]}{self.durability}")
+                db.exec_driver_sql(f"SELECT {_LOCKS[lock]}{self.durability}")
                 yield db
             finally:
                 self.writers.remove(db)

@@ -7,11 +7,11 @@ from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, select
 
-from ethostream.streams.messages import Parcel
+from ethostream.streams.core.messages import Envelope
 from ethostream.streams.store.schema import queue
 
 BYTES_A_BATCH = 1_000_000
-PARCELS_A_BATCH = 64
+ENVELOPES_A_BATCH = 64
 
 # Building a statement takes longer than running it, and these run for every batch.
 _PUT, _REMOVE = insert(queue), delete(queue).where(queue.c.revision.in_(bindparam("revisions", expanding=True)))
@@ -21,27 +21,27 @@ _ANY = select(exists().where(_TO_LANE))
 
 class _Oldest:
     def __init__(self, condition: ColumnElement[bool]) -> None:
-        parcels = select(*(queue.c[name] for name in Parcel._fields)).where(condition).order_by(queue.c.revision)
-        self.sizes = parcels.with_only_columns(func.length(queue.c.payload)).limit(PARCELS_A_BATCH)
-        self.parcels = parcels.limit(bindparam("count"))
+        envelopes = select(*(queue.c[name] for name in Envelope._fields)).where(condition).order_by(queue.c.revision)
+        self.sizes = envelopes.with_only_columns(func.length(queue.c.payload)).limit(ENVELOPES_A_BATCH)
+        self.envelopes = envelopes.limit(bindparam("count"))
 
-    def batch(self, db: Connection, **values: object) -> list[Parcel]:
+    def batch(self, db: Connection, **values: object) -> list[Envelope]:
         if not (totals := list(accumulate(db.scalars(self.sizes, values)))):
             return []
         count = min(bisect_left(totals, BYTES_A_BATCH) + 1, len(totals))
-        return [Parcel(*row) for row in db.execute(self.parcels, values | {"count": count})]
+        return [Envelope(*row) for row in db.execute(self.envelopes, values | {"count": count})]
 
 
 _ADDRESSED, _SENT = _Oldest(_TO_LANE), _Oldest(queue.c.sender == bindparam("sender"))
 
 
-def put(db: Connection, parcels: Iterable[Parcel]) -> None:
-    entries = [dict(zip(Parcel._fields[:-1], parcel, strict=False)) for parcel in parcels]
+def put(db: Connection, envelopes: Iterable[Envelope]) -> None:
+    entries = [dict(zip(Envelope._fields[:-1], envelope, strict=False)) for envelope in envelopes]
     if entries:
         db.execute(_PUT, entries)
 
 
-def addressed_to(db: Connection, stage: str, partition: int) -> list[Parcel]:
+def addressed_to(db: Connection, stage: str, partition: int) -> list[Envelope]:
     return _ADDRESSED.batch(db, stage=stage, partition=partition)
 
 
@@ -49,13 +49,13 @@ def has_any(db: Connection, stage: str, partition: int) -> bool:
     return bool(db.scalar(_ANY, {"stage": stage, "partition": partition}))
 
 
-def sent_by(db: Connection, sender: str) -> list[Parcel]:
+def sent_by(db: Connection, sender: str) -> list[Envelope]:
     return _SENT.batch(db, sender=sender)
 
 
-def remove(db: Connection, parcels: Sequence[Parcel]) -> None:
-    if parcels:
-        db.execute(_REMOVE, {"revisions": [parcel.revision for parcel in parcels]})
+def remove(db: Connection, envelopes: Sequence[Envelope]) -> None:
+    if envelopes:
+        db.execute(_REMOVE, {"revisions": [envelope.revision for envelope in envelopes]})
 
 
 def count(db: Connection) -> Counter[str]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, delete, exists, select, update
 
-from ethostream.streams.assignment import Assigner, Deployment, first_overlap
-from ethostream.streams.errors import ConflictError
-from ethostream.streams.grouping import Membership
-from ethostream.streams.renaming import RenamingAssigner
-from ethostream.streams.rows import LATEST, Rows, key_of
+from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
+from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.grouping import Membership
+from ethostream.streams.core.renaming import RenamingAssigner
+from ethostream.streams.core.rows import LATEST, Rows, key_of
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import upsert
 from ethostream.streams.store.schema import animals, deletions, deployments, memberships, origins

@@ -27,8 +27,8 @@ from sqlalchemy import (
     union_all,
 )
 
-from ethostream.streams.records import LONGEST_SPAN
-from ethostream.streams.rows import (
+from ethostream.streams.core.records import LONGEST_SPAN
+from ethostream.streams.core.rows import (
     EARLIEST,
     LATEST,
     Column,
@@ -42,9 +42,9 @@ from ethostream.streams.rows import (
     take,
 )
 from ethostream.streams.store import layouts
-from ethostream.streams.store.among import among, each_since
 from ethostream.streams.store.bulk import upsert_columns
 from ethostream.streams.store.schema import chunks, open_chunks
+from ethostream.streams.store.sql_arrays import among, each_since
 
 SEALED_ROWS = 1024
 MEAN_OPEN_ROWS = 32

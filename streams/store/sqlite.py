@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
-from ethostream.streams.store.company import Company
+from ethostream.streams.store.write_locks import WriteLock
 
 BUSY_TIMEOUT_S = 120
 WRITER_CACHE_MB, READER_CACHE_MB = 256, 16
@@ -25,7 +25,7 @@ class Sqlite:
             path.touch(0o600)
 
     @contextmanager
-    def writing(self, company: Company) -> Iterator[Connection]:
+    def writing(self, lock: WriteLock) -> Iterator[Connection]:
         # Whoever waits holds the turnstile, so a busy thread cannot take the lock again ahead of it.
         with self._turnstile:
             self._writer.acquire()

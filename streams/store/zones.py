@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
-from ethostream.streams.rows import LATEST
-from ethostream.streams.stage import StoredMove, StoredZone
+from ethostream.streams.core.rows import LATEST
+from ethostream.streams.core.stage import StoredMove, StoredZone
 from ethostream.streams.store.alert_tables import moves, zones
 from ethostream.streams.store.database import upsert
 

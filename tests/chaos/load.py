@@ -8,8 +8,8 @@ import httpx
 import numpy as np
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.services import clock
-from ethostream.services.options import Species
+from ethostream.services.base import clock
+from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
 from tests.support.service import as_items
 

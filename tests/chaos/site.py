@@ -7,12 +7,12 @@ from kafka import KafkaAdminClient
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from ethostream.services.stages.names import PUBLISHER, STAGES
-from ethostream.streams.errors import BrokerError
-from ethostream.streams.kafka.cluster import Cluster, Offsets
-from ethostream.streams.lane import positions
+from ethostream.services.pipeline.names import PUBLISHER, STAGES
+from ethostream.streams.core.errors import BrokerError
+from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
+from ethostream.streams.runtime.lane import positions
 from ethostream.streams.store import queue
-from ethostream.streams.store.heads import dirty_animals
+from ethostream.streams.store.progress import dirty_animals
 from ethostream.streams.store.schema import findings
 from tests.support.broker import Broker, wait_until
 from tests.support.postgres import Postgres

@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing
 import numpy as np
 from kafka import KafkaConsumer
 
-from ethostream.services import clock
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams import routing
-from ethostream.streams.rows import LATEST
+from ethostream.services.base import clock
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.streams.core.rows import LATEST
+from ethostream.streams.runtime import routing
 from ethostream.streams.store import catalogue, queue
 from tests.chaos.disk import small_disk
 from tests.chaos.load import ROUND_S, Sender, rounds_of

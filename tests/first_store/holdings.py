@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ethostream.services import alerts, zones
-from ethostream.services.stages.classifier import BEHAVIOUR
-from ethostream.services.stages.smoother import POSITIONS
-from ethostream.services.stages.spots import SPOTS
-from ethostream.services.stages.tracker import STATES
-from ethostream.streams.records import FIXES, LABELS
-from ethostream.streams.rows import EARLIEST
+from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.pipeline.tracker import STATES
+from ethostream.services.populations import alerts, zones
+from ethostream.streams.core.records import FIXES, LABELS
+from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.store import catalogue, registry, tokens
 from ethostream.streams.store.series import Series
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from ethostream.models.parameters import HOUR, SECOND
-from ethostream.services.export import load_results
-from ethostream.services.stages.names import STAGES
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams import routing
+from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.views.export import load_results
 from ethostream.streams.backup import archive
 from ethostream.streams.backup.restoring import restore_backup
-from ethostream.streams.embedded import EmbeddedEngine
-from ethostream.streams.records import FIXES
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.runtime import routing
 from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.series import Series

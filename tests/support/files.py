@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from ethostream.services.options import ReadOptions
-from ethostream.services.reading.files import read_files
-from ethostream.streams.records import usable_fixes
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.reader import read_files
+from ethostream.streams.core.records import usable_fixes
 
 
 def at(text):

@@ -4,16 +4,16 @@ import json
 
 import numpy as np
 
-from ethostream.services import alerts
-from ethostream.services.stages.names import STAGES
-from ethostream.services.stages.plan import plan_for
-from ethostream.streams import routing
-from ethostream.streams.embedded import EmbeddedEngine
-from ethostream.streams.records import RECORD_STREAMS
-from ethostream.streams.rows import LATEST, key_of
-from ethostream.streams.store import catalogue, findings
+from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.populations import alerts
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import LATEST, key_of
+from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.runtime import routing
+from ethostream.streams.store import catalogue, job_results
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.heads import Heads
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.series import Series
 
 
@@ -31,8 +31,8 @@ class Pipeline:
         self.engine = EmbeddedEngine(self.store, plan_for, STAGES)
 
     def submit(self, stream, rows):
-        parcels = routing.deliveries(self.population, RECORD_STREAMS[stream], rows, self.names, self.store.partitions)
-        self.engine.submit(parcels)
+        envelopes = routing.deliveries(self.population, RECORD_STREAMS[stream], rows, self.names, self.store.partitions)
+        self.engine.submit(envelopes)
 
     def tick(self, as_of=LATEST):
         self.engine.submit(routing.ticks(self.population, self.plan, as_of, self.store.partitions))
@@ -50,14 +50,14 @@ class Pipeline:
 
     def latest(self, stage):
         with self.store.reading() as db:
-            return Heads(db, self.population, stage).latest(self.plan.stages[stage].output)
+            return Progress(db, self.population, stage).latest(self.plan.stages[stage].output)
 
     def results(self):
         found = {name: self.rows(stage.output) for name, stage in self.plan.stages.items()}
         found |= {f"latest of {name}": self.latest(name) for name in self.plan.stages}
         with self.store.reading() as db:
             found["alerts"] = sorted(str(each | {"id": 0}) for each in alerts.listed(db, self.population, False))
-            return found | {job: without_ids(findings.load(db, self.population, job)) for job in self.plan.jobs}
+            return found | {job: without_ids(job_results.load(db, self.population, job)) for job in self.plan.jobs}
 
 
 def without_ids(finding):

@@ -5,13 +5,13 @@ import polars as pl
 
 from ethostream.models.states.parameters import STATES
 from ethostream.services.learning.states import with_spells, with_upstream
+from ethostream.services.pipeline.tracker import TrackerStage
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.budgets import Ledger
+from ethostream.services.results.budgets import Budgeter
 from ethostream.services.simulation.seals import Seals, simulate_seals
-from ethostream.services.stages.tracker import TrackerStage
-from ethostream.streams.records import ACTIVITY
-from ethostream.streams.rows import EARLIEST
-from ethostream.streams.stage import ModelVersion, Population, run_whole
+from ethostream.streams.core.records import ACTIVITY
+from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.core.stage import ModelVersion, Population, run_whole
 from tests.support.tracks import changed, true_activity
 
 
@@ -35,7 +35,7 @@ def budgets_and_truth(simulation, stage, steps):
     true_steps = steps.copy()
     true_steps["chances"] = true_activity(simulation, steps)[:, None] == np.array(STATES)
     found, truth = (
-        pl.concat(Ledger(rows, STATES, simulation.names, stage.posterior(rows)).budgets())
+        pl.concat(Budgeter(rows, STATES, simulation.names, stage.posterior(rows)).budgets())
         for rows in (steps, true_steps)
     )
     return found.with_columns(truth=truth["share"])

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import httpx
 
-from ethostream.services import clock
+from ethostream.services.base import clock
+from ethostream.services.base.formats import to_json_lines
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.formats import to_json_lines
 from ethostream.services.results.records import record_frame
-from ethostream.streams.records import RECORD_STREAMS
+from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.store import catalogue, tokens
 from ethostream.streams.store.database import Store
 from tests.support.broker import free_ports, wait_until

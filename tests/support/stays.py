@@ -4,11 +4,11 @@ import numpy as np
 
 from ethostream.models.parameters import DAY
 from ethostream.models.patterns.spots import SPOT
+from ethostream.services.pipeline.patterns.job import PatternsJob
+from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.simulation.tracks import START
-from ethostream.services.stages.patterns import PatternsJob
-from ethostream.services.stages.spots import SPOTS
-from ethostream.streams.job import Snapshot
-from ethostream.streams.provisional import with_finality
+from ethostream.streams.core.job import Snapshot
+from ethostream.streams.runtime.provisional import with_finality
 
 
 def itineraries(*animals):

@@ -5,12 +5,12 @@ from pyproj import Geod
 
 from ethostream.models.geodesy import EARTH_RADIUS_M
 from ethostream.models.parameters import SECOND
+from ethostream.services.pipeline.smoother import SmootherStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START
-from ethostream.services.stages.smoother import SmootherStage
-from ethostream.streams.records import FIXES
-from ethostream.streams.rows import key_of
-from ethostream.streams.stage import run_whole
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.stage import run_whole
 
 SPHERE = Geod(a=EARTH_RADIUS_M, b=EARTH_RADIUS_M)
 HOME = (10.0, 50.0)

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from ethostream.services.reading.zones import Zone
+from ethostream.services.inputs.files.zones import Zone
 from tests.support.tracks import HOME, track
 
 

@@ -18,7 +18,7 @@ from scipy.special import log_ndtr, ndtri_exp
 from ethostream.models.compiled import Array
 from ethostream.models.fix_error import COMPONENTS
 from ethostream.models.states.fitting import hidden
-from ethostream.models.states.fitting.tracks import Tracks
+from ethostream.models.states.fitting.tracks import StepGrid
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, SENSOR_FIRST, Movement, TrackerParameters
 
 DIRECTED_CONCENTRATION = 4.0
@@ -31,7 +31,7 @@ RUNS_OF_STATES = [slice(first, last) for first in range(3) for last in range(fir
 
 class Chain:
     def __init__(
-        self, tracks: Tracks, parameters: TrackerParameters, start: Movement, rng: np.random.Generator
+        self, tracks: StepGrid, parameters: TrackerParameters, start: Movement, rng: np.random.Generator
     ) -> None:
         settings = parameters.settings()
         self.tracks, self.rng, self.shares_process = tracks, rng, parameters.shares_process

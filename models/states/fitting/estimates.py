@@ -10,7 +10,7 @@ import numpy as np
 from ethostream.models.compiled import Array
 from ethostream.models.parameters import HOUR
 from ethostream.models.states.fitting.chain import Chain
-from ethostream.models.states.fitting.tracks import Tracks
+from ethostream.models.states.fitting.tracks import StepGrid
 from ethostream.models.states.motion import StateModel
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, STATES, Movement, TrackerParameters
 
@@ -46,7 +46,7 @@ class Fit:
     """Each chain's own model, where they disagree: their mean may then be one that neither would accept."""
 
 
-def fit(tracks: Tracks, parameters: TrackerParameters, starts: Sequence[Movement] = ()) -> Fit:
+def fit(tracks: StepGrid, parameters: TrackerParameters, starts: Sequence[Movement] = ()) -> Fit:
     """One chain runs from each start. By default there are two, far apart, and scaled by the tracks alone."""
     moves = len(tracks.moves_m)
     if moves < LEAST_MOVES:
@@ -91,7 +91,7 @@ def split_r_hat(draws: Array, floor: float = 0.0) -> Array:
     return ratio
 
 
-def _starts(tracks: Tracks, shares_process: bool) -> list[Movement]:
+def _starts(tracks: StepGrid, shares_process: bool) -> list[Movement]:
     scales = np.quantile(tracks.moves_m, [0.5] * 3 if shares_process else [0.95, 0.6, 0.2]) + 1
     return [
         Movement(persistence=(0.9, 0.5, 0.3), process_m=tuple(scales * 1.5)),
@@ -154,7 +154,7 @@ def _mean_angle(angles: Array) -> Array:
     return mean
 
 
-def _tells_apart(model: StateModel, seen: Array, tracks: Tracks) -> bool:
+def _tells_apart(model: StateModel, seen: Array, tracks: StepGrid) -> bool:
     """Any tracks can be split in two, also those of collars on a shelf."""
     forward = np.array(model.persistence) * np.cos(model.turn_rad)
     differ = forward[DIRECTED] > forward[RESIDENT] + 0.25 or model.process_m[DIRECTED] > 2 * model.process_m[RESIDENT]

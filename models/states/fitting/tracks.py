@@ -38,7 +38,7 @@ READING = np.dtype(
 """A fix along one axis of its error, whose direction is `east` and `north`."""
 
 
-class Tracks(NamedTuple):
+class StepGrid(NamedTuple):
     animals: Array
     """Steps and readings name an animal by its index here."""
     steps: Array
@@ -47,7 +47,7 @@ class Tracks(NamedTuple):
     """The raw distances from each step's first fix to the next step's, where both have one."""
 
 
-def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> Tracks:
+def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> StepGrid:
     settings = parameters.settings()
     settings = settings._replace(longest_gap=min(settings.longest_gap, LONGEST_GAP_STEPS * settings.step))
     animals, starts = np.unique(sightings["animal"], return_index=True)
@@ -62,7 +62,7 @@ def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> 
     readings, places = np.zeros(2 * steps["fixes"].sum(), READING), np.zeros(len(steps), complex)
     _unroll(steps, fixes, settings, readings, places)
     paired = (steps["fixes"][1:] > 0) & (steps["fixes"][:-1] > 0) & ~steps["first"][1:]
-    return Tracks(animals, steps, readings, np.abs(np.diff(places))[paired])
+    return StepGrid(animals, steps, readings, np.abs(np.diff(places))[paired])
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, settings, the clock, text and tables."""

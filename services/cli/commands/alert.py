@@ -1,0 +1,92 @@
+"""`ethostream alert`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ethostream.services.base.errors import InputError
+
+app = typer.Typer()
+alert = typer.Typer(no_args_is_help=True)
+app.add_typer(alert, name="alert", help="List, acknowledge and mute alerts, and test their receivers.")
+
+
+@alert.command("list")
+def list_alerts(
+    population: str, everything: Annotated[bool, typer.Option("--all", help="Also closed ones.")] = False
+) -> None:
+    """Print the open alerts: id, animal, kind, opened, closed, acknowledged and reason. Then any mutes."""
+    from ethostream.services.base.settings import changing
+    from ethostream.services.populations import alerts
+
+    with changing(population) as (db, key):
+        found, mutes = alerts.listed(db, key, not everything), alerts.list_mutes(db, key)
+    for each in found:
+        print(
+            *(each[name] or "-" for name in ("id", "animal", "kind", "opened", "closed", "acknowledged", "reason")),
+            sep="\t",
+        )
+    for each in mutes:
+        print(f"Muted until {each['until']}: {each['kind'] or 'all alerts'} of {each['animal'] or 'all animals'}")
+
+
+@alert.command()
+def ack(population: str, ids: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=2**62)]) -> None:
+    """End the reminders for alerts, and for those that shared their messages."""
+    from ethostream.services.base.settings import changing
+    from ethostream.services.populations import alerts
+
+    with changing(population) as (db, key):
+        alerts.acknowledge(db, key, ids)
+
+
+@alert.command()
+def mute(
+    population: str,
+    duration: Annotated[str, typer.Argument(help='Such as "2 h" or "3 d"; or "off".')],
+    animal: Annotated[str | None, typer.Option(help="By default all.")] = None,
+    kind: Annotated[str | None, typer.Option(help="By default all.")] = None,
+) -> None:
+    """Tell nobody of these alerts for a while. They are still listed."""
+    from ethostream.models.alerts.parameters import KINDS
+    from ethostream.services.base import clock
+    from ethostream.services.base.settings import changing
+    from ethostream.services.cli.arguments import duration_of
+    from ethostream.services.populations import alerts
+
+    if kind and kind not in KINDS:
+        raise InputError(f"there is no kind called {kind}; there are {', '.join(KINDS)}")
+    with changing(population) as (db, key):
+        alerts.mute(db, key, animal, kind, 0 if duration == "off" else clock.now() + duration_of(duration))
+
+
+@alert.command("test")
+def send_test(
+    receivers: Annotated[Path, typer.Argument(metavar="FILE", help="The receivers file.")],
+    name: Annotated[str | None, typer.Argument(help="By default, every receiver.")] = None,
+) -> None:
+    """Send a test message at once, and say whether it got through."""
+    from zoneinfo import ZoneInfo
+
+    from ethostream.services.base.errors import RemoteError
+    from ethostream.services.base.settings_files import load_file
+    from ethostream.services.notify import channels
+    from ethostream.services.notify.notices import Notice
+    from ethostream.services.notify.settings import Receivers
+
+    chosen = [each for each in load_file(Receivers, receivers).receiver if name in (None, each.name)]
+    if not chosen:
+        raise InputError(f"{receivers} has no receiver{f' called {name}' if name else ''}")
+    failed = []
+    for receiver in chosen:
+        try:
+            channels.check(receiver)
+            channels.deliver(
+                receiver, 0, next(channels.payloads(receiver, Notice("test", "Ethostream", ZoneInfo("UTC"), [])))
+            )
+            print(f"{receiver.name}: sent")
+        except RemoteError as error:
+            failed.append(f"{receiver.name}: {error}")
+    if failed:
+        raise InputError("; ".join(failed))

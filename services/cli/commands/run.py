@@ -1,0 +1,66 @@
+"""`ethostream run`"""
+
+import gc
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from ethostream.services.base.errors import InputError
+from ethostream.services.cli import options
+from ethostream.services.inputs.files.options import ReadOptions
+
+app = typer.Typer()
+
+
+@app.command()
+@options.reads_files
+def run(
+    files: options.InputFiles,
+    profile: Annotated[
+        str,
+        typer.Option(
+            metavar="P",
+            help="cattle, sheep, seal-haulout, seal-activity, migratory-bird, soaring-bird, or a TOML file.",
+        ),
+    ],
+    out: options.Folder,
+    fences: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Zones: GeoJSON, KML, KMZ or a zipped shapefile.")
+    ] = None,
+    kafka: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the stages on this Kafka broker.")] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Send files through the whole pipeline, and write the results."""
+    # Imports and rows of text make millions of objects, and next to no garbage.
+    gc.set_threshold(20_000)
+    from ethostream.services.base import clock
+    from ethostream.services.inputs.files.reader import read_blocks
+    from ethostream.services.inputs.files.zones import ZoneFile, read_zones
+    from ethostream.services.offline.run import run as run_pipeline
+    from ethostream.services.offline.summary import summarise
+    from ethostream.services.profiles import load_profile
+    from ethostream.services.views import export
+
+    settings, now = load_profile(profile), clock.now()
+    export.check_folder(out, files)
+    if any(path.resolve() == out.resolve() for path in files):
+        raise InputError(f"the results would be read as input next time; choose another folder than {out} for --out")
+    zones = read_zones(fences, reading) if fences else ZoneFile([], [])
+    if zones.zones and not (settings.alerts and settings.alerts.fence):
+        raise InputError(f"--fences has no effect, as the profile {profile} turns fence alerts off")
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Reading", total=None)
+
+        def show(sent: int, total: int) -> None:
+            progress.update(task, description="Running", completed=sent, total=total)
+
+        outcome = run_pipeline(read_blocks(files, now, reading), settings, now, kafka, show, zones.zones)
+        outcome.notes.extend(zones.notes)
+        progress.update(task, description="Writing")
+        export.write_results(outcome.results, out)
+    print("\n".join(summarise(outcome, out)))

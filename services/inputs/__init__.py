@@ -1,0 +1,1 @@
+"""What comes in: files, webhooks, and the records that both become."""

@@ -1,0 +1,63 @@
+"""Which animals a spool holds, and a sample of them that fits in memory."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ethostream.services.inputs.files.spool import Spool
+from ethostream.streams.core.records import FIXES, LABELS, RECORD_STREAMS, usable_fixes
+from ethostream.streams.core.rows import Rows, join, take
+
+LARGEST_SAMPLE = 1_000_000
+
+
+@dataclass
+class Census:
+    animals: dict[str, Counter[int]] = field(default_factory=dict)
+    """For each kind of record, how many each animal has. Fixes count only if they are usable."""
+    argos_fixes: int = 0
+    undeployed_fixes: int = 0
+
+    @property
+    def fixes(self) -> int:
+        return self.animals[FIXES.name].total()
+
+
+def take_census(spool: Spool) -> Census:
+    census = Census()
+    for name, stream in RECORD_STREAMS.items():
+        counts = census.animals[name] = Counter()
+        for piece in spool.pieces(stream):
+            rows = usable_fixes(piece) if stream is FIXES else piece
+            counts.update(
+                dict(zip(*(each.tolist() for each in np.unique(rows["animal"], return_counts=True)), strict=True))
+            )
+            if stream is FIXES:
+                census.argos_fixes += int((~np.isin(rows["argos_class"], [b"", b"G"])).sum())
+                census.undeployed_fixes += int(piece["undeployed"].sum())
+    return census
+
+
+def sample_of(spool: Spool, census: Census) -> dict[str, Rows]:
+    """All the records, if they are few. Else those of some animals, the labelled ones first.
+
+    Keys are hashes of names, so their order is as good as a random one. Only a track that is too long by itself is cut.
+    """
+    tracks, room, chosen = census.animals[FIXES.name], LARGEST_SAMPLE, []
+    for animal in sorted(tracks, key=lambda animal: (animal not in census.animals[LABELS.name], animal)):
+        if tracks[animal] <= room or room == LARGEST_SAMPLE:
+            chosen.append(animal)
+            room -= tracks[animal]
+
+    sample = {}
+    for name, stream in RECORD_STREAMS.items():
+        parts, room = [stream.blank()], LARGEST_SAMPLE
+        for piece in spool.pieces(stream):
+            if spool.counts[FIXES.name] > LARGEST_SAMPLE:
+                piece = usable_fixes(piece) if stream is FIXES else piece
+                piece = take(piece, np.isin(piece["animal"], chosen))
+            parts.append(piece[:room].copy())
+            room -= len(parts[-1])
+        sample[name] = join(parts)
+    return sample

@@ -1,0 +1,216 @@
+"""Opens each kind of file, by its extension, as sheets."""
+
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.text import decode
+from ethostream.services.inputs.files import sheets
+from ethostream.services.inputs.files.delimited import TextFile, delimited_readings
+from ethostream.services.inputs.files.sheets import Sheet, UnknownKindError, as_block, in_blocks, unpacked
+
+LARGEST_WORKBOOK = 500 * sheets.MEGABYTE
+MOST_CELLS = 30_000_000
+MOST_JSON_KEYS = 2000
+ZONE_EXTENSIONS = (".geojson", ".kml", ".kmz", ".shp")
+
+Objects = Callable[[], Iterable[tuple[int, Mapping[str, str] | None]]]
+"""Gives a file's objects afresh, each with its number. None stands for what is no object."""
+
+
+def open_sheets(path: Path, encoding: str | None) -> Iterator[list[Sheet]]:
+    """For each sheet of the file, the ways in which it might be read."""
+    match unpacked(path).suffix.lower():
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            yield from ([sheet] for sheet in _workbook(path))
+        case ".parquet":
+            yield [_parquet(path)]
+        case ".jsonl" | ".ndjson":
+            file = TextFile.open(path, encoding)
+            yield [_sheet_of_objects(path, partial(_json_lines, file), file.notes)]
+        case ".json":
+            yield [_json_list(path)]
+        case ".gpx":
+            yield [_gpx(path)]
+        case ".zip":
+            raise UnknownKindError(f"{path} is an archive; unpack it, and give the folder")
+        case extension if extension in ZONE_EXTENSIONS:
+            raise UnknownKindError(f"{path} is a file of zones, not of records")
+        case _:
+            yield delimited_readings(path, encoding)
+
+
+def _workbook(path: Path) -> Iterator[Sheet]:
+    import fastexcel
+
+    with sheets.naming_faults(path):
+        sheets.check_size(path, path.stat().st_size, LARGEST_WORKBOOK)
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                sheets.check_size(path, sum(each.file_size for each in archive.infolist()), LARGEST_WORKBOOK)
+                _check_extents(archive, path)
+    try:
+        book = fastexcel.read_excel(path)
+        for name in book.sheet_names:
+            cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars().fill_null("")
+            source, title = (str(path), path.stem) if len(book.sheet_names) == 1 else (f"{path}[{name}]", name)
+            if len(cells):
+                title = path.stem if re.fullmatch(r"(?i)(sheet|tabelle|hoja|feuil|blad) ?1", title) else title
+                yield Sheet(source, title, cells.head(sheets.HEADER_WITHIN_ROWS).rows(), partial(_cells_below, cells))
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path} cannot be read as a workbook: {str(error).splitlines()[0]}") from None
+
+
+def _check_extents(archive: zipfile.ZipFile, path: Path) -> None:
+    """A sheet is held as a full grid, so one stray cell in its far corner would take all the memory there is."""
+    for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        with archive.open(name) as sheet:
+            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+        columns = reduce(lambda count, letter: 26 * count + letter - 64, corner[1], 0) if corner else 0
+        if corner and columns * int(corner[2]) > MOST_CELLS:
+            raise InputError(
+                f"{path} has a sheet that reaches to cell {b''.join(corner.groups()).decode()}, "
+                f"past the limit of {MOST_CELLS:,} cells; save it as CSV"
+            )
+
+
+def _cells_below(cells: pl.DataFrame, header: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+    wanted = cells.select(pl.nth(place).alias(str(place)) for place in columns)
+    filled = cells.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
+    for start in range(header + 1, len(cells), sheets.ROWS_A_BLOCK):
+        block = as_block(wanted.slice(start, sheets.ROWS_A_BLOCK), start + 1)
+        yield block.filter(filled.slice(start, sheets.ROWS_A_BLOCK))
+
+
+def _parquet(path: Path) -> Sheet:
+    def attempt(read: Callable[[], Any]) -> Any:
+        try:
+            with sheets.naming_faults(path):
+                return read()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+
+    table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+    types = attempt(table.collect_schema)
+
+    def body(_: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        text = table.select(_as_text(pl.nth(place), types.dtypes()[place]).alias(str(place)) for place in columns)
+        start = 0
+        while len(block := attempt(text.slice(start, sheets.ROWS_A_BLOCK).collect)):
+            yield as_block(block, start + 1)
+            start += len(block)
+
+    return Sheet(str(path), path.stem, [types.names()], body)
+
+
+def _as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    if isinstance(kind, pl.Datetime) and kind.time_zone:
+        return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    # An id column with a gap in it is often stored as floats.
+    return column.cast(pl.String).str.strip_suffix(".0") if kind.is_float() else column.cast(pl.String)
+
+
+def _sheet_of_objects(path: Path, objects: Objects, notes: Sequence[str] = ()) -> Sheet:
+    keys: dict[str, str] = {}
+    for _, found in objects():
+        keys |= found or {}
+        if len(keys) > MOST_JSON_KEYS:
+            raise UnknownKindError(f"{path} has more than {MOST_JSON_KEYS:,} different keys")
+    header = list(keys)
+    if not header and any(found is None for _, found in objects()):
+        raise UnknownKindError(f"{path} is neither a list of objects in a .json file nor an object a line in a .jsonl")
+
+    def body(_: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        wanted = [header[place] for place in columns]
+        rows = (
+            (
+                line,
+                "it is not a JSON object" if found is None else None,
+                None,
+                *((found or {}).get(key, "") for key in wanted),
+            )
+            for line, found in objects()
+        )
+        return in_blocks(rows, columns)
+
+    return Sheet(str(path), unpacked(path).stem, [header], body, notes)
+
+
+_JSON_AS_TEXT = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+def _flattened(found: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in found.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield _encodable(prefix + key), "" if value is None else _encodable(str(value))
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a character."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _json_lines(file: TextFile) -> Iterator[tuple[int, dict[str, str] | None]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            try:
+                found = _JSON_AS_TEXT.decode(line)
+                yield number, dict(_flattened(found)) if isinstance(found, dict) else None
+            except (ValueError, RecursionError):
+                yield number, None
+
+
+def _json_list(path: Path) -> Sheet:
+    try:
+        found = _JSON_AS_TEXT.decode(decode(sheets.whole_document(path), str(path)))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}); JSON Lines must be named .jsonl") from None
+    if not isinstance(found, list):
+        raise UnknownKindError(f"{path} is not a JSON list of objects")
+    objects = [dict(_flattened(each)) if isinstance(each, dict) else None for each in found]
+    return _sheet_of_objects(path, lambda: enumerate(objects, 1))
+
+
+def xml_text(content: bytes, path: Path) -> str:
+    """Without its declaration, whose encoding no longer holds. Entities could grow without limit."""
+    text = decode(content, str(path))
+    if "<!ENTITY" in text:
+        raise InputError(f"{path} declares XML entities, which are not read")
+    return re.sub(r"^\s*<\?xml[^>]*>", "", text)
+
+
+def _gpx(path: Path) -> Sheet:
+    import gpxpy
+    from gpxpy.gpx import GPXException
+
+    try:
+        gpx = gpxpy.parse(xml_text(sheets.whole_document(path), path))
+    except (GPXException, ValueError) as error:
+        raise InputError(f"{path} cannot be read as GPX: {error}") from None
+    title = unpacked(path).stem
+    tracked: list[tuple[str, Any]] = [
+        (track.name or title, point) for track in gpx.tracks for segment in track.segments for point in segment.points
+    ]
+    marked: list[tuple[str, Any]] = [
+        (title, point) for point in (*gpx.waypoints, *(each for route in gpx.routes for each in route.points))
+    ]
+    if not tracked and not marked:
+        raise UnknownKindError(f"{path} holds no points")
+
+    def objects() -> Iterator[tuple[int, dict[str, str]]]:
+        for number, (name, point) in enumerate(tracked or marked, 1):
+            place = {"time": point.time and point.time.isoformat(), "lon": point.longitude, "lat": point.latitude}
+            quality = {"hdop": point.horizontal_dilution, "sats": point.satellites, "fix": point.type_of_gpx_fix}
+            yield number, dict(_flattened({"gpx track": name} | place | quality))
+
+    left_out = f"{path} has {len(marked):,} waypoints or route points beside its tracks; they were not read."
+    return _sheet_of_objects(path, objects, [left_out] if tracked and marked else [])

@@ -1,0 +1,116 @@
+"""Text files, read a line at a time: CSV and its kin."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.text import encoding_of
+from ethostream.services.inputs.files.sheets import (
+    HEADER_WITHIN_ROWS,
+    MEGABYTE,
+    Sheet,
+    UnknownKindError,
+    in_blocks,
+    open_bytes,
+    unpacked,
+)
+
+DELIMITERS = ",;\t|"
+BLANK = " \t\xa0\0\x1a"
+LONGEST_LINE = MEGABYTE
+NAME_THE_ENCODING = "save it as UTF-8, or name its encoding with --encoding"
+
+
+@dataclass
+class TextFile:
+    path: Path
+    encoding: str
+    notes: Sequence[str] = ()
+    ends_mid_line: bool = False
+    """Whether the line that was last read has no line end."""
+
+    @classmethod
+    def open(cls, path: Path, encoding: str | None) -> Self:
+        found = encoding or encoding_of(_first_part_beyond_ascii(path), str(path), NAME_THE_ENCODING)
+        doubt = f"{path} was read as Windows-1252; if names look wrong, {NAME_THE_ENCODING}."
+        return cls(path, found, [doubt] if found == "cp1252" and not encoding else [])
+
+    def lines(self) -> Iterator[str]:
+        with open_bytes(self.path) as file:
+            text = io.TextIOWrapper(file, self.encoding, newline="")  # type: ignore[type-var]
+            try:
+                line = text.readline(LONGEST_LINE + 1).removeprefix("\ufeff")
+                while line:
+                    if len(line) >= LONGEST_LINE:
+                        raise InputError(f"{self.path} has a line of over {LONGEST_LINE:,} characters")
+                    self.ends_mid_line = line[-1] not in "\r\n"
+                    yield line
+                    line = text.readline(LONGEST_LINE)
+            except UnicodeError:
+                raise InputError(f"{self.path} is not all in {self.encoding}; {NAME_THE_ENCODING}") from None
+
+
+def _first_part_beyond_ascii(path: Path) -> bytes:
+    """Only that tells encodings apart. It ends between two characters."""
+    with open_bytes(path) as file:
+        while part := file.read(MEGABYTE):
+            if not part.isascii():
+                rest = file.read(4096)
+                return part + rest[: next((at + 1 for at in range(1, len(rest), 2) if rest[at] < 128), len(rest))]
+            if part.count(0) > len(part) // 4:
+                raise UnknownKindError(f"{path} is not text, or is UTF-16 with no byte-order mark; {NAME_THE_ENCODING}")
+    return b""
+
+
+def delimited_readings(path: Path, encoding: str | None) -> list[Sheet]:
+    """One for each delimiter. The header tells which is right."""
+    file = TextFile.open(path, encoding)
+    first_lines, readings = list(islice(file.lines(), HEADER_WITHIN_ROWS)), []
+    for delimiter in DELIMITERS:
+        reader, head = csv.reader(first_lines, delimiter=delimiter, skipinitialspace=True), []
+        with suppress(csv.Error):  # It is met again, and named, if this is the delimiter.
+            for cells in reader:
+                head.append((reader.line_num, cells))
+        body = partial(_body, file, delimiter, head)
+        readings.append(Sheet(str(path), unpacked(path).stem, [cells for _, cells in head], body, file.notes))
+    return readings
+
+
+def _body(
+    file: TextFile, delimiter: str, head: list[tuple[int, list[str]]], header: int, columns: Sequence[int]
+) -> Iterator[pl.DataFrame]:
+    return in_blocks(_rows(file, delimiter, *head[header], columns), columns)
+
+
+def _rows(
+    file: TextFile, delimiter: str, header_line: int, header: list[str], columns: Sequence[int]
+) -> Iterator[tuple[object, ...]]:
+    pick, blank = itemgetter(-3, -2, -1, *columns), ("",) * len(columns)
+    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    lines = islice(file.lines(), header_line, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for cells in reader:
+            count = len(cells)
+            if "".join(cells).strip(BLANK):
+                if count == width or (count > width and not "".join(cells[len(header) :]).strip()):
+                    yield pick([*cells, line, None, None])
+                elif count > width or not file.ends_mid_line:
+                    yield pick([*cells, *[""] * (width - count), line, None, count])
+                else:
+                    yield line, f"it has {count} cells, and the header has {width}", None, *blank
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        # After a stray quote there is no telling where the rows end.
+        raise InputError(f"{file.path}, line {line}: a quote is out of place ({error})") from None

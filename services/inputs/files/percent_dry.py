@@ -1,0 +1,45 @@
+"""Haulouts from a Wildlife Computers timeline: a row is a UTC day, and each bin the percent dry in a part of it."""
+
+import polars as pl
+
+from ethostream.services.inputs.files.numbers import is_missing, parse_numbers
+from ethostream.streams.core.records import DAY
+
+BINS_A_DAY = {"percent": 24, "1percent": 24, "twentyminpercent": 72}
+HAULED_OUT_PERCENT = 50
+"""A seal at sea is dry for a part of each hour too, while it breathes."""
+OTHER_HISTOGRAM = "it is a histogram of something other than percent dry"
+
+
+def checked_days(rows: pl.DataFrame) -> pl.DataFrame:
+    bins = _bins(rows)
+    rows = rows.with_columns(
+        *(parse_numbers(rows[name]).alias(f"_{name}") for name in bins),
+        _bins=pl.col("histogram").str.to_lowercase().replace_strict(BINS_A_DAY, default=None, return_dtype=pl.Int64),
+    )
+    unsound = (~is_missing(pl.col(name)) & ~pl.col(f"_{name}").is_between(0, 100).fill_null(False) for name in bins)
+    other = pl.when(pl.col("_bins").is_null(), pl.col("histogram") != "").then(pl.lit(OTHER_HISTOGRAM))
+    fault = (
+        pl.when(pl.col("_bins").fill_null(len(bins) + 1) > len(bins))
+        .then(pl.lit("its type or some of its bins are missing"))
+        .when(pl.any_horizontal(False, *unsound))
+        .then(pl.lit("one of its bins is not a percentage"))
+    )
+    return rows.with_columns(_excluded=other, _problem=pl.coalesce(other, "_problem", fault))
+
+
+def haulouts_of(days: pl.DataFrame) -> pl.DataFrame:
+    """One for each run of dry bins in a day. The date of a tag's first day shows the hour at which it woke."""
+    carried = [name for name in ("_line", "_animal", "_device", "_time", "_bins") if name in days.columns]
+    bins = days.unpivot([f"_{name}" for name in _bins(days)], index=carried, value_name="dry")
+    number, length = pl.col("variable").str.strip_prefix("_bin").cast(pl.Int64), DAY // pl.col("_bins")
+    start = pl.col("_time") // DAY * DAY + (number - 1) * length
+    dry = bins.filter(pl.col("dry") >= HAULED_OUT_PERCENT, number <= pl.col("_bins"))
+    dry = dry.with_columns(_time=start, _end=start + length).sort("_line", "_time")
+    follows = (pl.col("_line") == pl.col("_line").shift()) & (pl.col("_time") == pl.col("_end").shift())
+    runs = dry.group_by((~follows).fill_null(True).cum_sum().alias("run"), maintain_order=True)
+    return runs.agg(pl.col(carried).first(), pl.col("_end").last())
+
+
+def _bins(rows: pl.DataFrame) -> list[str]:
+    return [name for name in rows.columns if name.startswith("bin")]

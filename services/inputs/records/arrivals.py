@@ -1,0 +1,127 @@
+"""What came in one request or one poll: the good items as records, and each other with its reason."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pydantic_core
+from pydantic import ValidationError
+
+from ethostream.models.parameters import DAY, HOUR
+from ethostream.services.base import clock
+from ethostream.services.inputs.files.conversion import NEAR_NULL_ISLAND_DEG, NO_POSITION
+from ethostream.services.inputs.records.gateway import Submission
+from ethostream.services.inputs.records.items import Fix, Item, Span
+from ethostream.streams.core.records import RECORD_STREAMS, location_key
+from ethostream.streams.core.rows import key_of
+from ethostream.streams.store.catalogue import Rejection
+
+GPS_ERA = 1024 * 7 * DAY
+MENDED_WITHIN = 30 * DAY
+CLOCK_SLACK = HOUR
+FIRST_LIVE_TIME = clock.parse_time("2001-01-01")
+LONGEST_CONTENT = 2000
+
+Translator = Callable[[Any, int], Iterable[Mapping[str, Any]]]
+"""From one message in a maker's format, and the time of its arrival, to fixes in ours."""
+
+
+class Arrivals:
+    def __init__(self, source: str, *, live: bool = True) -> None:
+        """Old records that are being imported are not `live`, and their dates are left alone."""
+        self.source, self.live, self.received = source, live, clock.now()
+        self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.names: dict[int, str] = {}
+        self.rejections: list[Rejection] = []
+
+    def add(self, kind: type[Item], given: object) -> str | None:
+        """Gives the reason if the item is rejected."""
+        try:
+            item = kind.model_validate(given)
+        except ValidationError as error:
+            return self.reject(describe(error.errors()[0]), given)
+        if item.time < 0 or item.time > self.received + CLOCK_SLACK:
+            return self.reject("its time is before 1970" if item.time < 0 else "its time is in the future", given)
+        if isinstance(item, Span) and item.end > self.received + DAY:
+            return self.reject("its end is in the future", given)
+
+        values: dict[str, Any] = dict(item.__dict__, animal=item.animal or item.device)
+        if isinstance(item, Fix):
+            self._mend_rollover(values)
+            if self.live and values["time"] < FIRST_LIVE_TIME:
+                return self.reject("its time is before 2001, so its device's clock has not been set", given)
+            self._settle_fix(values, given)
+        for field in ("animal", "device"):
+            if name := values[field]:
+                values[field] = key_of(name)
+                self.names[values[field]] = name
+        self.items[kind.stream.name].append(values)
+        return None
+
+    def add_message(self, translate: Translator, message: bytes | Mapping[str, Any]) -> str | None:
+        """Gives the reason if the message as a whole cannot be understood."""
+        try:
+            parsed = parse_json(message) if isinstance(message, bytes) else message
+            fixes = list(translate(parsed, self.received))
+        except ValidationError as error:
+            return self.reject(describe(error.errors()[0]), message)
+        except ValueError as error:
+            return self.reject(str(error), message)
+        for fix in fixes:
+            self.add(Fix, fix)
+        return None
+
+    def reject(self, reason: str, given: object) -> str:
+        content = given.decode(errors="replace") if isinstance(given, bytes) else json.dumps(given, ensure_ascii=False)
+        name = (given.get("animal") or given.get("device")) if isinstance(given, dict) else None
+        animal = key_of(str(name).strip()) if name else None
+        self.rejections.append(Rejection(self.source, 0, reason, content[:LONGEST_CONTENT].replace("\0", ""), animal))
+        return reason
+
+    def load(self) -> Submission:
+        found = {}
+        for name, items in self.items.items():
+            rows = found[name] = RECORD_STREAMS[name].blank(len(items))
+            rows["received"] = self.received
+            for field in items[0]:
+                blank = np.nan if rows.dtype[field].kind == "f" else 0
+                rows[field] = [blank if item[field] is None else item[field] for item in items]
+        return Submission(found, self.names, self.rejections)
+
+    def _mend_rollover(self, fix: dict[str, Any]) -> None:
+        # A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early.
+        fix["time_mended"] = self.live and -CLOCK_SLACK <= self.received - (fix["time"] + GPS_ERA) <= MENDED_WITHIN
+        fix["time"] += GPS_ERA * fix["time_mended"]
+
+    def _settle_fix(self, fix: dict[str, Any], given: object) -> None:
+        fix["location_id"] = fix["location_id"] and location_key(fix["location_id"])
+        fix["satellites"] = max(fix["satellites"] or 0, 0)
+        if fix["lon"] is not None and fix["lon"] >= 180:
+            fix["lon"] = round(fix["lon"] - 360, 10)
+        if fix["lon"] is None or fix["lat"] is None or max(abs(fix["lon"]), abs(fix["lat"])) < NEAR_NULL_ISLAND_DEG:
+            fix["lon"] = fix["lat"] = None
+            self.reject(NO_POSITION, given)
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(data.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError as error:
+        cause = "it is nested more than 200 deep" if "recursion" in str(error) else f'it is not JSON: "{error}"'
+        raise ValueError(cause) from None
+
+
+def describe(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as a short sentence."""
+    place, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "missing":
+        return f"{place} is missing"
+    if problem["type"] in ("model_type", "dict_type"):
+        return f"{place or 'it'} is not a JSON object"
+    return f'{place} "{str(problem["input"])[:60]}" {message.removeprefix("Input ")}' if place else message
+
+
+def own_fix(message: Any, received: int) -> Iterable[Mapping[str, Any]]:
+    return [message]

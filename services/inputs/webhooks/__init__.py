@@ -1,0 +1,1 @@
+"""Translators from makers' and networks' messages to our own JSON."""

@@ -1,0 +1,95 @@
+"""A bounded sample of one population, from files or from the store."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ethostream.models.behaviour.classifier import Classifier
+from ethostream.models.behaviour.layers import BehaviourModel
+from ethostream.models.behaviour.learning import learn
+from ethostream.models.behaviour.parameters import ClassifierParameters
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.settings import find_population, open_store
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.learning.behaviour_sample import newest_fixes, watched_fixes
+from ethostream.services.learning.examples import examples_in, labelled_days_of
+from ethostream.services.learning.learners import learned_before
+from ethostream.services.learning.tracks import Tracks, TracksInMemory
+from ethostream.services.offline.inspection.omissions import read_and_report
+from ethostream.services.pipeline.classifier import ClassifierStage
+from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER
+from ethostream.services.pipeline.smoother import SmootherStage
+from ethostream.services.profiles import Profile, load_profile
+from ethostream.streams.core.records import FIXES, LABELS, usable_fixes
+from ethostream.streams.core.rows import Column, Rows
+from ethostream.streams.core.stage import INTAKE, Population, run_whole
+from ethostream.streams.store import catalogue
+from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.series import Series
+
+
+@dataclass
+class Herd:
+    profile: Profile
+    fixes: Rows
+    """Those around the labels, or the newest if there are no labels."""
+    labels: Rows
+    stored: Population | None = None
+
+    @property
+    def parameters(self) -> ClassifierParameters:
+        return _classifier_of(self.profile)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.parameters)
+
+    @cached_property
+    def positions(self) -> Rows:
+        population = self.stored or learned_before(CLASSIFIER, self.profile, {FIXES.name: self.fixes})
+        return run_whole(SmootherStage(self.profile.smoother, population.versions.get(SMOOTHER, ())), self.fixes)
+
+    @cached_property
+    def examples(self) -> Rows:
+        return examples_in(self.positions, self.labels, self.parameters)
+
+    @cached_property
+    def model(self) -> BehaviourModel:
+        """The one in use, or the one that these labels teach."""
+        if self.stored:
+            return ClassifierStage(self.parameters, self.stored.versions.get(CLASSIFIER, ())).versions.newest
+        return learn(self.examples, self.classifier).model
+
+
+def herd_in_files(files: Sequence[Path], profile_name: str, options: ReadOptions) -> Herd:
+    profile = load_profile(profile_name)
+    parameters, records = _classifier_of(profile), read_and_report(files, options).records
+    fixes, labels = records[FIXES.name], records[LABELS.name]
+    return Herd(profile, _sample(TracksInMemory(fixes), np.unique(fixes["animal"]), labels, parameters), labels)
+
+
+def stored_herd(name: str) -> Herd:
+    with closing(open_store()) as store, store.reading() as db:
+        population = catalogue.load_population(db, find_population(db, name))
+        profile = Profile.model_validate_json(population.profile)
+        labels, animals = Series(db, population.id, LABELS).everything(), Progress(db, population.id, INTAKE).everyone()
+        fixes = _sample(Series(db, population.id, FIXES), animals["animal"], labels, _classifier_of(profile))
+    return Herd(profile, fixes, labels, population)
+
+
+def _classifier_of(profile: Profile) -> ClassifierParameters:
+    if not profile.classifier:
+        raise InputError("this profile has no classifier; cattle and sheep have one")
+    return profile.classifier
+
+
+def _sample(tracks: Tracks, animals: Column, labels: Rows, parameters: ClassifierParameters) -> Rows:
+    fixes = usable_fixes(watched_fixes(tracks, labelled_days_of(labels, parameters)))
+    fixes = fixes if len(fixes) else usable_fixes(newest_fixes(tracks, animals))
+    if not len(fixes):
+        raise InputError("there is no fix with a position")
+    return fixes

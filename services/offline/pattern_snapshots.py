@@ -1,0 +1,41 @@
+"""The stays that a command works on: those of some files, or those in a stored population's window."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ethostream.services.base.errors import InputError
+from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.learning.learners import learned_before
+from ethostream.services.offline.inspection.omissions import read_and_report
+from ethostream.services.pipeline.names import CLASSIFIER, PATTERNS, SMOOTHER, SPOT_FINDER
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.profiles import Profile
+from ethostream.services.results.source import Results
+from ethostream.streams.core.job import Snapshot
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.stage import run_whole
+from ethostream.streams.runtime import jobs
+from ethostream.streams.runtime.provisional import with_finality
+from ethostream.streams.store import clocks
+
+
+def of_files(paths: Sequence[Path], profile: Profile, options: ReadOptions | None = None) -> Snapshot:
+    """As in `run`, the smoother learns from the tracks first."""
+    given = read_and_report(paths, options or ReadOptions())
+    if not len(given.records[FIXES.name]):
+        raise InputError("none of the files holds a fix with a position")
+    plan = plan_for(learned_before(CLASSIFIER, profile, given.records))
+    spots = run_whole(plan.stages[SPOT_FINDER], run_whole(plan.stages[SMOOTHER], given.records[FIXES.name]))
+    attribute = plan.jobs[PATTERNS].attribute
+    groups = {
+        key_of(animal): own[attribute] for animal, own in given.attributes.items() if attribute and attribute in own
+    }
+    return Snapshot(with_finality(SPOTS, spots, spots[:0]), groups)
+
+
+def of_population(source: Results, partitions: int) -> Snapshot:
+    population = source.population.id
+    as_of = clocks.as_of(source.db, population, PATTERNS, population % partitions)
+    return jobs.snapshot_of(source.db, population, source.plan, PATTERNS, as_of)

@@ -1,0 +1,115 @@
+"""Sends records to a running service, and waits when it says to."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import httpx
+import numpy as np
+
+from ethostream.models.parameters import SECOND
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.formats import to_json_lines
+from ethostream.services.inputs.files.blocks import Block
+from ethostream.services.inputs.files.reader import Contents
+from ethostream.services.inputs.files.spool import temporary_spool
+from ethostream.services.populations.animals import deployment_json
+from ethostream.services.results.records import record_frame
+from ethostream.streams.core.assignment import Assigner
+from ethostream.streams.core.records import FIXES, RECORD_STREAMS
+from ethostream.streams.core.rows import Rows, join, take
+
+RECORDS_A_REQUEST = 4000
+PATIENCE_S, RETRY_S, REPLAY_BEAT_S = 600, 2, 0.25
+STARTING_S = 5
+"""A service that has never answered may be only just starting."""
+OWN_FIELDS = ("received", "superseded", "undeployed", "time_mended")
+
+
+class Sender:
+    def __init__(self, client: httpx.Client, population: str | None, complain: Callable[[str], None]) -> None:
+        self.client, self.complain, self.accepted, self.reached = client, complain, 0, False
+        known = self.request("GET", "/api/v1/populations").json()
+        if population not in known and (population or len(known) != 1):
+            raise InputError(
+                f"name one of this token's populations with --population: {', '.join(known) or 'it has none'}"
+            )
+        self.root = f"/api/v1/populations/{population or known[0]}"
+
+    def send_all(self, blocks: Iterable[Block], speed: float | None) -> None:
+        """Nothing is sent until all files have been read."""
+        with temporary_spool() as spool:
+            for block in blocks:
+                spool.add(block)
+                for rejection in block.rejections:
+                    self.complain(f"{rejection.source}, line {rejection.row}: {rejection.reason}")
+            for note in spool.contents.notes:
+                self.complain(note)
+            self.describe(spool.contents)
+            spool.sort(Assigner((), {}, {}))
+            streams, names = sorted(RECORD_STREAMS.values(), key=lambda stream: stream is FIXES), spool.contents.names
+            if speed:
+                self.replay(
+                    {stream.name: join([stream.blank(), *spool.pieces(stream)]) for stream in streams}, names, speed
+                )
+                return
+            for stream in streams:
+                for records in spool.pieces(stream):
+                    self.send(stream.name, records, names)
+
+    def describe(self, contents: Contents) -> None:
+        deployments = [deployment_json(each) for each in dict.fromkeys(contents.deployments)]
+        animals = [{"animal": name, "attributes": attributes} for name, attributes in contents.attributes.items()]
+        for method, path, items in (("POST", "deployments", deployments), ("PATCH", "animals", animals)):
+            for start in range(0, len(items), RECORDS_A_REQUEST):
+                self.request(method, f"{self.root}/{path}", json=items[start : start + RECORDS_A_REQUEST])
+
+    def send(self, stream: str, records: Rows, names: Mapping[int, str]) -> None:
+        for start in range(0, len(records), RECORDS_A_REQUEST):
+            table = record_frame(RECORD_STREAMS[stream], records[start : start + RECORDS_A_REQUEST], names)
+            items = to_json_lines(table.drop(OWN_FIELDS, strict=False))
+            answer = self.request("POST", f"{self.root}/{stream}?history=true", content=f"[{','.join(items)}]").json()
+            self.accepted += answer["accepted"]
+            for refusal in answer["rejected"]:
+                self.complain(f"{refusal['reason']}: {items[refusal['index']]}")
+
+    def replay(self, records: Mapping[str, Rows], names: Mapping[int, str], speed: float) -> None:
+        """Each record goes when its time has come, on a clock that runs `speed` times too fast."""
+        ordered = {
+            stream: take(rows, np.argsort(rows["time"], kind="stable")) for stream, rows in records.items() if len(rows)
+        }
+        first, started = min((int(rows["time"][0]) for rows in ordered.values()), default=0), time.monotonic()
+        while any(map(len, ordered.values())):
+            reached = first + (time.monotonic() - started) * speed * SECOND
+            for stream, rows in ordered.items():
+                due = np.searchsorted(rows["time"], reached, "right")
+                self.send(stream, rows[:due], names)
+                ordered[stream] = rows[due:]
+            time.sleep(REPLAY_BEAT_S)
+
+    def request(self, method: str, path: str, **content: Any) -> httpx.Response:
+        """Sending a record twice is harmless, so a request whose answer is lost is simply repeated."""
+        started = time.monotonic()
+        while True:
+            try:
+                response = self.client.request(method, path, **content)
+                self.reached = True
+                if response.status_code not in (502, 503, 504):
+                    break
+                asked = response.headers.get("Retry-After", "")
+                problem, wait_s = _detail(response), int(asked) if asked.isdecimal() else RETRY_S
+            except httpx.HTTPError as error:
+                # A service that is still compiling its kernels has its port, and does not answer yet.
+                self.reached |= isinstance(error, httpx.ReadTimeout)
+                problem, wait_s = str(error), RETRY_S
+            if time.monotonic() - started > (PATIENCE_S if self.reached else STARTING_S):
+                raise InputError(f"the service at {self.client.base_url.netloc.decode()} cannot be reached: {problem}")
+            time.sleep(wait_s)
+        if not response.is_success and not response.text.startswith('{"accepted"'):
+            raise InputError(f"the service answered {response.status_code}: {_detail(response)}")
+        return response
+
+
+def _detail(response: httpx.Response) -> str:
+    is_ours = response.headers.get("Content-Type") == "application/json"
+    return str(response.json().get("detail")) if is_ours else response.reason_phrase

@@ -1,0 +1,56 @@
+"""Positions in, the chances of each behaviour in each interval out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ethostream.models.behaviour.classifier import UNTAUGHT, Classifier, distances_m
+from ethostream.models.behaviour.intervals import Intervals, IntervalState
+from ethostream.models.behaviour.layers import BehaviourModel
+from ethostream.models.behaviour.parameters import ClassifierParameters
+from ethostream.models.fix_error import OBSERVATION_FIELDS
+from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.versions import Versions
+from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of, take
+from ethostream.streams.core.stage import Batch, ModelVersion
+
+BEHAVIOUR = Stream(
+    "behaviour",
+    np.dtype(
+        [
+            ("animal", "i8"),
+            ("time", "i8"),
+            ("end", "i8"),
+            ("chances", "f4", 3),  # NaN in a gap
+            ("distance_m", "f4"),  # NaN in a gap
+            ("version", "i4"),  # 0 is the rule, with the profile's model if it has one
+            *OBSERVATION_FIELDS,
+        ]
+    ),
+)
+
+
+class ClassifierStage:
+    source, context, output = POSITIONS, (), BEHAVIOUR
+
+    def __init__(self, parameters: ClassifierParameters, versions: Sequence[ModelVersion] = ()) -> None:
+        self.intervals, self.classifier = Intervals(parameters), Classifier(parameters)
+        self.versions = Versions(versions, BehaviourModel.model_validate_json, UNTAUGHT)
+        self.layout, self.signature = self.intervals.layout, f"2 {parameters!r}"
+
+    def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
+        bounds = bounds_of(batch.rows, batch.animals)
+        return self._label(self.intervals.advance(IntervalState(*state), batch.animals, bounds, batch.rows, batch.ends))
+
+    def latest(self, state: Sequence[Rows], animals: Column) -> Rows:
+        return self._label(self.intervals.latest(IntervalState(*state), animals))
+
+    def _label(self, intervals: Rows) -> Rows:
+        rows = BEHAVIOUR.adopt(intervals)
+        for own, number, model in self.versions.at(rows["time"]):
+            seen = own & intervals["observed"]
+            observed = take(intervals, seen)
+            chances = self.classifier.chances(observed, model)
+            rows["version"][own] = number
+            rows["chances"][seen], rows["distance_m"][seen] = chances, distances_m(observed, chances)
+        return rows

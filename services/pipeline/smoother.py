@@ -1,0 +1,39 @@
+"""Fixes in, positions out."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ethostream.models.fix_error import observations
+from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters
+from ethostream.models.smoothing.pending import PACED_FIX
+from ethostream.models.smoothing.smoother import POSITION, Smoother, SmootherState
+from ethostream.services.pipeline.versions import Versions
+from ethostream.streams.core.records import FIXES, usable_fixes
+from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of
+from ethostream.streams.core.stage import Batch, ModelVersion
+
+POSITIONS = Stream("positions", POSITION)
+PACED_FIXES = Stream("paced fixes", PACED_FIX)
+
+
+class SmootherStage:
+    source, context, output = FIXES, (), POSITIONS
+
+    def __init__(self, parameters: SmootherParameters, versions: Sequence[ModelVersion] = ()) -> None:
+        self.errors, self.model = parameters.errors, Smoother(parameters)
+        self.versions = Versions(
+            versions, partial(MovementModel.parse, parameters), MovementModel.unlearned(parameters)
+        )
+        self.layout, self.signature = self.model.layout, f"2 {parameters!r}"
+
+    def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
+        usable = usable_fixes(batch.rows)
+        fixes = PACED_FIXES.adopt(observations(usable, self.errors))
+        fixes["satellites"] = usable["satellites"]
+        for own, number, movement in self.versions.at(fixes["time"]):
+            fixes["version"][own], fixes["speeds_m_s"][own] = number, movement.for_every_gait()
+        bounds = bounds_of(fixes, batch.animals)
+        return self.model.advance(SmootherState(*state), batch.animals, bounds, fixes, batch.ends)
+
+    def latest(self, state: Sequence[Rows], animals: Column) -> Rows:
+        return self.model.latest(SmootherState(*state), animals)

@@ -1,0 +1,1 @@
+"""What people change: animals, collars, groups, zones and alerts."""

@@ -1,0 +1,14 @@
+"""The socket on which a service answers."""
+
+import socket
+
+from ethostream.services.base.errors import InputError
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 8400
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None

@@ -1,0 +1,184 @@
+"""Everything that `ethostream serve` does beside answering HTTP."""
+
+import logging
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from ethostream.services.base import clock
+from ethostream.services.base.clusters import cluster_of
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.settings import find_population
+from ethostream.services.feeds.argos import ArgosFeed
+from ethostream.services.feeds.feed import Feed
+from ethostream.services.feeds.folder import FolderFeed
+from ethostream.services.feeds.kafka_topic import KafkaFeed
+from ethostream.services.feeds.movebank import MovebankFeed
+from ethostream.services.feeds.mqtt import MqttFeed
+from ethostream.services.feeds.settings import Feeds
+from ethostream.services.inputs.records.gateway import Gateway
+from ethostream.services.notify import channels
+from ethostream.services.notify.notifier import attend, beat
+from ethostream.services.notify.settings import Receivers
+from ethostream.services.pipeline.names import ALERTS, HERD, PATTERNS, STAGES, WATCH
+from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
+from ethostream.services.server.periodic_tasks import PeriodicTask, job_task, stop_all
+from ethostream.services.server.retention import Retention
+from ethostream.services.server.warmup import warm_up
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.engines.kafka.engine import KafkaEngine
+from ethostream.streams.runtime import routing
+from ethostream.streams.runtime.lane import LostOwnershipError
+from ethostream.streams.store import catalogue
+from ethostream.streams.store.database import Store
+
+TICK_S, IDLE_S, MEASURE_S, RELAY_S, TRIM_S = 15.0, 0.05, 1.0, 0.2, 600.0
+LONGEST_FEED_RETRY_S = 900
+HEARTBEAT, MOST_WAITING_WHEN_WELL = "heartbeat", 20
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(
+        self, store: Store, feeds: Feeds, receivers: Receivers, kafka: str | None, most_waiting: int, learning: bool
+    ) -> None:
+        self.store, self.trackers, self.stopping = store, feeds.tracker, False
+        self.failure: Exception | None = None
+        self.engine: EmbeddedEngine | KafkaEngine
+        populations = self._populations_of(feeds, kafka)
+        self.notifiers = self._notifiers_for(receivers)
+        warm_up()
+        if kafka:
+            cluster = cluster_of(store, kafka)
+            cluster.create_topics(STAGES, store.partitions)
+            self.engine = KafkaEngine(store, cluster, STAGES)
+            self.tasks = [
+                PeriodicTask("relay", _every(RELAY_S, partial(self.engine.submit, ())), close=self.engine.close),
+                PeriodicTask("trimming", _every(TRIM_S, self.engine.trim)),
+            ]
+        else:
+            self.engine = EmbeddedEngine(store, plan_for, STAGES)
+            self.tasks = [
+                PeriodicTask("stages", _whenever(self._turn)),
+                job_task([lane.job for lane in self.engine.lanes if lane.stage == ALERTS]),
+            ]
+        self.gateway = Gateway(store, self.engine, most_waiting)
+        self.tasks += [
+            PeriodicTask("ticks", _every(TICK_S, self._tick)),
+            PeriodicTask("backlog", _every(MEASURE_S, self.gateway.measure)),
+            PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
+        ]
+        self.background = Background(
+            BackgroundConfig(store=store.url, jobs=[] if kafka else [PATTERNS, HERD], learning=learning)
+        )
+        if learning or not kafka:
+            self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))
+        self.writer = PeriodicTask("gateway", _whenever(self.gateway.write_pending, idle_s=0))
+        self.feeds = {
+            PeriodicTask(feed.name, feed.poll, longest_retry_s=LONGEST_FEED_RETRY_S, close=feed.close): feed.population
+            for feed in self._open_feeds(feeds, kafka, populations)
+        }
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        for task in (self.writer, *self.tasks, *self.feeds, *self.notifiers):
+            task.thread.start()
+        try:
+            yield
+        finally:
+            for tasks in ([*self.feeds, *self.notifiers], [self.writer], self.tasks):
+                stop_all(tasks)
+        if self.failure:
+            raise InputError(f"another service has started on this store: {self.failure}")
+
+    def problems(self) -> list[str]:
+        """What keeps the service from its work. A feed's trouble lies with the other side, and is not among it."""
+        return [name for name, problem in self.reports() if problem and not name.startswith("learning")]
+
+    def reports(self) -> list[TaskStatus]:
+        """On its own duties, in this process and in the background."""
+        return [*(TaskStatus(task.name, task.problem) for task in (self.writer, *self.tasks)), *self.background.reports]
+
+    def _notifiers_for(self, receivers: Receivers) -> list[PeriodicTask]:
+        """Each has its own thread, so one that hangs holds up no other."""
+        with self.store.reading() as db:
+            for receiver in receivers.receiver:
+                channels.check(receiver)
+                for name in receiver.populations:
+                    find_population(db, name)
+        tasks = [
+            PeriodicTask(f"receiver {each.name}", partial(attend, self.store, each)) for each in receivers.receiver
+        ]
+        if receivers.heartbeat:
+            tasks.append(
+                PeriodicTask(HEARTBEAT, partial(beat, receivers.heartbeat, self._would_alert), longest_retry_s=60)
+            )
+        return tasks
+
+    def _would_alert(self) -> bool:
+        """On Kafka, messages that pile up are the only sign of a worker that is gone."""
+        waiting = self.engine.waiting()
+        stuck = any(waiting[stage] > MOST_WAITING_WHEN_WELL for stage in (INTAKE, WATCH, ALERTS))
+        return not (stuck or self.problems() or any(each.problem for each in self.notifiers if each.name != HEARTBEAT))
+
+    def _populations_of(self, feeds: Feeds, kafka: str | None) -> dict[str, int]:
+        if not kafka and not all(each.servers for each in feeds.kafka):
+            raise InputError("a Kafka feed needs its servers, where the service has no --kafka")
+        wanted = (*feeds.mqtt, *feeds.kafka, *feeds.movebank, *feeds.argos, *feeds.folder)
+        with self.store.reading() as db:
+            return {each.population: find_population(db, each.population) for each in wanted}
+
+    def _open_feeds(self, feeds: Feeds, kafka: str | None, populations: dict[str, int]) -> list[Feed]:
+        gateway = self.gateway
+        return [
+            *(MqttFeed(each, feeds.tracker, gateway, populations[each.population]) for each in feeds.mqtt),
+            *(
+                KafkaFeed(
+                    each,
+                    cluster_of(self.store, each.servers, each.security)
+                    if each.servers
+                    else cluster_of(self.store, str(kafka)),
+                    gateway,
+                    populations[each.population],
+                )
+                for each in feeds.kafka
+            ),
+            *(MovebankFeed(each, gateway, populations[each.population]) for each in feeds.movebank),
+            *(ArgosFeed(each, gateway, populations[each.population]) for each in feeds.argos),
+            *(FolderFeed(each, gateway, populations[each.population]) for each in feeds.folder),
+        ]
+
+    def _turn(self) -> bool:
+        assert isinstance(self.engine, EmbeddedEngine)
+        try:
+            return not self.failure and self.engine.turn()
+        except LostOwnershipError as error:
+            self.failure = error
+            signal.raise_signal(signal.SIGTERM)
+            return False
+
+    def _tick(self) -> None:
+        with self.store.reading() as db:
+            populations = [
+                catalogue.load_population(db, key, versions_of=()) for key in catalogue.population_ids(db).values()
+            ]
+        now, partitions = clock.now(), self.store.partitions
+        self.engine.submit(
+            [tick for each in populations for tick in routing.ticks(each.id, plan_for(each), now, partitions)]
+        )
+
+
+def _every(seconds: float, work: Callable[[], None]) -> Callable[[], float]:
+    def once() -> float:
+        work()
+        return seconds
+
+    return once
+
+
+def _whenever(work: Callable[[], bool], idle_s: float = IDLE_S) -> Callable[[], float]:
+    return lambda: 0 if work() else idle_s

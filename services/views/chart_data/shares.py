@@ -1,0 +1,65 @@
+"""Tables of budgets as lists of estimates, each `[share, low95, high95]`."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ethostream.models.parameters import DAY
+from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeter_of
+from ethostream.services.results.source import Results
+from ethostream.services.views.chart_data.columns import ChartData
+from ethostream.streams.core.rows import Rows, Stream
+
+MOST_PERIODS, MOST_GROUPS = 120, 30
+PERIOD_DAYS = (1, 7, 30, 365)
+ESTIMATE = pl.concat_list(pl.col("share", "low95", "high95").round(3))
+
+
+def wholes(table: pl.DataFrame, kind: str) -> list[ChartData]:
+    """The population's budget, its budgets by day and by night, and those of its groups."""
+    pooled = _of_kind(table, kind).filter(
+        pl.col("animal").is_null(), pl.col("group").is_null() | pl.col("daylight").is_null()
+    )
+    rows = pooled.group_by("group", "daylight", maintain_order=True).agg(
+        pl.col("animals", "observed_h", "unknown_share").first(), estimates=ESTIMATE
+    )
+    return rows.sort("group", "daylight").head(3 + MOST_GROUPS).to_dicts()
+
+
+def of_each_animal(table: pl.DataFrame, kind: str) -> dict[str, Any]:
+    own = _of_kind(table, kind).filter(pl.col("animal").is_not_null(), pl.col("daylight").is_null())
+    return dict(own.group_by("animal", maintain_order=True).agg(ESTIMATE).iter_rows())
+
+
+def period_for(length: int) -> int:
+    return next((days * DAY for days in PERIOD_DAYS if length <= MOST_PERIODS * days * DAY), PERIOD_DAYS[-1] * DAY)
+
+
+class Periods:
+    """The budgets of some rows for each day, or for each longer period, by a clock that is `ahead` of UTC."""
+
+    def __init__(
+        self, source: Results, stream: Stream, rows: Rows, since: int, until: int, ahead: int, every: int = 0
+    ) -> None:
+        self.every, self.ahead = every or period_for(until - since), ahead
+        parts = budgeter_of(source, stream, rows, ahead).budgets(since, until, self.every, by_daylight=False)
+        table = _of_kind(pl.concat([pl.DataFrame(schema=SCHEMA), *parts]), stream.name)
+        self.table = table.with_columns(period=(pl.col("start").dt.epoch("us") + ahead) // self.every)
+
+    def of(self, animal: str | None) -> ChartData:
+        """The animal's, or with None the population's. `start` is by the clock followed, and hours are an animal's."""
+        own = self.table.filter(pl.col("animal").eq_missing(animal))
+        rows = own.group_by("period", maintain_order=True).agg(
+            (pl.col("observed_h") / pl.col("animals")).first(), estimates=ESTIMATE
+        )
+        return {
+            "every": self.every // 1000,
+            "start": (rows["period"].to_numpy().astype(np.int64) * (self.every // 1000)).tolist(),
+            "observed_h": rows["observed_h"].round(1).to_list(),
+            "estimates": rows["estimates"].to_list(),
+        }
+
+
+def _of_kind(table: pl.DataFrame, kind: str) -> pl.DataFrame:
+    return table.filter(pl.col("category").is_in(list(CATEGORIES[kind])), pl.col("share").is_not_null())

@@ -1,0 +1,61 @@
+"""Writes a population's results from the store to files."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from ethostream.services.base.choices import Format
+from ethostream.services.base.errors import InputError
+from ethostream.services.base.formats import write_table
+from ethostream.services.results import (
+    alerts,
+    behaviour,
+    budgets,
+    daily,
+    patterns,
+    positions,
+    provenance,
+    rejected,
+    states,
+)
+from ethostream.services.results.source import Files, Results
+from ethostream.services.views import report
+
+PARTS = (positions, behaviour, states, budgets, daily, patterns, alerts, rejected, provenance)
+FILES = [file for part in PARTS for file in part.FILES] + [report.FILE]
+
+
+def load_results(db: Connection, population: int) -> Files:
+    source = Results(db, population)
+    results = {name: content for part in PARTS for name, content in part.files(source).items()}
+    return results | {report.FILE: report.page(source, results)}
+
+
+def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """Refuse at the start what would fail, or do harm, at the end."""
+    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"cannot write to {folder}: {existing} is not a folder that you may write in")
+    for path in inputs:
+        if any(path.resolve() == (folder / file).resolve() for file in FILES):
+            raise InputError(f"the results would replace the input {path}; choose another folder for --out")
+
+
+def write_results(results: Files, folder: Path, file_format: Format = Format.CSV) -> None:
+    """No earlier file is touched until all new ones are whole. Those of stages that are now off are removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
+        for file, content in results.items():
+            if isinstance(content, str):
+                Path(staging, file).write_text(content + "\n", encoding="utf-8")
+            else:
+                write_table(content, Path(staging, file), file_format)
+        for path in Path(staging).iterdir():
+            path.replace(folder / path.name)
+    for file in set(FILES) - results.keys():
+        (folder / file).unlink(missing_ok=True)
+        if file.endswith(".csv"):
+            (folder / file).with_suffix(f".{file_format}").unlink(missing_ok=True)

@@ -1,0 +1,95 @@
+"""Many animals' states as arrays, as bytes for checkpoints, and in the cache that holds them between batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+
+from ethostream.streams.core.rows import EARLIEST, Column, Rows
+
+MARKS = np.dtype(
+    [
+        ("cursor", "i8"),  # the time of the last row taken in
+        ("released", "i8"),  # the time of the last final row given out
+        ("consumed", "i8"),  # rows taken in since a checkpoint last fell due
+        ("checkpoints", "i8"),
+    ]
+)
+FRESH_MARKS = np.array([(EARLIEST, EARLIEST, 0, 0)], MARKS).tobytes()
+
+Layout = Sequence[np.dtype[Any]]
+
+
+@dataclass(frozen=True)
+class States:
+    animals: Column
+    layout: Layout
+    blocks: list[Column]
+    """The marks and each part of the layout, as one opaque element an animal, which numpy copies fastest."""
+
+    @classmethod
+    def unpack(cls, layout: Layout, animals: Column, packed: Sequence[bytes | None]) -> Self:
+        """None stands for an animal that has had no row."""
+        whole = np.dtype([("", f"V{part.itemsize}") for part in (MARKS, *layout)])
+        fresh = FRESH_MARKS.ljust(whole.itemsize, b"\0")
+        joined = np.frombuffer(b"".join(state or fresh for state in packed), whole)
+        return cls(animals, layout, [joined[name].copy() for name in whole.names or ()])
+
+    @property
+    def marks(self) -> Rows:
+        return self.blocks[0].view(MARKS)
+
+    @property
+    def parts(self) -> list[Rows]:
+        """The stage's own state."""
+        typed = zip(self.blocks[1:], self.layout, strict=True)
+        return [block.view(part.base).reshape(len(block), *part.shape) for block, part in typed]
+
+    def pack(self) -> list[bytes]:
+        return [b"".join(parts) for parts in zip(*(block.tolist() for block in self.blocks), strict=True)]
+
+    def copy_of(self, which: Column) -> "States":
+        return States(self.animals[which], self.layout, [block[which] for block in self.blocks])
+
+
+class StateCache:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        # Slot 0 holds the state of any animal that has none here.
+        self.blocks = States.unpack(layout, np.zeros(1), [None]).blocks
+        self.slots: dict[int, int] = {}
+        self.free: list[int] = []
+
+    def cursors(self, animals: Column) -> Column:
+        return self.blocks[0].view(MARKS)["cursor"][self._slots_of(animals)]
+
+    def get(self, animals: Column) -> States:
+        """A copy."""
+        slots = self._slots_of(animals)
+        return States(animals, self.layout, [block.take(slots) for block in self.blocks])
+
+    def put(self, states: States) -> None:
+        slots = self._slots_of(states.animals)
+        if len(new := np.flatnonzero(slots == 0)):
+            self._make_room(len(new))
+            slots[new] = [self.free.pop() for _ in new]
+            self.slots.update(zip(states.animals[new].tolist(), slots[new].tolist(), strict=True))
+        for block, values in zip(self.blocks, states.blocks, strict=True):
+            block.put(slots, values)
+
+    def drop(self, animals: Column) -> None:
+        self.free += [self.slots.pop(animal) for animal in animals.tolist()]
+
+    def _slots_of(self, animals: Column) -> Column:
+        return np.fromiter(map(self.slots.get, animals.tolist(), repeat(0)), np.intp, len(animals))
+
+    def _make_room(self, wanted: int) -> None:
+        if (lacking := wanted - len(self.free)) > 0:
+            size = len(self.blocks[0])
+            larger = size + max(lacking, size // 16)
+            for block in self.blocks:
+                # In place, since a copy would for a moment need twice the memory. No view of a block is given out.
+                block.resize(larger, refcheck=False)
+            self.free += range(size, larger)

@@ -1,0 +1,103 @@
+"""Drops animals' old rows so that later results stay as they are.
+
+No record can arrive before the horizon, so each stage's input is fixed up to some time. Its state at that time becomes
+an anchor: a checkpoint that is never retired, and behind which a late record need never go. What the stage had released
+by then is fixed input for the next one. A row may go once every reader's anchor is past it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from ethostream.streams.core.records import DAY, FIXES, RECORD_STREAMS, REVISION_REACH
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, last_times, take
+from ethostream.streams.core.stage import Batch, Plan, Stage
+from ethostream.streams.runtime.faults import advance_past_faults
+from ethostream.streams.store.checkpoints import Checkpoints
+from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.series import Series
+
+FIXES_A_SLICE = 20_000
+LONGEST_WAIT = 30 * DAY
+"""Rows are held no longer than this for a stage that gives out nothing, such as one whose sensor has failed."""
+
+Spared = Callable[[Stream, Rows], Column]
+"""Which of one animal's rows must stay, of all those that could go."""
+
+
+@dataclass(frozen=True)
+class Expiry:
+    db: Connection
+    population: int
+    plan: Plan
+    spared: Spared
+
+    def drop_slice(self, animal: int, horizon: int) -> bool:
+        """Says whether the animal needs a further slice. One that is being recomputed is left for another day.
+
+        The stages must have taken in every record from before the horizon.
+        """
+        key = np.array([animal])
+        if any(
+            Progress(self.db, self.population, name).load(key)["dirty_from"][0] < horizon for name in self.plan.stages
+        ):
+            return False
+        last_fixed = horizon - REVISION_REACH - 1
+        reached = self._end_of_slice(animal, last_fixed)
+        fixed = dict.fromkeys(RECORD_STREAMS, reached)
+        anchors = []
+        for name, stage in self.plan.stages.items():
+            # A stage that has given out nothing for this animal is not waited for.
+            context = [max(fixed[each.name], reached - LONGEST_WAIT) for each in stage.context if each.name in fixed]
+            until = min([fixed.get(stage.source.name, EARLIEST), *context])
+            cursor, released = self._anchor(name, stage, animal, until)
+            anchors.append((stage, cursor, released))
+            if released > EARLIEST:
+                fixed[stage.output.name] = released
+
+        for stream in (*RECORD_STREAMS.values(), *(stage.output for stage in self.plan.stages.values())):
+            until, ended_by = fixed.get(stream.name, EARLIEST), horizon
+            for stage, cursor, released in anchors:
+                if stage.source.name == stream.name:
+                    until = min(until, cursor)
+                if any(each.name == stream.name for each in stage.context):
+                    ended_by = min(ended_by, max(released, (reached if cursor == EARLIEST else cursor) - LONGEST_WAIT))
+            self._drop(stream, animal, until, ended_by)
+        return reached < last_fixed
+
+    def _end_of_slice(self, animal: int, last_fixed: int) -> int:
+        name, stage = next(each for each in self.plan.stages.items() if each[1].source is FIXES)
+        done = Checkpoints(self.db, self.population, name, stage).anchored_at(animal)
+        fixes = Series(self.db, self.population, FIXES).read(animal, done + 1, last_fixed, FIXES_A_SLICE)
+        return last_fixed if len(fixes) < FIXES_A_SLICE else int(fixes["time"][-1])
+
+    def _anchor(self, name: str, stage: Stage, animal: int, until: int) -> tuple[int, int]:
+        """Move the stage's anchor on to this time. Gives the times of the last row that it took in, and gave out."""
+        checkpoints, key = Checkpoints(self.db, self.population, name, stage), np.array([animal])
+        until = max(until, checkpoints.anchored_at(animal))
+        states = checkpoints.newest(key, np.array([until + 1]))
+        marks = states.marks
+        rows = Series(self.db, self.population, stage.source).read(animal, int(marks["cursor"][0]) + 1, until)
+        if len(rows):
+            marks["cursor"] = rows["time"][-1]
+            context = {
+                each.name: Series(self.db, self.population, each).overlapping(key, marks["released"], marks["cursor"])
+                for each in stage.context
+            }
+            output = advance_past_faults(stage, states.parts, Batch(key, rows, context), lambda *_: None)
+            marks["released"] = last_times(output, key, marks["released"])
+        if marks["cursor"][0] > EARLIEST:
+            checkpoints.anchor(states)
+        return int(marks["cursor"][0]), int(marks["released"][0])
+
+    def _drop(self, stream: Stream, animal: int, until: int, ended_by: int) -> None:
+        series = Series(self.db, self.population, stream)
+        rows = series.read(animal, until=until)
+        ends = rows["end"] if "end" in (rows.dtype.names or ()) else rows["time"]
+        going = (ends <= ended_by) & ~self.spared(stream, rows)
+        if going.any():
+            since = int(rows["time"][going][0])
+            staying = take(rows, ~going & (rows["time"] >= since))
+            series.write(in_order(join([staying, series.erase(animal, since, until)])))

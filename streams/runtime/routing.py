@@ -1,0 +1,61 @@
+"""Which partition of which stage a message goes to.
+
+An animal stays in one partition through all stages. A job has one partition a population.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ethostream.streams.core.messages import PIECE_BYTES, Change, Delivery, Envelope, Review, Tick, Withdrawal, encode
+from ethostream.streams.core.records import RecordStream
+from ethostream.streams.core.rows import Rows, take
+from ethostream.streams.core.stage import INTAKE, Plan
+
+
+def deliveries(
+    population: int,
+    stream: RecordStream,
+    records: Rows,
+    names: Mapping[int, str],
+    partitions: int,
+    admitted: bool = False,
+) -> Iterator[Envelope]:
+    for partition in range(partitions):
+        own, size = take(records, records["animal"] % partitions == partition), PIECE_BYTES // records.itemsize
+        pieces = [own[start : start + size] for start in reversed(range(0, len(own), size))]
+        while pieces:
+            rows = pieces.pop()
+            keys = np.union1d(rows["animal"], rows["device"])
+            payload = encode(
+                Delivery(population, stream.name, rows, [names[key] for key in keys.tolist() if key in names], admitted)
+            )
+            if len(payload) > 2 * PIECE_BYTES and len(rows) > 1:
+                pieces += reversed(np.array_split(rows, 2))
+            else:
+                yield Envelope(INTAKE, partition, payload)
+
+
+def ticks(population: int, plan: Plan, as_of: int, partitions: int) -> list[Envelope]:
+    payload = encode(Tick(population, as_of))
+    lanes = [(INTAKE, partition) for partition in range(partitions)]
+    return [Envelope(*lane, payload) for lane in lanes + [(job, population % partitions) for job in plan.job_names]]
+
+
+def to_intake(message: Withdrawal | Review, partitions: int) -> Envelope:
+    return Envelope(INTAKE, message.animal % partitions, encode(message))
+
+
+def changes(change: Change, plan: Plan, partition: int, partitions: int) -> Iterator[Envelope]:
+    readers = plan.readers(change.stream)
+    stages = [name for name in readers if name in plan.stages]
+    if plan.outlet and any(stage.output.name == change.stream for stage in plan.stages.values()):
+        stages.append(plan.outlet)
+    for piece in change.pieces() if stages else ():
+        payload = encode(piece)
+        yield from (Envelope(stage, partition, payload) for stage in stages)
+    for job in (name for name in readers if name in plan.job_names):
+        # Even a change of no final row may have moved a provisional one, which jobs read too.
+        provisional = [change] if job in plan.jobs or plan.table_jobs[job].reads_latest else []
+        for piece in change.without_rows().pieces() if len(change.spans) else provisional:
+            yield Envelope(job, change.population % partitions, encode(piece))

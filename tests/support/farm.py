@@ -1,0 +1,41 @@
+"""A simulated farm whose alerts a test can look at, and tracks to feed it."""
+
+import numpy as np
+
+from ethostream.models.parameters import MINUTE
+from ethostream.services.base import clock
+from ethostream.services.simulation.tracks import START
+from ethostream.streams.store.alert_tables import alerts
+from tests.support.pipeline import Pipeline
+from tests.support.tracks import jitter, track
+
+NAMES = "abcdefgh"
+
+
+class Farm(Pipeline):
+    def alerts(self, kind=None):
+        with self.store.reading() as db:
+            found = alerts.listed(db, self.population, only_open=False)
+        return sorted(
+            (each for each in found if kind in (None, each["kind"])), key=lambda each: (each["opened"], each["animal"])
+        )
+
+    def minutes(self, kind):
+        """Each alert's animal, and the minutes from the start at which it opened and closed."""
+        times = ((each["animal"], each["opened"], each["closed"]) for each in self.alerts(kind))
+        return [
+            (name, *(time and (clock.parse_time(time) - START) // MINUTE for time in both)) for name, *both in times
+        ]
+
+    def change(self, function, *arguments):
+        with self.store.writing() as db:
+            function(db, self.population, *arguments)
+        return self
+
+
+def east(*metres, every_s=300, name="a", **fields):
+    return track(np.outer(metres, [1, 0]) + jitter(len(metres), 1), every_s, name=name, **fields)
+
+
+def herd_of(*tracks):
+    return {"fixes": np.concatenate(tracks)}
