@@ -27,6 +27,7 @@ LOST_FIX_SHARE, LABELS_A_DAY = 0.02, 60
 
 
 def simulate_cattle(animals: int, days: float, rng: np.random.Generator, start: int = START) -> Simulation:
+    """Simulate a herd's GPS fixes, with behaviour labels for every other cow."""
     times = start + MINUTE * np.arange(round(days * MINUTES_A_DAY) + 1)
     paths, behaviours = graze(animals, times // MINUTE, rng)
     herd = []
@@ -52,7 +53,7 @@ def simulate_cattle(animals: int, days: float, rng: np.random.Generator, start: 
 
 
 def graze(animals: int, minutes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Each cow's position at each minute, and what she does in the minute that follows."""
+    """Simulate each cow's position at each minute, in metres from the farm, and what she does in the next minute."""
     places = np.array([complex(east, north) for _, east, north, _, _ in ROUND])
     departures, grazed = np.array([60 * hour for *_, hour, _ in ROUND]), np.array([stage[4] for stage in ROUND])
     delay, favourite = rng.normal(0, 8, animals), rng.normal(0, 12, (animals, 2)) @ [1, 1j]

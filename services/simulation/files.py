@@ -13,6 +13,7 @@ COLUMNS = ("lon", "lat", "hdop", "argos_class", "dive_fraction", "behaviour", "a
 
 
 def write_simulation(simulation: Simulation, folder: Path) -> list[Path]:
+    """Write a CSV file for each kind of record and for the truth, and return their paths."""
     tables = {f"{stream}.csv": _table(rows, simulation) for stream, rows in simulation.records.items()}
     tables["truth/positions.csv"] = _table(simulation.positions, simulation)
     tables["truth/activities.csv"] = _table(simulation.activities, simulation)

@@ -30,6 +30,7 @@ SITE_SPREAD_M, DAILY_RANGE_M, STAY_SPREAD_DAYS = 12_000.0, 2_500.0, 2.0
 
 
 def simulate_geese(animals: int, days: float, rng: np.random.Generator, start: int = START) -> Simulation:
+    """Simulate the GPS fixes of geese, which are given to the flyways in turn."""
     flyways = zip(range(animals), cycle(FLYWAYS.values()))
     flock = [_goose(f"goose-{index + 1:02}", visits, start, days, rng) for index, visits in flyways]
     return Simulation(flock, [visit for visits in FLYWAYS.values() for visit in visits])

@@ -21,7 +21,7 @@ LARGEST_DIVE_SHARE, STEPS_WITHOUT_DIVING = 0.6, 0.4
 
 
 class Seals(NamedTuple):
-    """Triples are directed, resident, inactive."""
+    """The true parameters of simulated seals. Triples are directed, resident, inactive."""
 
     formulation: Formulation = "haulout"
     persistence: tuple[float, float, float] = (0.8, 0.45, 0.1)
@@ -34,12 +34,13 @@ class Seals(NamedTuple):
     individuality: float = 0.0
     """The standard deviation between animals of the log of the time between haulouts."""
     lost_share: float = 0.0
-    """Of the haulout records. Tags that lose some have a counter."""
+    """The share of the haulout records that is lost. Tags that lose some have a counter."""
 
 
 def simulate_seals(
     animals: int, days: float, rng: np.random.Generator, start: int = START, seals: Seals | None = None
 ) -> Simulation:
+    """Simulate the Argos fixes, haulouts and dive summaries of seals from one colony."""
     borders = start // STEP * STEP + STEP * np.arange(max(round(days * DAY / STEP), 1) + 1)
     return Simulation([_seal(f"seal-{index + 1:02}", borders, seals or Seals(), rng) for index in range(animals)])
 
@@ -81,7 +82,7 @@ def _haulouts(start: int, end: int, hours_at_sea: float, rng: np.random.Generato
 
 
 def _move(ancillary: Array, seals: Seals, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The position at each step's border, as a complex number of metres, and each step's state."""
+    """Simulate the position at each step's border, as a complex number of metres, and each step's state."""
     nodes, states, move, state = [complex(*rng.normal(0, 20_000, 2))], [], 0j, RESIDENT
     for share in ancillary:
         directed, inactive = seals.directed_chance[state], seals.inactive_chance[state]

@@ -1,4 +1,4 @@
-"""The species that can be simulated, and how many for how long unless told."""
+"""The species that can be simulated, with the default number of animals and days for each."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ethostream.services.simulation.tracks import START, Simulation
 def simulate(
     species: Species, animals: int | None = None, days: float | None = None, seed: int = 0, start: int = START
 ) -> Simulation:
+    """Simulate a species. The same arguments always give the same result."""
     rng = np.random.default_rng(seed)
     match species:
         case Species.CATTLE:

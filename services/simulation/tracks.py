@@ -1,4 +1,4 @@
-"""What a simulation gives, and the tags that observe it."""
+"""The results of a simulation, and the simulated GPS and Argos tags that observe its animals."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,6 +21,8 @@ WILD_GPS_SHARE = 0.001
 
 
 class Visit(NamedTuple):
+    """One stage of a true route: where the animals stay, and for how long."""
+
     route: str
     stage: int
     place: str
@@ -31,23 +33,26 @@ class Visit(NamedTuple):
 
 @dataclass(frozen=True)
 class Track:
-    """One animal."""
+    """One simulated animal: its records by kind, and the truth behind them."""
 
     name: str
     records: dict[str, Rows]
     positions: Rows
-    """Where it was at the time of each fix."""
+    """The animal's true position at the time of each fix."""
     activities: Rows
     route: str = ""
 
 
 @dataclass(frozen=True)
 class Simulation:
+    """Simulated animals and their true routes. The properties join all tracks, in the order of animal and time."""
+
     tracks: list[Track]
     routes: list[Visit] = field(default_factory=list)
 
     @property
     def names(self) -> dict[int, str]:
+        """Each animal's name, by its key."""
         return {key_of(track.name): track.name for track in self.tracks}
 
     @property
@@ -68,6 +73,7 @@ class Simulation:
 
 
 def true_positions(name: str, times: Column, origin: tuple[float, float], metres: Array) -> Rows:
+    """Build TRUE_POSITION rows from metres east and north of the origin."""
     rows = np.zeros(len(times), TRUE_POSITION)
     rows["animal"], rows["time"] = key_of(name), times
     rows["lon"], rows["lat"] = _displaced(np.full(len(times), origin[0]), np.full(len(times), origin[1]), metres)
@@ -75,7 +81,7 @@ def true_positions(name: str, times: Column, origin: tuple[float, float], metres
 
 
 def true_activities(name: str, borders: Column, codes: Column, vocabulary: tuple[str, ...]) -> Rows:
-    """`codes[i]` holds from `borders[i]` to the next. A run of one activity becomes one row."""
+    """Build TRUE_ACTIVITY rows, one for each run of an activity. `codes[i]` holds from `borders[i]` to the next."""
     firsts = np.flatnonzero(np.diff(codes, prepend=-1))
     rows = np.zeros(len(firsts), TRUE_ACTIVITY)
     rows["animal"], rows["time"] = key_of(name), borders[firsts]
@@ -84,6 +90,7 @@ def true_activities(name: str, borders: Column, codes: Column, vocabulary: tuple
 
 
 def spans(stream: RecordStream, name: str, starts: Column, ends: Column, **values: Column) -> Rows:
+    """Build one animal's records of a kind that has a start and an end, with `values` as further columns."""
     rows = stream.blank(len(starts))
     rows["animal"], rows["time"], rows["end"] = key_of(name), starts, ends
     for column, value in values.items():
@@ -92,7 +99,10 @@ def spans(stream: RecordStream, name: str, starts: Column, ends: Column, **value
 
 
 def gps_fixes(truth: Rows, error_m: float, rng: np.random.Generator) -> Rows:
-    """The error is heavy-tailed, grows with HDOP, lasts in part from one fix to the next, and is now and then wild."""
+    """Observe true positions with a GPS tag.
+
+    The error is heavy-tailed, grows with HDOP, lasts in part from one fix to the next, and is now and then wild.
+    """
     hdop = np.round(rng.lognormal(0.1, 0.3, len(truth)), 1)
     fresh = rng.standard_t(4, (len(truth) + 1, 2)) * error_m
     error = hdop[:, None] * (0.9 * fresh[1:] + 0.3 * fresh[:-1])
@@ -104,6 +114,7 @@ def gps_fixes(truth: Rows, error_m: float, rng: np.random.Generator) -> Rows:
 
 
 def argos_fixes(truth: Rows, error_factor: float, rng: np.random.Generator) -> Rows:
+    """Observe true positions with an Argos tag, whose errors are `error_factor` times those of each fix's class."""
     classes = rng.choice(len(ARGOS_CLASSES), len(truth), p=ARGOS_CLASS_SHARES)
     table = np.array(list(ARGOS_CLASSES.values()))[classes]
     fixes = _fixes(truth, error_factor * table[:, :2] * rng.standard_t(np.maximum(table[:, 2:], 2)), decimals=3)

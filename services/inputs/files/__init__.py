@@ -1,1 +1,1 @@
-"""Turns the tables that people have into records."""
+"""Reads users' files of tables and zones, and turns the tables into records."""

@@ -1,4 +1,4 @@
-"""Which animals a spool holds, and a sample of them that fits in memory."""
+"""Counts the records in a spool by animal, and takes a sample of them that fits in memory."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ LARGEST_SAMPLE = 1_000_000
 
 @dataclass
 class Census:
+    """The counts of the records in a spool."""
+
     animals: dict[str, Counter[int]] = field(default_factory=dict)
     """For each kind of record, how many each animal has. Fixes count only if they are usable."""
     argos_fixes: int = 0
@@ -25,6 +27,7 @@ class Census:
 
 
 def take_census(spool: Spool) -> Census:
+    """Count a sorted spool's records, each once."""
     census = Census()
     for name, stream in RECORD_STREAMS.items():
         counts = census.animals[name] = Counter()
@@ -40,7 +43,7 @@ def take_census(spool: Spool) -> Census:
 
 
 def sample_of(spool: Spool, census: Census) -> dict[str, Rows]:
-    """All the records, if they are few. Else those of some animals, the labelled ones first.
+    """Return all the records if they are few, else those of some animals, the labelled ones first.
 
     Keys are hashes of names, so their order is as good as a random one. Only a track that is too long by itself is cut.
     """

@@ -22,11 +22,11 @@ MOST_JSON_KEYS = 2000
 ZONE_EXTENSIONS = (".geojson", ".kml", ".kmz", ".shp")
 
 Objects = Callable[[], Iterable[tuple[int, Mapping[str, str] | None]]]
-"""Gives a file's objects afresh, each with its number. None stands for what is no object."""
+"""A function that yields a file's objects afresh, each with its number. None stands for what is no object."""
 
 
 def open_sheets(path: Path, encoding: str | None) -> Iterator[list[Sheet]]:
-    """For each sheet of the file, the ways in which it might be read."""
+    """Yield, for each sheet of the file, the ways in which it might be read."""
     match unpacked(path).suffix.lower():
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
             yield from ([sheet] for sheet in _workbook(path))
@@ -69,7 +69,10 @@ def _workbook(path: Path) -> Iterator[Sheet]:
 
 
 def _check_extents(archive: zipfile.ZipFile, path: Path) -> None:
-    """A sheet is held as a full grid, so one stray cell in its far corner would take all the memory there is."""
+    """Refuse a sheet of too many cells.
+
+    A sheet is held as a full grid, so one stray cell in its far corner would take all the memory there is.
+    """
     for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
         with archive.open(name) as sheet:
             corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
@@ -155,7 +158,7 @@ def _flattened(found: Mapping[str, object], prefix: str = "") -> Iterator[tuple[
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half of a character."""
+    """Escape lone surrogates, which JSON can spell and UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -181,7 +184,10 @@ def _json_list(path: Path) -> Sheet:
 
 
 def xml_text(content: bytes, path: Path) -> str:
-    """Without its declaration, whose encoding no longer holds. Entities could grow without limit."""
+    """Decode XML, and drop its declaration, whose encoding no longer holds.
+
+    Entities are refused, as they could grow without limit.
+    """
     text = decode(content, str(path))
     if "<!ENTITY" in text:
         raise InputError(f"{path} declares XML entities, which are not read")

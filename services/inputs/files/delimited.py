@@ -1,4 +1,4 @@
-"""Text files, read a line at a time: CSV and its kin."""
+"""Reads CSV and other delimited text, a line at a time."""
 
 import csv
 import io
@@ -33,6 +33,8 @@ NAME_THE_ENCODING = "save it as UTF-8, or name its encoding with --encoding"
 
 @dataclass
 class TextFile:
+    """A text file, gzipped or not, with its encoding and any note on how that was guessed."""
+
     path: Path
     encoding: str
     notes: Sequence[str] = ()
@@ -41,11 +43,13 @@ class TextFile:
 
     @classmethod
     def open(cls, path: Path, encoding: str | None) -> Self:
+        """Open the file in the given encoding, or else in the one that its bytes suggest."""
         found = encoding or encoding_of(_first_part_beyond_ascii(path), str(path), NAME_THE_ENCODING)
         doubt = f"{path} was read as Windows-1252; if names look wrong, {NAME_THE_ENCODING}."
         return cls(path, found, [doubt] if found == "cp1252" and not encoding else [])
 
     def lines(self) -> Iterator[str]:
+        """Yield the lines from the start, with their line ends."""
         with open_bytes(self.path) as file:
             text = io.TextIOWrapper(file, self.encoding, newline="")  # type: ignore[type-var]
             try:
@@ -61,7 +65,7 @@ class TextFile:
 
 
 def _first_part_beyond_ascii(path: Path) -> bytes:
-    """Only that tells encodings apart. It ends between two characters."""
+    """Return the first chunk that is not ASCII, as only that tells encodings apart. It ends between two characters."""
     with open_bytes(path) as file:
         while part := file.read(MEGABYTE):
             if not part.isascii():
@@ -73,7 +77,7 @@ def _first_part_beyond_ascii(path: Path) -> bytes:
 
 
 def delimited_readings(path: Path, encoding: str | None) -> list[Sheet]:
-    """One for each delimiter. The header tells which is right."""
+    """Read the file as one candidate sheet for each delimiter. The header later tells which is right."""
     file = TextFile.open(path, encoding)
     first_lines, readings = list(islice(file.lines(), HEADER_WITHIN_ROWS)), []
     for delimiter in DELIMITERS:

@@ -1,4 +1,4 @@
-"""What a layout is: which columns of a table hold which of our fields."""
+"""Layouts, which say which columns of a table hold which of our fields."""
 
 import re
 import unicodedata
@@ -15,13 +15,16 @@ Columns = dict[str, tuple[str, ...]]
 
 @lru_cache(maxsize=4096)
 def plain(column: str) -> str:
-    """Only the letters and digits, in lower case. ArgosWeb puts a column's format after `=`."""
+    """Reduce a column's name to its letters and digits, in lower case.
+
+    What follows `=` is dropped: ArgosWeb puts a column's format there.
+    """
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", column.partition("=")[0]).lower())
 
 
 @dataclass(frozen=True)
 class Flag:
-    """Marks the rows whose cell in one of these columns matches the pattern, in any letter case."""
+    """A test that marks the rows whose cell in one of these columns matches the pattern, in any letter case."""
 
     columns: str
     pattern: str
@@ -30,51 +33,61 @@ class Flag:
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns are written with `|` between alternatives, the best first, and `+` between a date and its clock."""
+    """One kind of table, such as a maker's export: its columns, units and quirks.
+
+    Columns are written with `|` between alternatives, the best first, and `+` between a date and its clock.
+    """
 
     name: str
     stream: RecordStream | None
-    """None for deployments and attributes, which are about animals and are no records."""
+    """The kind of record in it. None for deployments and attributes, which are about animals and are no records."""
     required: Mapping[str, str]
     optional: Mapping[str, str] = field(default_factory=dict)
     marks: str = ""
-    """One of these columns must be there too: they tell this maker's tables from others."""
+    """Columns that tell this maker's tables from others. One of them must be there too."""
     unless: str = ""
     """A table that has a column matching this pattern is of some other kind."""
     fallbacks: Mapping[str, str] = field(default_factory=dict)
-    """Where to look when a row's cell is empty."""
+    """For each field, the column to use when a row's cell is empty."""
     attributes: Mapping[str, str] = field(default_factory=dict)
     other_columns_are_attributes: bool = False
     factors: Mapping[str, float] = field(default_factory=dict)
-    """What turns a field's numbers into our units."""
+    """For each field, the factor that turns its numbers into our units."""
     exclusions: tuple[Flag, ...] = ()
-    """Such rows are left out, and listed."""
+    """The flags of rows that are left out, and listed."""
     failures: tuple[Flag, ...] = ()
-    """Such rows are signs of life, whatever position stands in them."""
+    """The flags of failed fixes. Such rows are signs of life, whatever position stands in them."""
     animal_is_a_guess: bool = False
     """Whether a column with a vague name, such as `id`, may hold something else."""
     ragged: bool = False
     """Whether its rows may run on past the header."""
     always_utc: bool = False
     date_order: DateOrder | None = None
-    """The maker's, for a file whose own dates do not tell."""
+    """The maker's order of day and month, for a file whose own dates do not tell."""
     end_is_included: bool = False
     beside: "Layout | None" = None
     """A second kind of record that some of the rows hold."""
 
     def find(self, header: Collection[str], chosen: Mapping[str, str]) -> Columns:
-        """The user's choice of a column comes before the layout's, and only the animal shares its with others."""
+        """Find each field's column in the header.
+
+        The user's choice of a column comes before the layout's, and only the animal's may serve another field too.
+        """
         choices = {**self.required, **self.optional}
         own = {ours: found for ours in choices if ours in chosen and (found := choose(chosen[ours], header))}
         free = set(header).difference(*(names for ours, names in own.items() if ours != "animal"))
         return {ours: found for ours, theirs in choices.items() if (found := own.get(ours) or locate(theirs, free))}
 
     def missing(self, header: Collection[str], chosen: Mapping[str, str]) -> list[str]:
+        """List the required fields that the header has no column for."""
         found = self.find(header, chosen)
         return [ours for ours in self.required if ours not in found]
 
     def admits(self, header: Collection[str], chosen: Mapping[str, str]) -> bool:
-        """A user who names a column that the layout needs has overruled `unless`."""
+        """Say whether the header passes `marks` and `unless`.
+
+        A user who names a column that the layout needs has overruled `unless`.
+        """
         if self.marks and not locate(self.marks, header):
             return False
         overruled = self.stream and any(choose(chosen.get(ours, ""), header) for ours in ("lon", "lat", "end"))
@@ -82,12 +95,12 @@ class Layout:
 
 
 def locate(alternatives: str, header: Collection[str]) -> tuple[str, ...]:
-    """The first alternative that the header has, or nothing."""
+    """Return the columns of the first alternative that the header has, or nothing."""
     return next((names for names in _split(alternatives) if all(name in header for name in names)), ())
 
 
 def choose(typed: str, header: Collection[str]) -> tuple[str, ...]:
-    """As `locate`, for what a user typed: a column's own name may have a `+` in it."""
+    """Locate the columns that a user typed. Unlike in `locate`, a column's own name may have a `+` in it."""
     return (plain(typed),) if plain(typed) and plain(typed) in header else locate(typed, header)
 
 

@@ -1,4 +1,4 @@
-"""The features of a map file, each as GeoJSON has it."""
+"""Reads the features of a GeoJSON, KML, KMZ or zipped shapefile, each in GeoJSON's form."""
 
 import io
 import json
@@ -33,12 +33,15 @@ Projection = Callable[[Column, Column], tuple[Column, Column]]
 
 
 class Feature(NamedTuple):
+    """A map feature, with the conversion to degrees that it needs if its coordinates are projected."""
+
     properties: Mapping[str, object]
     geometry: Mapping[str, Any] | None
     to_degrees: Projection | None = None
 
 
 def features_of(path: Path) -> list[Feature]:
+    """Read a map file, in the format that its extension names."""
     match unpacked(path).suffix.lower():
         case ".geojson" | ".json":
             return _geojson(path)
@@ -56,7 +59,7 @@ def features_of(path: Path) -> list[Feature]:
 
 
 def _members(path: Path) -> dict[PurePosixPath, bytes]:
-    """In lower case, and without the copies of their names that macOS adds."""
+    """Read the map files in an archive, by their names in lower case, and without the `._` copies that macOS adds."""
     with naming_faults(path), zipfile.ZipFile(path) as archive:
         named = {PurePosixPath(each.filename.lower()): each for each in archive.infolist()}
         parts = (".kml", ".shp", ".dbf", ".prj", ".cpg")

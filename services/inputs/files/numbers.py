@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them. What cannot be read becomes null."""
+"""Parses numbers as people and spreadsheets write them. What cannot be read becomes null."""
 
 from collections.abc import Iterable
 
@@ -16,17 +16,22 @@ SIDES = {"lon": {"east": 1, "west": -1, "e": 1, "w": -1}, "lat": {"north": 1, "s
 
 
 def is_missing(text: pl.Expr) -> pl.Expr:
+    """Test for an empty cell, or a spelling of "no value" such as NA."""
     return text.str.to_lowercase().is_in(MISSING)
 
 
 def decimal_mark(columns: Iterable[pl.Series]) -> str:
-    """The one that more of the cells have."""
+    """Return the comma or the point, whichever more of the cells have."""
     counts = [[int(column.str.contains(mark, literal=True).sum()) for mark in ",."] for column in columns]
     return "," if sum(commas - points for commas, points in counts) > 0 else "."
 
 
 def parse_numbers(cells: pl.Series, mark: str | None = None, unit: str = "", worth: float = 1.0) -> pl.Series:
-    """`mark` is the decimal one, for numbers large enough to have thousands. A cell may end in `unit`, of `worth`."""
+    """Parse cells as finite numbers.
+
+    `mark` is the decimal mark, for numbers large enough to have thousands. A cell may end in `unit`, and is then
+    multiplied by `worth`.
+    """
     numbers = cells.cast(pl.Float64, strict=False)
     if mark == "," or (numbers.is_null() & (cells != "")).any():
         typed = _typed(cells)
@@ -41,7 +46,7 @@ def parse_numbers(cells: pl.Series, mark: str | None = None, unit: str = "", wor
 
 
 def parse_degrees(cells: pl.Series, axis: str) -> pl.Series:
-    """Also `2.5 W` and `54°15'00"N`."""
+    """Parse longitudes or latitudes, as `axis` says: decimal degrees, and also `2.5 W` and `54°15'00"N`."""
     degrees = parse_numbers(cells)
     if not (degrees.is_null() & (cells != "")).any():
         return degrees
@@ -57,7 +62,7 @@ def parse_degrees(cells: pl.Series, axis: str) -> pl.Series:
 
 
 def on_side(degrees: pl.Series, cells: pl.Series, sides: pl.Series, axis: str) -> pl.Series:
-    """With the sign that a column of hemispheres gives. Null where that is unknown, or the cell says the opposite."""
+    """Give degrees the sign from a column of hemispheres. Null where that is unknown, or the cell says the opposite."""
     sign = sides.str.to_lowercase().str.strip_suffix(".").replace_strict(SIDES[axis], default=None)
     says_positive = cells.str.contains(r"(?i)^[en]|(e|n|east|north)$")
     agrees = pl.when(sign > 0).then(degrees >= 0).otherwise(~says_positive)

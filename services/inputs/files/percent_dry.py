@@ -1,4 +1,7 @@
-"""Haulouts from a Wildlife Computers timeline: a row is a UTC day, and each bin the percent dry in a part of it."""
+"""Derives haulouts from a Wildlife Computers timeline.
+
+A row is a UTC day, and each bin the percent dry in a part of it.
+"""
 
 import polars as pl
 
@@ -7,11 +10,12 @@ from ethostream.streams.core.records import DAY
 
 BINS_A_DAY = {"percent": 24, "1percent": 24, "twentyminpercent": 72}
 HAULED_OUT_PERCENT = 50
-"""A seal at sea is dry for a part of each hour too, while it breathes."""
+"""How dry a bin must be to count as hauled out. A seal at sea is dry for a part of each hour too, while it breathes."""
 OTHER_HISTOGRAM = "it is a histogram of something other than percent dry"
 
 
 def checked_days(rows: pl.DataFrame) -> pl.DataFrame:
+    """Parse each day's bins, and mark the rows that are faulty or hold another kind of histogram."""
     bins = _bins(rows)
     rows = rows.with_columns(
         *(parse_numbers(rows[name]).alias(f"_{name}") for name in bins),
@@ -29,7 +33,10 @@ def checked_days(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def haulouts_of(days: pl.DataFrame) -> pl.DataFrame:
-    """One for each run of dry bins in a day. The date of a tag's first day shows the hour at which it woke."""
+    """Make a haulout of each run of dry bins in a day.
+
+    Bins count from midnight, although the date of a tag's first day shows the hour at which it woke.
+    """
     carried = [name for name in ("_line", "_animal", "_device", "_time", "_bins") if name in days.columns]
     bins = days.unpivot([f"_{name}" for name in _bins(days)], index=carried, value_name="dry")
     number, length = pl.col("variable").str.strip_prefix("_bin").cast(pl.Int64), DAY // pl.col("_bins")

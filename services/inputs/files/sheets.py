@@ -1,4 +1,4 @@
-"""A sheet is a grid of text, whatever kind of file holds it."""
+"""Sheets, the grids of text that every kind of file is read as, and the opening of files within size limits."""
 
 import gzip
 import zipfile
@@ -18,7 +18,7 @@ HEADER_WITHIN_ROWS = 100
 ROWS_A_BLOCK = 50_000
 MEGABYTE = 1 << 20
 LARGEST_DOCUMENT = 50 * MEGABYTE
-"""Unpacked, of the kinds of file that are parsed whole: GPX, JSON and zones."""
+"""The limit on the unpacked size of the kinds of file that are parsed whole: GPX, JSON and zones."""
 
 
 class UnknownKindError(InputError):
@@ -27,13 +27,15 @@ class UnknownKindError(InputError):
 
 @dataclass(frozen=True)
 class Sheet:
+    """A grid of text from a file, or from one tab of a workbook, whose header has yet to be found."""
+
     source: str
     title: str
-    """What its animal is called if nothing in it says."""
+    """The name that its animal gets if nothing in the sheet gives one."""
     head: Sequence[Sequence[str]]
     """The first rows, of which one should be the header."""
     body: Callable[[int, Sequence[int]], Iterator[pl.DataFrame]]
-    """Given the header's place in `head` and the places of some columns, the rows below it that are not blank.
+    """Reads the rows below the header that are not blank, given the header's index in `head` and those of some columns.
 
     A block has `_line`; `_problem`, which is null in a well-formed row; `_width`, the number of cells in a row that
     has more or fewer than the header; and each column's text under its place. Every call starts afresh.
@@ -42,6 +44,7 @@ class Sheet:
 
 
 def in_blocks(rows: Iterable[tuple[object, ...]], columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+    """Gather rows into the blocks that `Sheet.body` yields."""
     schema = {"_line": pl.Int64, "_problem": pl.String, "_width": pl.Int64} | {str(each): pl.String for each in columns}
     remaining = iter(rows)
     while block := list(islice(remaining, ROWS_A_BLOCK)):
@@ -49,6 +52,7 @@ def in_blocks(rows: Iterable[tuple[object, ...]], columns: Sequence[int]) -> Ite
 
 
 def as_block(text: pl.DataFrame, first_line: int) -> pl.DataFrame:
+    """Turn a frame of text, whose rows are all well formed, into a block as `Sheet.body` yields them."""
     return text.fill_null("").with_columns(
         _line=pl.int_range(first_line, first_line + len(text)),
         _problem=pl.lit(None, pl.String),
@@ -57,17 +61,18 @@ def as_block(text: pl.DataFrame, first_line: int) -> pl.DataFrame:
 
 
 def printable(text: object) -> str:
-    """A file's name may have bytes that are no characters."""
+    """Replace what UTF-8 cannot encode: a file's name may have bytes that are no characters."""
     return str(text).encode(errors="replace").decode()
 
 
 def unpacked(path: Path) -> Path:
-    """The name that the file would have without its gzip."""
+    """Return the path without its `.gz`."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 @contextmanager
 def naming_faults(path: Path) -> Iterator[None]:
+    """Turn errors in reading or unpacking into an InputError that names the file."""
     try:
         yield
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
@@ -76,11 +81,13 @@ def naming_faults(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+    """Open a file for reading, through gzip if its name ends in `.gz`."""
     with naming_faults(path), path.open("rb") if unpacked(path) == path else gzip.open(path) as file:
         yield file
 
 
 def whole_document(path: Path) -> bytes:
+    """Read a whole file, and refuse one that unpacks to more than LARGEST_DOCUMENT."""
     with open_bytes(path) as file:
         content = file.read(LARGEST_DOCUMENT + 1)
     check_size(path, len(content), LARGEST_DOCUMENT)
@@ -88,5 +95,6 @@ def whole_document(path: Path) -> bytes:
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
+    """Raise an InputError if the size, in bytes, is over the limit."""
     if size > limit:
         raise InputError(f"{path} holds more than {limit // MEGABYTE} MB unpacked, the limit for its kind of file")

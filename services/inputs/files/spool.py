@@ -19,12 +19,15 @@ _KEY = np.dtype([("animal", "i8"), ("time", "i8")])
 
 
 class Spool:
-    """Blocks are added, then it is sorted, and then it can be gone through any number of times."""
+    """An external sort of records, in a folder.
+
+    Add blocks, then sort it, and then go through it any number of times.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.contents = Contents()
         self.counts = dict.fromkeys(RECORD_STREAMS, 0)
-        """Of each kind of record, copies and all."""
+        """The number of records of each kind, duplicates included."""
         self._folder = folder
         self._cuts: dict[str, list[list[int]]] = {}
 
@@ -35,7 +38,7 @@ class Spool:
             file.write(block.records.tobytes())
 
     def sort(self, assigner: Assigner) -> None:
-        """Gives records to animals, sorts each run of them in place, and cuts all runs at the same keys."""
+        """Assign records to animals, sort each run of them in place, and cut all runs at the same keys."""
         for name, stream in RECORD_STREAMS.items():
             count = self.counts[name]
             runs = [(start, min(start + ROWS_IN_MEMORY, count)) for start in range(0, count, ROWS_IN_MEMORY)]
@@ -54,7 +57,10 @@ class Spool:
             ]
 
     def pieces(self, stream: RecordStream) -> Iterator[Rows]:
-        """Each record once. A long track goes on in the next piece, but records of one time are never parted."""
+        """Yield the records in order, each once, in pieces that fit in memory.
+
+        A long track goes on in the next piece, but records of one time are never parted.
+        """
         cuts = self._cuts[stream.name]
         for piece in range(len(cuts[0]) - 1 if cuts else 0):
             rows = join([self._read(stream, run[piece], run[piece + 1]) for run in cuts])

@@ -24,13 +24,15 @@ _ZONED_TIME = r"(?i)(z|utc|gmt|:\d\d(\.\d+)? ?[-+][\d:]+)$|^\d{9,10}(\.\d+)?$|^\
 
 @dataclass(frozen=True)
 class Table:
+    """A sheet whose header has been found and matched with a layout."""
+
     sheet: Sheet
     header_row: int
     layout: Layout
     columns: Columns
-    """Attributes are among them, with ATTRIBUTE before their names."""
+    """Each field's columns. Attributes are among them, with ATTRIBUTE before their names."""
     animal: str | None = None
-    """Of all rows, where no column says."""
+    """The animal of all rows, where no column names one."""
     is_beside: bool = False
     """Whether it is the second kind of record in its sheet, which rows without a time do not hold."""
 
@@ -43,20 +45,22 @@ class Table:
         return [plain(name) for name in self.sheet.head[self.header_row]]
 
     def label(self, field: str) -> str:
-        """The field's column as the file spells it."""
+        """Return the field's column as the file spells it."""
         return self.spell(self.columns.get(field, ())) or field
 
     def spell(self, names: Sequence[str]) -> str:
+        """Return these columns as the file spells them, joined by `+`."""
         spelled = dict(zip(self.header, self.sheet.head[self.header_row], strict=True))
         return "+".join(" ".join(spelled[name].split()) for name in names)
 
     @property
     def fallbacks(self) -> Columns:
+        """The layout's fallback columns that this table has, and does not already use for the same field."""
         found = {field: locate(theirs, self.header) for field, theirs in self.layout.fallbacks.items()}
         return {field: names for field, names in found.items() if names and self.columns.get(field, names) != names}
 
     def said_above(self, keys: str) -> str | None:
-        """The value in a line above the header, such as `Product ID: 100892` or `CTN,701520A`."""
+        """Find a key's value in a line above the header, such as `Product ID: 100892` or `CTN,701520A`."""
         said: dict[str, str] = {}
         for row in self.sheet.head[: self.header_row]:
             key, *values = [cell for cell in row if cell.strip(PADDING)] or [""]
@@ -67,6 +71,7 @@ class Table:
 
     @property
     def says_utc(self) -> bool:
+        """Whether the layout, or the name of the time's column, says that times are in UTC."""
         return self.layout.always_utc or bool(re.search(r"(utc|gmt)(?!\d)", "".join(self.columns.get("time", ()))))
 
     @property
@@ -75,7 +80,10 @@ class Table:
         return locate(known.UTC_TIME, self.header) if self.layout.stream is FIXES and not self.says_utc else ()
 
     def zone(self, options: ReadOptions) -> str | None:
-        """Of the times that name none. None if the table says that they are local, and not where."""
+        """Return the time zone of the times that name none.
+
+        None if the table says that they are local, and not where.
+        """
         if self.says_utc:
             return "UTC"
         if options.time_zone:
@@ -85,7 +93,10 @@ class Table:
         return None if re.search(r"local|lmt|(utc|gmt)\d", "".join(self.columns.get("time", ()))) else "UTC"
 
     def blocks(self, verbatim_dates: bool = False) -> Iterator[pl.DataFrame]:
-        """Text under our fields' names, beside `_line`, `_problem`, `_short`, `_excluded`, `_failed` and `_guessed`."""
+        """Yield the rows in blocks, as text under our fields' names.
+
+        Beside those are `_line`, `_problem`, `_short`, `_excluded`, `_failed` and `_guessed`.
+        """
         header, layout = self.header, self.layout
         fallbacks = self.fallbacks
         flagged = [name for flag in (*layout.exclusions, *layout.failures) for name in _present(flag, header)]
@@ -140,7 +151,7 @@ class Table:
             yield (text.str.normalize("NFC") if field in NAMES or field.startswith(ATTRIBUTE) else text).alias(field)
 
     def _without_repeated_headers(self, cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
-        """Files that were joined end to end have them."""
+        """Drop the repeated headers of files that were joined end to end, and refuse the header of another table."""
         spelled = [name.strip(PADDING) for name in self.sheet.head[self.header_row]]
         required = [name for field in self.layout.required for name in self.columns.get(field, ())]
         is_header = pl.all_horizontal(pl.col(name).is_in([each for each in spelled if each]) for name in set(required))
@@ -161,7 +172,7 @@ def _raised(flag: Flag, header: Sequence[str]) -> pl.Expr:
 
 
 def chosen_columns(options: ReadOptions) -> dict[str, str]:
-    """By field. The start of a span is its `time`."""
+    """Return the columns that the user chose with `--column`, by field. The start of a span is its `time`."""
     synonyms = {"start": "time", "behavior": "behaviour"}
     chosen = {synonyms.get(ours, ours): theirs for ours, theirs in options.columns.items()}
     if unknown := sorted(chosen.keys() - known.FIELDS):
@@ -170,7 +181,10 @@ def chosen_columns(options: ReadOptions) -> dict[str, str]:
 
 
 def find_tables(readings: Sequence[Sheet], options: ReadOptions) -> list[Table]:
-    """Title rows may stand above the header. They can look like that of a list of animals, so those come last."""
+    """Find the header among a sheet's candidate readings, and return the tables under it.
+
+    Title rows may stand above the header. They can look like that of a list of animals, so those layouts come last.
+    """
     chosen = chosen_columns(options)
     rows = [(row, sheet, {*map(plain, cells)} - {""}) for sheet in readings for row, cells in enumerate(sheet.head)]
     rows = sorted((each for each in rows if each[2]), key=lambda each: each[0])
@@ -218,7 +232,7 @@ def _tables(table: Table, options: ReadOptions) -> list[Table]:
 
 
 def _preferring_utc(table: Table, options: ReadOptions) -> Table:
-    """Times that name no zone are local ones, if whole times in UTC stand beside them."""
+    """Switch to a column of whole times in UTC, if there is one: times beside it that name no zone are local."""
     if not table.unused_utc or options.time_format or choose(chosen_columns(options).get("time", ""), table.header):
         return table
     in_utc = replace(table, columns=table.columns | {"time": table.unused_utc})
@@ -231,13 +245,13 @@ def _most_times_match(table: Table, pattern: str) -> bool:
 
 
 def has_vague_animal(table: Table, options: ReadOptions) -> bool:
-    """Whether it is a guess that the column which is taken for the animal holds one."""
+    """Say whether it is only a guess that the column which is taken for the animal holds one."""
     guessed = table.layout.animal_is_a_guess and not choose(options.columns.get("animal", ""), table.header)
     return guessed and bool(locate(known.VAGUE_ANIMAL, table.columns.get("animal", ())))
 
 
 def _nearest(header: set[str], chosen: Mapping[str, str]) -> tuple[int, Layout]:
-    """The layout that the header comes closest to, and how close. Any table might be one of fixes."""
+    """Return how close the header comes to its closest layout, and that layout. Any table might be one of fixes."""
     candidates = [each for each in known.LAYOUTS if each.stream and each.admits(header, chosen)]
     scores = [(len(each.required) - 2 * len(each.missing(header, chosen)), each) for each in candidates]
     common = 4 - 2 * len(known.COMMON_FIXES.missing(header, chosen))

@@ -1,4 +1,4 @@
-"""Times as people, devices and spreadsheets write them. What cannot be read becomes null."""
+"""Parses times as people, devices and spreadsheets write them. What cannot be read becomes null."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -46,7 +46,7 @@ _RESPELLINGS = (
 
 @lru_cache(maxsize=1024)
 def zone_named(text: str) -> str | None:
-    """The zone that a file means by `Z`, `-05:00`, `5.5` or `Europe/Madrid`."""
+    """Return the time zone that a file means by `Z`, `-05:00`, `5.5` or `Europe/Madrid`, or None."""
     if re.match(_NAMES_UTC, text):
         return "UTC"
     if re.fullmatch(r"[-+]?\d\d?([.,](0+|50*|75))?", text):
@@ -58,7 +58,7 @@ def zone_named(text: str) -> str | None:
 
 
 def are_shares_of_days(clocks: Iterable[pl.Series]) -> bool | None:
-    """Whether a column's 0.30 is 7:12, as a spreadsheet has it, or half past midnight. None if no cell tells."""
+    """Say whether a column's 0.30 is 7:12, as a spreadsheet has it, or half past midnight. None if no cell tells."""
     for cells in clocks:
         shares = cells.str.contains(r"^0[.,](\d|[6-9]\d|\d{3,})$").sum()
         hours = cells.str.contains(r"^(0\d|[1-9]\d?)[.,]\d").sum()
@@ -68,7 +68,11 @@ def are_shares_of_days(clocks: Iterable[pl.Series]) -> bool | None:
 
 
 def join_date_and_clock(date: pl.Expr, clock: pl.Expr, shares_of_days: bool) -> pl.Expr:
-    """A spreadsheet gives a date a midnight, and a clock a day in 1899. A clock that has its own date stands alone."""
+    """Join a column of dates and one of clock times into one text.
+
+    A spreadsheet gives a date a midnight, and a clock a day in 1899; both are dropped. A clock that has its own date
+    stands alone.
+    """
     serial_date = (date.cast(pl.Int32, strict=False) - EXCEL_DAY_OF_1970).cast(pl.Date).cast(pl.String)
     day = pl.when(date.str.contains(_SERIAL)).then(serial_date.fill_null(date)).otherwise(date)
     day = day.str.replace(r"[T ]0?0:00(:00(\.0+)?)?$", "")
@@ -85,18 +89,21 @@ class TimeReader:
 
     source: str
     all_times: Callable[[], Iterable[pl.Series]]
-    """Gone through once, if some date's order is in doubt."""
+    """Yields all the table's times. It is gone through once, if some date's order is in doubt."""
     zone: str | None
     users_order: DateOrder | None
     makers_order: DateOrder | None
     time_format: str | None
     order: DateOrder | None = None
-    """What was settled, once a date has needed it."""
+    """The order of day and month that was settled on, once a date has needed it."""
     notes: list[str] = field(default_factory=list)
     _years_checked: bool = False
 
     def read(self, cells: pl.Series, zones: pl.Series | None = None) -> pl.DataFrame:
-        """`time` in microseconds since 1970; whether it `named` its zone; whether a clock change made it `unclear`.
+        """Parse a block of times.
+
+        The result has `time` in microseconds since 1970, whether it `named` its zone, and whether a clock change made
+        it `unclear`.
 
         A row's own zone, in `zones`, comes before the table's.
         """
@@ -154,7 +161,10 @@ class TimeReader:
         )
 
     def _check_years(self, dates: pl.DataFrame) -> None:
-        """24/05/01 may start with its year. It seems to, if that brings the table's dates closer together."""
+        """Refuse or note dates such as 24/05/01 that may start with their year.
+
+        They seem to, if that brings the table's dates closer together.
+        """
         self._years_checked = True
         if not _may_be_year_first(_spans(dates)):
             return
@@ -173,7 +183,10 @@ class TimeReader:
         )
 
     def _infer_order(self) -> DateOrder:
-        """A table's own dates come first, since one option serves many files. Dates with dots are day-first."""
+        """Settle the order of day and month.
+
+        A table's own dates come first, since one option serves many files. Dates with dots are day-first.
+        """
         day_first = month_first = False
         dotted, example = True, ""
         for cells in self.all_times():
@@ -199,7 +212,7 @@ class TimeReader:
 
 
 def _iso(cells: pl.Series) -> pl.DataFrame:
-    """The usual spelling, at a fraction of the cost of the others."""
+    """Parse ISO 8601, the usual spelling, at a fraction of the cost of the others."""
     text = pl.when(pl.first().str.contains(_ISO)).then(
         pl.first().str.strip_suffix("Z").str.replace("T", " ", literal=True)
     )
@@ -216,7 +229,7 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
 
 
 def _excel(cells: pl.Series) -> pl.Expr:
-    """Days since 1900. A column with many other numbers counts something else, such as seconds from the start."""
+    """Parse days since 1900. A column with many other numbers counts something else, such as seconds from the start."""
     numbers = parse_numbers(cells)
     serial = numbers.is_between(20_000, 80_000)
     if serial.sum() < 0.9 * numbers.count():
@@ -227,7 +240,7 @@ def _excel(cells: pl.Series) -> pl.Expr:
 
 
 def _unix(cells: pl.Series) -> pl.Expr:
-    """Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their length."""
+    """Parse seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their length."""
     parts = cells.str.extract_groups(
         r"^(?<seconds>\d{9}|1\d{9}|2[01]\d{8})(?:[.,](?<part>\d+)|(?<finer>(?:\d{3}){1,3}))?$"
     )
@@ -251,13 +264,13 @@ _YMD = "ymd"
 
 
 def _short_dates(parts: pl.DataFrame) -> pl.DataFrame:
-    """The dates of which either end may be the year, each once."""
+    """Return the dates of which either end may be the year, each once."""
     short = parts.filter(pl.col("first").str.len_chars() == 2, pl.col("third").str.len_chars() <= 2)
     return short.select("first", "mark", "second", "third").unique(maintain_order=True)
 
 
 def _spans(dates: pl.DataFrame) -> dict[str, int]:
-    """The days from the first date to the last, by each order in which nearly all can be read."""
+    """Return the days from the first date to the last, by each order in which nearly all can be read."""
     year_first = dates.with_columns(first="third", third="first").select(_date(DateOrder.DMY).alias(_YMD))
     read = year_first.hstack(dates.select(_date(order).alias(order.value) for order in DateOrder)).cast(pl.Int64)
     sound = (days.drop_nulls() for days in read if days.count() >= 0.9 * len(dates))

@@ -1,4 +1,4 @@
-"""Zones from GeoJSON, KML, KMZ or a zipped shapefile."""
+"""Reads zones from GeoJSON, KML, KMZ or a zipped shapefile."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,24 +30,32 @@ _TIMES = {"start": ("start", "begin", "validfrom", "startdate"), "end": ("end", 
 
 @dataclass(frozen=True)
 class Zone:
+    """An area that animals must keep in or keep out of, from `start` to `end`."""
+
     name: str
     shape: Polygon | MultiPolygon
-    """Valid, in WGS84 degrees. Longitudes run on without a jump, so they pass 180 in a zone that lies across it."""
+    """A valid outline in WGS84 degrees.
+
+    Longitudes run on without a jump, so they pass 180 in a zone that lies across it.
+    """
     keep_out: bool = False
     group: str | None = None
-    """None if it holds for all animals."""
+    """The group that the zone holds for; None if it holds for all animals."""
     start: int = EARLIEST
     end: int = LATEST
 
 
 @dataclass(frozen=True)
 class ZoneFile:
+    """The zones that were read from one file, with notes for the user."""
+
     zones: list[Zone]
     notes: list[str]
     """What was mended, assumed or left out."""
 
 
 def read_zones(path: Path, options: ReadOptions) -> ZoneFile:
+    """Read a map file's polygons and closed lines as zones, mending outlines that are not valid."""
     features = features_of(path)
     said = [_properties(feature.properties) for feature in features]
     dates = pl.Series([_first(each, *keys) for each in said for keys in _TIMES.values()], dtype=pl.String)
@@ -118,7 +126,7 @@ def _stated_keep_out(properties: Mapping[str, str], place: str) -> bool | None:
 
 
 def _mentions_keep_out(properties: Mapping[str, str]) -> bool:
-    """Google Earth offers only a name and a description."""
+    """Look for "keep out" in the name and the description, which are all that Google Earth offers."""
     words = " ".join(properties.get(key, "") for key in ("name", "description"))
     return bool(re.search(r"(?i)\bkeep[ _-]?out\b", words))
 
@@ -146,7 +154,7 @@ def _outlines(feature: Feature, place: str) -> list[Polygon]:
 
 
 def _polygons(geometry: Mapping[str, Any] | None) -> Iterator[Sequence[Any]]:
-    """Each as its rings. People also draw a fence as a line that ends where it began."""
+    """Yield each polygon as its rings. A closed line counts too, as people also draw fences so."""
     match geometry and geometry["type"], geometry or {}:
         case "Polygon", {"coordinates": rings}:
             yield rings
@@ -174,7 +182,7 @@ def _in_degrees(ring: Sequence[Sequence[float]], feature: Feature, place: str) -
 
 
 def _beside(ring: Column, anchor: float, place: str) -> Column:
-    """Each edge takes the short way round the earth."""
+    """Unwrap a ring's longitudes, starting near `anchor`, so that each edge takes the short way round the earth."""
     turns = np.cumsum(np.round(np.diff(ring[:, 0], prepend=anchor) / 360))
     if turns[0] != turns[-1]:
         raise InputError(f"{place} goes round a pole or the whole earth")
