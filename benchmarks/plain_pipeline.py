@@ -43,17 +43,17 @@ STAY_RADIUS_M, SHORTEST_STAY_S = 50, 2400
 STILL_RADIUS_M, LONGEST_STILL_S, LONGEST_SILENCE_S = 35, 15 * 3600, 6 * 3600
 
 
-class Fix(NamedTuple):
+class PlainFix(NamedTuple):
     time: float
     place: np.ndarray
     """Metres east and north of the animal's first fix."""
     error_m: float
 
 
-class Smoother:
+class PlainSmoother:
     """One Kalman filter a gait, mixed, and a backward pass over the last few fixes."""
 
-    def __init__(self, first: Fix) -> None:
+    def __init__(self, first: PlainFix) -> None:
         self.filters = [KalmanFilter(4, 2) for _ in GAITS]
         for each in self.filters:
             each.H, each.P = np.eye(2, 4), np.diag([1e4, 1e4, 1, 1])
@@ -61,7 +61,7 @@ class Smoother:
         self.mixture = IMMEstimator(self.filters, GAITS[:, 2], stays * np.eye(3) + (1 - stays) * GAITS[:, 2])
         self.last, self.seconds, self.pending = first, None, deque()
 
-    def take(self, fix: Fix) -> tuple[Fix, np.ndarray, float, bool] | None:
+    def take(self, fix: PlainFix) -> tuple[PlainFix, np.ndarray, float, bool] | None:
         if (seconds := max(fix.time - self.last.time, 1)) != self.seconds:
             self._set_step(seconds)
         self.mixture.predict()
@@ -94,7 +94,7 @@ class Describer:
     def __init__(self) -> None:
         self.fixes, self.rows, self.next = [], [], 0
 
-    def take(self, fix: Fix, smoothed: np.ndarray) -> tuple[Fix, float, dict[str, float]] | None:
+    def take(self, fix: PlainFix, smoothed: np.ndarray) -> tuple[PlainFix, float, dict[str, float]] | None:
         self.fixes.append(fix)
         self.rows.append((fix.time, *fix.place, *smoothed))
         if len(self.rows) < self.next + 2 or fix.time - self.rows[self.next + 1][0] < LOOK_S:
@@ -137,7 +137,7 @@ class Describer:
         }
 
 
-class Tracker:
+class PlainTracker:
     """A Rao-Blackwellised particle filter, with all particles in arrays. Both axes share a covariance."""
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -145,7 +145,7 @@ class Tracker:
         self.states, self.weights = np.zeros((PARTICLES, LAG_STEPS + 1), int), np.full(PARTICLES, 1 / PARTICLES)
         self.means, self.covariances = np.zeros((PARTICLES, 2, 2)), np.tile(1e4 * np.eye(2), (PARTICLES, 1, 1))
 
-    def take(self, fix: Fix, p_resting: float) -> tuple[float, np.ndarray, np.ndarray] | None:
+    def take(self, fix: PlainFix, p_resting: float) -> tuple[float, np.ndarray, np.ndarray] | None:
         closed = self._close() if self.fixes and fix.time // STEP_S != self.step else None
         self.step = fix.time // STEP_S
         self.fixes.append(fix)
@@ -169,7 +169,7 @@ class Tracker:
         chances = np.bincount(self.states[:, 0], self.weights, 3)
         return (self.step - LAG_STEPS) * STEP_S, chances, self.weights @ self.means[:, 0]
 
-    def _observe(self, fix: Fix) -> None:
+    def _observe(self, fix: PlainFix) -> None:
         gauge = np.array([1, fix.time % STEP_S / STEP_S - 1])
         residuals, cross = fix.place - gauge @ self.means, self.covariances @ gauge
         variances = cross @ gauge + fix.error_m**2 + 64
@@ -185,17 +185,17 @@ class Tracker:
 
 
 class Animal:
-    def __init__(self, name: str, lon: float, lat: float, first: Fix, rng: np.random.Generator) -> None:
+    def __init__(self, name: str, lon: float, lat: float, first: PlainFix, rng: np.random.Generator) -> None:
         self.name, self.origin = name, np.array([lon, lat])
         self.scale = M_A_DEGREE * np.array([math.cos(math.radians(lat)), 1])
-        self.smoother, self.describer, self.tracker = Smoother(first), Describer(), Tracker(rng)
+        self.smoother, self.describer, self.tracker = PlainSmoother(first), Describer(), PlainTracker(rng)
         self.heard, self.still, self.stay, self.hour, self.active_s = first.time, first, [], None, 0.0
 
     def degrees(self, place: np.ndarray) -> list[float]:
         return (self.origin + place / self.scale).tolist()
 
 
-class Pipeline:
+class PlainPipeline:
     def __init__(self, db: sqlite3.Connection, labels: dict[str, deque[tuple[float, str]]]) -> None:
         self.db, self.labels, self.rng = db, labels, np.random.default_rng(0)
         self.animals: dict[str, Animal] = {}
@@ -207,9 +207,9 @@ class Pipeline:
         name, time, lon, lat = row["animal"], seconds_of(row["time"]), float(row["lon"]), float(row["lat"])
         error_m = M_PER_HDOP * float(row["hdop"])
         if name not in self.animals:
-            self.animals[name] = Animal(name, lon, lat, Fix(time, np.zeros(2), error_m), self.rng)
+            self.animals[name] = Animal(name, lon, lat, PlainFix(time, np.zeros(2), error_m), self.rng)
         animal = self.animals[name]
-        fix = Fix(time, ((lon, lat) - animal.origin) * animal.scale, error_m)
+        fix = PlainFix(time, ((lon, lat) - animal.origin) * animal.scale, error_m)
         self._store("fixes", name, time, lon, lat)
         self._watch(animal, fix)
         if smoothed := animal.smoother.take(fix):
@@ -220,7 +220,7 @@ class Pipeline:
                 if described := animal.describer.take(fix, place):
                     self._classify(animal, *described)
 
-    def _watch(self, animal: Animal, fix: Fix) -> None:
+    def _watch(self, animal: Animal, fix: PlainFix) -> None:
         if fix.time - animal.heard > LONGEST_SILENCE_S:
             self._store("alerts", animal.name, "silent", animal.heard + LONGEST_SILENCE_S)
         if math.dist(fix.place, animal.still.place) > STILL_RADIUS_M:
@@ -237,7 +237,7 @@ class Pipeline:
             animal.stay = []
         animal.stay.append((time, place))
 
-    def _classify(self, animal: Animal, fix: Fix, end: float, features: dict[str, float]) -> None:
+    def _classify(self, animal: Animal, fix: PlainFix, end: float, features: dict[str, float]) -> None:
         said, labels = self.classifier.predict_proba_one(features), self.labels[animal.name]
         chances = [said.get(behaviour, 0.0) for behaviour in BEHAVIOURS]
         self._store("behaviour", animal.name, fix.time, end, *chances)
@@ -273,7 +273,7 @@ def main(fixes: Path, labels: Path, folder: Path) -> None:
     folder.mkdir()
     with closing(sqlite3.connect(folder / "store.db")) as db, fixes.open() as file:
         db.execute("PRAGMA synchronous=OFF")
-        pipeline = Pipeline(db, seen)
+        pipeline = PlainPipeline(db, seen)
         for row in csv.DictReader(file):
             pipeline.take(row)
         db.commit()
