@@ -1,1 +1,1 @@
-"""The science. Arrays in, arrays out; no I/O."""
+"""The movement, behaviour, pattern and alert models. Arrays in, arrays out; no I/O."""

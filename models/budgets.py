@@ -20,27 +20,33 @@ NORMAL_975 = 1.959964
 
 
 class Posterior(NamedTuple):
-    """For each row and category."""
+    """The tracker's posterior uncertainty, for each row and category."""
 
     variances: Array
     """The row's own variance and twice its covariance with later rows."""
     doubts: Array
-    """The standard deviation that the parameters give its log-odds."""
+    """The standard deviation that the uncertainty of the parameters gives the row's log-odds."""
 
 
 class Tallies(NamedTuple):
-    """In the unit of the durations, and its square for `variance`."""
+    """Sums over rows of one animal each: the time observed, the time spent in each category, and its uncertainty.
+
+    They are in the unit of the durations, and its square for `variance`.
+    """
 
     observed: Array
     spent: Array
     variance: Array
     doubt: Array
     freedom: Array
-    """Of the variance; infinite where it is the posterior's."""
+    """The variance's degrees of freedom; infinite where it is the posterior's."""
 
 
 class Budgets(NamedTuple):
-    """For each pool and category. NaN where nothing was observed, and between fewer than two animals."""
+    """The share of time and its two intervals, for each pool and category.
+
+    They are NaN where nothing was observed, and between fewer than two animals.
+    """
 
     share: Array
     low95: Array
@@ -50,7 +56,10 @@ class Budgets(NamedTuple):
 
 
 def tally(owners: Array, count: int, durations: Array, chances: Array, posterior: Posterior | None = None) -> Tallies:
-    """`owners` says which of `count` tallies each row belongs to. It is sorted, and each one's rows are by time."""
+    """Sum rows into tallies.
+
+    `owners` says which of `count` tallies each row belongs to. It is sorted, and each one's rows are by time.
+    """
     weights = durations[:, None].astype(float)
     observed, spent = sums(owners, count, weights)[:, 0], sums(owners, count, weights * chances)
     if posterior:
@@ -70,7 +79,10 @@ def tally(owners: Array, count: int, durations: Array, chances: Array, posterior
 
 
 def pool(pools: Array, count: int, tallies: Tallies) -> Budgets:
-    """`pools` says which of `count` budgets each tally belongs to. A longer track weighs more."""
+    """Pool tallies into budgets.
+
+    `pools` says which of `count` budgets each tally belongs to. A longer track weighs more.
+    """
     observed = sums(pools, count, tallies.observed[:, None])
     with np.errstate(divide="ignore", invalid="ignore"):
         share = np.clip(sums(pools, count, tallies.spent) / observed, 0, 1)
@@ -95,11 +107,12 @@ def pool(pools: Array, count: int, tallies: Tallies) -> Budgets:
 
 
 def sums(owners: Array, count: int, values: Array) -> Array:
+    """Sum the rows of `values` into `count` groups, where `owners` gives each row's group."""
     return np.column_stack([np.bincount(owners, column, count) for column in values.T]).astype(float)
 
 
 def _wilson(share: Array, variance: Array, freedom: Array) -> tuple[Array, Array]:
-    """Wilson's interval, for the number of independent draws that would vary as much, stays within 0 and 1."""
+    """Return Wilson's interval, which stays within 0 and 1, for the number of independent draws that vary as much."""
     spread = share * (1 - share)
     draws = np.where((variance > 0) & (spread > 1e-12), spread / variance, freedom + 1)
     pull = stdtrit(np.clip(freedom, 1, 1e6), 0.975) ** 2 / draws

@@ -1,4 +1,4 @@
-"""How hot loops are compiled, and the names of what they work on."""
+"""The decorator that compiles hot loops with numba, and the types that they work on."""
 
 import re
 import sys
@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and keep the result on disk.
+    """Compile a function with numba on first use, and cache the result on disk.
 
     The lock on the interpreter is released, so that a worker still sends its heartbeats during a long batch.
     """
@@ -36,7 +36,7 @@ def kernel(function: Function) -> Function:
 
 @cache
 def _digest(module: str) -> int:
-    """Of a module's source, and that of the models that it imports."""
+    """Hash a module's source, together with that of the models that it imports."""
     source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
     imported = [
         name

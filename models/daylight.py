@@ -12,7 +12,10 @@ HORIZON = np.radians(-0.833)
 
 
 def daylight_share(start: Array, end: Array, lon: Array, lat: Array) -> Array:
-    """The sun keeps the declination that it has in the middle of the span, so cut spans of more than a few days."""
+    """Return the share of each span in which the sun is up.
+
+    The sun keeps the declination that it has in the middle of the span, so cut spans of more than a few days.
+    """
     days = (start / 2 + end / 2) / DAY - J2000_DAYS
     mean_longitude, anomaly = np.radians(280.460 + 0.9856474 * days), np.radians(357.528 + 0.9856003 * days)
     ellipse = np.radians(1.915) * np.sin(anomaly)

@@ -17,7 +17,7 @@ def _scramble(value: np.uint64) -> np.uint64:
 
 @kernel
 def start(generator: Array, seed: int, animal: int, step: int) -> None:
-    """`generator` is one unsigned 64-bit number."""
+    """Seed `generator`, an array of one unsigned 64-bit number, for one step of one animal."""
     generator[0] = 0
     for part in (seed, animal, step):
         generator[0] = _scramble(generator[0] + GOLDEN + np.uint64(part))
@@ -25,5 +25,6 @@ def start(generator: Array, seed: int, animal: int, step: int) -> None:
 
 @kernel
 def uniform(generator: Array) -> float:
+    """Draw a number from [0, 1), and advance the generator."""
     generator[0] += GOLDEN
     return float(_scramble(generator[0]) >> np.uint64(11)) / 2.0**53

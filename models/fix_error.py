@@ -1,6 +1,8 @@
 """The error of one fix: Student-t along each of two axes at right angles, chosen from what the fix reports.
 
 Each Student-t stands as a mixture of Gaussians whose variances rise fourfold, which keeps the filters linear.
+
+The errors of the Argos classes are those of Jonsen, Flemming and Myers 2005.
 """
 
 import math
@@ -31,7 +33,9 @@ ARGOS_CLASSES = {
     b"A": (507, 511, 0.79, 1.06),
     b"B": (4205, 3041, 1.08, 1.33),
 }
+# The values of `error_kind`. They are stored, so they must never change.
 GPS, ARGOS_ELLIPSE, FIRST_ARGOS_CLASS = 0, 1, 2
+ARGOS_CLASS_KINDS = {b"3": 2, b"2": 3, b"1": 4, b"0": 5, b"A": 6, b"B": 7}
 GPS_FREEDOM, ELLIPSE_FREEDOM = 4.0, 3.0
 SMALLEST_SCALE_M = 0.5
 
@@ -40,11 +44,13 @@ VARIANCE_RATIOS = 0.5 * 4.0 ** np.arange(COMPONENTS)
 
 
 class ErrorParameters(Parameters):
+    """The `[smoother.errors]` section of a profile: how a fix's reported quality becomes an error scale."""
+
     gps_m: Positive = 5.0
     """Error along one axis of a GPS fix that reports neither accuracy nor HDOP."""
     gps_per_hdop_m: Positive = 4.0
     ellipse_floor_m: Annotated[float, Field(ge=0)] = 600.0
-    """Added in quadrature to both axes of an Argos ellipse, whose minor axis is reported far too small."""
+    """An error added in quadrature to both axes of an Argos ellipse, whose minor axis is reported far too small."""
     argos_class_factor: Positive = 1.0
     unrated_fixes_are_argos: bool = False
     """Whether a fix that reports no quality at all counts as Argos class B, or as GPS."""
@@ -65,9 +71,9 @@ def observations(fixes: Array, parameters: ErrorParameters) -> Array:
     classes = np.where(fixes["argos_class"] == b"Z", b"B", fixes["argos_class"])
     if parameters.unrated_fixes_are_argos:
         classes[(classes == b"") & ~has_accuracy & ~has_hdop & (fixes["satellites"] == 0)] = b"B"
-    for number, (name, (east_m, north_m, _, _)) in enumerate(ARGOS_CLASSES.items()):
+    for name, (east_m, north_m, _, _) in ARGOS_CLASSES.items():
         scale[classes == name] = parameters.argos_class_factor * np.array([east_m, north_m])
-        kind[classes == name] = FIRST_ARGOS_CLASS + number
+        kind[classes == name] = ARGOS_CLASS_KINDS[name]
 
     ellipse = (fixes["semi_major_m"] > 0) & (fixes["semi_minor_m"] > 0) & ~np.isnan(fixes["orientation_deg"])
     axes = np.column_stack([fixes["semi_major_m"][ellipse], fixes["semi_minor_m"][ellipse]])
@@ -81,8 +87,10 @@ def observations(fixes: Array, parameters: ErrorParameters) -> Array:
 
 @cache
 def mixture_weights(least_freedom: float = 0.0) -> Array:
-    """The weights of VARIANCE_RATIOS, indexed by kind of error and axis."""
-    freedoms = [(GPS_FREEDOM,) * 2, (ELLIPSE_FREEDOM,) * 2, *(row[2:] for row in ARGOS_CLASSES.values())]
+    """Return the mixture's weights of VARIANCE_RATIOS, indexed by kind of error and axis."""
+    by_kind = {GPS: (GPS_FREEDOM, GPS_FREEDOM), ARGOS_ELLIPSE: (ELLIPSE_FREEDOM, ELLIPSE_FREEDOM)}
+    by_kind |= {kind: ARGOS_CLASSES[name][2:] for name, kind in ARGOS_CLASS_KINDS.items()}
+    freedoms = [by_kind[kind] for kind in range(len(by_kind))]
     return np.array([[fit_mixture(max(freedom, least_freedom)) for freedom in pair] for pair in freedoms])
 
 
@@ -102,6 +110,7 @@ def fit_mixture(freedom: float) -> Array:
 
 @kernel
 def copy_observation(target: Record, source: Record) -> None:
+    """Copy the time and the OBSERVATION_FIELDS from one record to another."""
     target["time"], target["raw_lon"], target["raw_lat"] = source["time"], source["raw_lon"], source["raw_lat"]
     target["error_bearing"], target["error_kind"] = source["error_bearing"], source["error_kind"]
     for axis in range(2):
@@ -110,13 +119,13 @@ def copy_observation(target: Record, source: Record) -> None:
 
 @kernel
 def axis_direction(sin_bearing: float, cos_bearing: float, axis: int) -> tuple[float, float]:
-    """The unit vector, east and north, of an error's first or second axis."""
+    """Return the unit vector, east and north, of an error's first or second axis."""
     return (sin_bearing, cos_bearing) if axis == 0 else (-cos_bearing, sin_bearing)
 
 
 @kernel
 def component_densities(residual: float, variance: float, scale_squared: float, weights: Array, out: Array) -> float:
-    """Each component's weight times its likelihood, and their sum.
+    """Write each mixture component's weight times its likelihood to `out`, and return their sum.
 
     `residual` is the fix less its expectation, and `variance` is that expectation's.
     """
@@ -130,8 +139,10 @@ def component_densities(residual: float, variance: float, scale_squared: float, 
 
 
 @kernel
-def weigh(residual: float, variance: float, scale_squared: float, weights: Array, work: Array) -> tuple[float, float]:
-    """The residual's likelihood, and the Gaussian error variance that moves the mean as far as the mixture does."""
+def equivalent_variance(
+    residual: float, variance: float, scale_squared: float, weights: Array, work: Array
+) -> tuple[float, float]:
+    """Return the residual's likelihood, and the Gaussian error variance that moves the mean as the mixture does."""
     total = component_densities(residual, variance, scale_squared, weights, work)
     if total < 1e-200:
         return total, residual * residual

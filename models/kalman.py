@@ -1,4 +1,4 @@
-"""Kalman steps, in place, on a belief about (east, north, velocity east, velocity north).
+"""Kalman filter steps, in place, on a belief: the mean and covariance of (east, north, velocity east, velocity north).
 
 The smoother and the tracker build their motion models from these few linear steps.
 """
@@ -12,12 +12,13 @@ from ethostream.models.compiled import Array, Record, kernel
 BELIEF = np.dtype([("mean", "f8", 4), ("cov", "f8", (4, 4))])
 POSITION, VELOCITY = 0, 2
 
-Gauge = tuple[float, float, float, float]
-"""The linear combination of the state that one scalar observation measures."""
+ObservationRow = tuple[float, float, float, float]
+"""A row of the observation matrix H: the linear combination of the state that one scalar observation measures."""
 
 
 @kernel
 def assign(belief: Record, source: Record) -> None:
+    """Copy `source` into `belief`."""
     for row in range(4):
         belief["mean"][row] = source["mean"][row]
         for column in range(4):
@@ -26,7 +27,7 @@ def assign(belief: Record, source: Record) -> None:
 
 @kernel
 def reset(belief: Record, pair: int, east: float, north: float, variance: float) -> None:
-    """Forget all about the position or the velocity, and start it from a round prior."""
+    """Replace the position or the velocity (`pair` is POSITION or VELOCITY) by an independent, isotropic prior."""
     cov = belief["cov"]
     for other in range(4):
         cov[pair, other] = cov[other, pair] = cov[pair + 1, other] = cov[other, pair + 1] = 0.0
@@ -35,7 +36,7 @@ def reset(belief: Record, pair: int, east: float, north: float, variance: float)
 
 
 @kernel
-def turn(belief: Record, pair: int, cos: float, sin: float) -> None:
+def rotate(belief: Record, pair: int, cos: float, sin: float) -> None:
     """Multiply the position or the velocity by [[cos, −sin], [sin, cos]]: turn it anticlockwise, and scale it."""
     mean, cov = belief["mean"], belief["cov"]
     x, y = pair, pair + 1
@@ -47,8 +48,8 @@ def turn(belief: Record, pair: int, cos: float, sin: float) -> None:
 
 
 @kernel
-def travel(belief: Record, reach: float) -> None:
-    """position += reach × velocity"""
+def advance_position(belief: Record, reach: float) -> None:
+    """Apply position += reach × velocity."""
     mean, cov = belief["mean"], belief["cov"]
     for axis in range(2):
         mean[axis] += reach * mean[axis + 2]
@@ -76,34 +77,50 @@ def move_origin(belief: Record, east: float, north: float, convergence: float) -
     belief["mean"][0] -= east
     belief["mean"][1] -= north
     cos, sin = math.cos(convergence), -math.sin(convergence)
-    turn(belief, POSITION, cos, sin)
-    turn(belief, VELOCITY, cos, sin)
+    rotate(belief, POSITION, cos, sin)
+    rotate(belief, VELOCITY, cos, sin)
 
 
 @kernel
-def _dot(values: Array, gauge: Gauge) -> float:
-    total: float = values[0] * gauge[0] + values[1] * gauge[1] + values[2] * gauge[2] + values[3] * gauge[3]
+def _dot(values: Array, observation_row: ObservationRow) -> float:
+    total: float = (
+        values[0] * observation_row[0]
+        + values[1] * observation_row[1]
+        + values[2] * observation_row[2]
+        + values[3] * observation_row[3]
+    )
     return total
 
 
 @kernel
-def _cross_covariance(belief: Record, gauge: Gauge) -> Gauge:
+def _cross_covariance(belief: Record, observation_row: ObservationRow) -> ObservationRow:
     cov = belief["cov"]
-    return _dot(cov[0], gauge), _dot(cov[1], gauge), _dot(cov[2], gauge), _dot(cov[3], gauge)
+    return (
+        _dot(cov[0], observation_row),
+        _dot(cov[1], observation_row),
+        _dot(cov[2], observation_row),
+        _dot(cov[3], observation_row),
+    )
 
 
 @kernel
-def expect(belief: Record, gauge: Gauge) -> tuple[float, float]:
-    """The mean and the variance of what the gauge measures, without its error."""
-    cross = _cross_covariance(belief, gauge)
-    variance = cross[0] * gauge[0] + cross[1] * gauge[1] + cross[2] * gauge[2] + cross[3] * gauge[3]
-    return _dot(belief["mean"], gauge), max(variance, 0.0)
+def predict_observation(belief: Record, observation_row: ObservationRow) -> tuple[float, float]:
+    """Return the mean and the variance of what the row measures, without the observation's error."""
+    cross = _cross_covariance(belief, observation_row)
+    variance = (
+        cross[0] * observation_row[0]
+        + cross[1] * observation_row[1]
+        + cross[2] * observation_row[2]
+        + cross[3] * observation_row[3]
+    )
+    return _dot(belief["mean"], observation_row), max(variance, 0.0)
 
 
 @kernel
-def observe(belief: Record, gauge: Gauge, value: float, error_variance: float) -> None:
-    expected, variance = expect(belief, gauge)
-    cross = _cross_covariance(belief, gauge)
+def update(belief: Record, observation_row: ObservationRow, value: float, error_variance: float) -> None:
+    """Apply the Kalman update for one scalar observation."""
+    expected, variance = predict_observation(belief, observation_row)
+    cross = _cross_covariance(belief, observation_row)
     precision = 1.0 / (variance + error_variance)
     for row in range(4):
         belief["mean"][row] += cross[row] * precision * (value - expected)
@@ -170,7 +187,11 @@ def _solve(lower: Array, vectors: Array, which: int) -> None:
 
 @kernel
 def radius95(var_east: float, var_north: float, covariance: float) -> float:
-    """The radius that holds 95% of a plane Gaussian, by a cubic in the ratio of its axes, good to 0.3%."""
+    """Return the radius that holds 95% of a plane Gaussian, by a cubic in the ratio of its axes, good to 0.3%.
+
+    >>> round(radius95(100.0, 100.0, 0.0), 1)
+    24.5
+    """
     middle, apart = (var_east + var_north) / 2, math.hypot((var_east - var_north) / 2, covariance)
     ratio = math.sqrt(max(middle - apart, 0.0) / (middle + apart))
     return math.sqrt(middle + apart) * (1.9608 + ratio * (0.0041 + ratio * (0.1143 + ratio * 0.3716)))

@@ -5,7 +5,10 @@ from ethostream.models.compiled import Array, kernel
 
 @kernel
 def median(values: Array) -> float:
-    """Sorts in place. For so few values an insertion sort, which allocates nothing, is the fastest."""
+    """Return the median, sorting `values` in place.
+
+    For so few values an insertion sort, which allocates nothing, is the fastest.
+    """
     for index in range(1, len(values)):
         value, slot = values[index], index
         while slot and values[slot - 1] > value:

@@ -1,4 +1,4 @@
-"""What the parameters of all models share. Times and durations are whole microseconds."""
+"""The units and types that the parameters of all models share. Times and durations are whole microseconds."""
 
 import re
 from typing import Annotated
@@ -15,6 +15,14 @@ LONGEST_DURATION = 36_500 * DAY
 
 
 def parse_duration(text: object) -> int:
+    """Read a duration, from a second to a hundred years, as microseconds.
+
+    >>> parse_duration("1.5 h") == 90 * MINUTE
+    True
+    >>> parse_duration("15")
+    Traceback (most recent call last):
+    ValueError: '15' is not a duration such as "45 s", "15 min", "6 h" or "2 d"
+    """
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(d|h|min|s)", text.strip()) if isinstance(text, str) else None
     if not match:
         raise ValueError(f'{text!r} is not a duration such as "45 s", "15 min", "6 h" or "2 d"')
@@ -25,6 +33,11 @@ def parse_duration(text: object) -> int:
 
 
 def format_duration(duration: int) -> str:
+    """Write microseconds in the largest unit that divides them.
+
+    >>> format_duration(90 * MINUTE), format_duration(48 * HOUR)
+    ('90 min', '2 d')
+    """
     for name, unit in UNITS.items():
         if duration % unit == 0:
             return f"{duration // unit} {name}"
@@ -38,4 +51,6 @@ Chance = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Parameters(BaseModel):
+    """The base of every model's parameters: immutable, with no unknown keys, infinities or NaN."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -1,1 +1,1 @@
-"""Walking, foraging or resting, for each interval between fixes."""
+"""Classifies each interval between fixes as walking, foraging or resting."""

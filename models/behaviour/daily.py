@@ -7,13 +7,13 @@ from ethostream.models.parameters import DAY, HOUR
 
 
 def midnights(first: int, last: int, lon: float) -> Array:
-    """The borders of the days that hold this time: solar midnight at the longitude, to the nearest hour."""
+    """Return the borders of the days from `first` to `last`: solar midnight at the longitude, to the nearest hour."""
     ahead = round(lon / 15) * HOUR
     return np.arange((first + ahead) // DAY, (last - 1 + ahead) // DAY + 2) * DAY - ahead
 
 
 def sums_between(borders: Array, starts: Array, ends: Array, amounts: Array) -> Array:
-    """Each column of `amounts`, summed between borders. An interval that spans one is shared out by time."""
+    """Sum each column of `amounts` between borders. An interval that spans a border is shared out by time."""
     before = np.vstack([np.zeros(amounts.shape[1]), amounts.cumsum(axis=0)])
     current = np.minimum(np.searchsorted(ends, borders), len(ends) - 1)
     passed = np.clip((borders - starts[current]) / (ends[current] - starts[current]), 0, 1)

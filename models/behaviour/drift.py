@@ -1,4 +1,4 @@
-"""Notices when labels begin to contradict what earlier labels taught, by River's ADWIN on test-then-train errors."""
+"""Detects concept drift, where new labels contradict earlier ones, by River's ADWIN on test-then-train errors."""
 
 from typing import NamedTuple
 
@@ -15,14 +15,16 @@ SIGNIFICANCE, CHECK_EVERY = 0.01, 8
 
 
 class Drift(NamedTuple):
+    """A fall in accuracy: when it most likely began, when it was detected, and the accuracy on either side."""
+
     since: int
     noticed: int
     accuracy_before: float
     accuracy_after: float
 
 
-def latest_drift(examples: Array, untaught: Array) -> Drift | None:
-    """The last fall in accuracy. `untaught` has the guesses that need no labels."""
+def latest_drift(examples: Array, baseline: Array) -> Drift | None:
+    """Find the last fall in accuracy, if there is one. `baseline` has the predictions that need no labels."""
     slots = np.column_stack([examples["time"] // INDEPENDENT_AFTER, examples["animal"]])
     apart = np.unique(slots, axis=0, return_index=True)[1]
     if len(apart) < LEAST_EXAMPLES:
@@ -31,7 +33,7 @@ def latest_drift(examples: Array, untaught: Array) -> Drift | None:
 
     apart = apart[np.argsort(examples["time"][apart], kind="stable")]
     times = examples["time"][apart].tolist()
-    right = guess_then_learn(examples[apart], untaught[apart]) == examples["behaviour"][apart]
+    right = guess_then_learn(examples[apart], baseline[apart]) == examples["behaviour"][apart]
     detector, found, start = ADWIN(SIGNIFICANCE, CHECK_EVERY), None, 0
     for index, hit in enumerate(right.tolist()):
         detector.update(float(hit))
@@ -45,7 +47,7 @@ def latest_drift(examples: Array, untaught: Array) -> Drift | None:
 
 
 def _likeliest_change(values: Array) -> int:
-    """The split with the most variance between its two parts."""
+    """Find the change point: the split with the most variance between its two parts."""
     before = np.arange(1, len(values))
     surplus = np.cumsum(values - values.mean())[:-1]
     return 1 + int(np.argmax(surplus**2 / (before * (len(values) - before))))

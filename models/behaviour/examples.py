@@ -11,7 +11,7 @@ EXAMPLE = np.dtype([*INTERVAL.descr, ("behaviour", "i1"), ("pure", "?")])
 
 
 def labelled(intervals: Array, animals: Array, starts: Array, ends: Array, behaviours: Array) -> Array:
-    """The examples among the intervals.
+    """Return the intervals that have a label, as EXAMPLE rows.
 
     A label counts when it covers half of the interval, or half of it lies within. A point label has no length.
     """
@@ -27,7 +27,7 @@ def labelled(intervals: Array, animals: Array, starts: Array, ends: Array, behav
 
 @kernel
 def _tally(starts: Array, ends: Array, labels: Array) -> tuple[Array, Array]:
-    """For how long each behaviour was seen in each interval, and whether any label counts for it."""
+    """Measure how long each behaviour was seen in each interval, and whether any label counts for it."""
     seen, counted = np.zeros((len(starts), len(BEHAVIOURS)), np.int64), np.zeros(len(starts), np.bool_)
     for first, stop, start, end, behaviour in labels:
         index = first + np.searchsorted(ends[first:stop], start, side="right")

@@ -1,4 +1,4 @@
-"""What the movement around one interval looks like.
+"""The classifier's features, which describe the movement around one interval.
 
 One step between fixes is mostly noise, so the features describe windows around it. They come from raw and from
 smoothed positions: a still collar's jitter is a cue that smoothing erases.
@@ -57,7 +57,7 @@ PER_WINDOW, PER_RADIUS = len(OF_A_WINDOW), len(OF_A_RADIUS)
 
 @kernel
 def describe(nodes: Array, index: int, work: Array, out: Array) -> None:
-    """The FEATURES of the interval that starts at `nodes[index]`. `work` has room for a number a node."""
+    """Write the FEATURES of the interval that starts at `nodes[index]`. `work` has room for a number a node."""
     start, end = nodes[index], nodes[index + 1]
     minutes = (end["time"] - start["time"]) / MINUTE
     solar_angle = 2 * math.pi * ((start["time"] + end["time"]) // 2 % DAY / DAY + start["raw_lon"] / 360)
@@ -80,7 +80,10 @@ def describe(nodes: Array, index: int, work: Array, out: Array) -> None:
 
 @kernel
 def _around(nodes: Array, index: int, back: int, ahead: int, further: int) -> tuple[int, int]:
-    """The slice of nodes from `back` before the interval to `ahead` after it, with `further` on each side at least."""
+    """Find the slice of nodes from `back` before the interval to `ahead` after it.
+
+    It has at least `further` more nodes on each side, where the track has them.
+    """
     first, last = max(index - further, 0), min(index + 1 + further, len(nodes) - 1)
     while first > 0 and nodes[index]["time"] - nodes[first - 1]["time"] <= back:
         first -= 1
@@ -91,7 +94,7 @@ def _around(nodes: Array, index: int, back: int, ahead: int, further: int) -> tu
 
 @kernel
 def _beside(nodes: Array, index: int, side: int, length: int, further: int) -> tuple[int, int]:
-    """The interval and what comes before (side 0) or after it.
+    """Find the slice of nodes that holds the interval and what comes before (side 0) or after it.
 
     What the track lacks on that side is taken from the other, so that its newest interval does not look like a halt.
     """
@@ -106,7 +109,10 @@ def _beside(nodes: Array, index: int, side: int, length: int, further: int) -> t
 
 @kernel
 def _describe_receiver(nodes: Array, index: int, out: Array) -> None:
-    """A lowered head, or a body lying in the shade, changes how much sky the antenna sees."""
+    """Write the usual fix interval and the satellite counts.
+
+    A lowered head, or a body lying in the shade, changes how much sky the antenna sees.
+    """
     first, stop = _around(nodes, index, 4 * MINUTE, 4 * MINUTE, 0)
     out[1] = _mean_satellites(nodes[first:stop])
     first, stop = _around(nodes, index, LOOK_BACK, LOOK_AHEAD, FIXES_AROUND)
@@ -125,7 +131,7 @@ def _mean_satellites(nodes: Array) -> float:
 
 @kernel
 def _describe_dwelling(nodes: Array, index: int, out: Array) -> None:
-    """For each radius around the interval's middle: how many raw fixes lie within it, and for how long the path does.
+    """Write, for each radius around the interval's middle, the share of raw fixes within it and the path's stay there.
 
     A fix at distance d counts 1 / (1 + d²/r²)². The stay is a share of the time that can be seen from the interval.
     """
@@ -173,7 +179,7 @@ def _describe_window(nodes: Array, work: Array, out: Array) -> None:
 
 @kernel
 def _spread_and_shift(values: Array, work: Array) -> tuple[float, float]:
-    """The variance, and the median of the later half less that of the earlier half."""
+    """Return the variance, and the median of the later half less that of the earlier half."""
     count, total, squares = len(values), 0.0, 0.0
     for index in range(count):
         work[index] = values[index] - values[0]
@@ -190,6 +196,7 @@ def _length(east: float, north: float) -> float:
 
 @kernel
 def smooth_step(start: Record, end: Record) -> float:
+    """Return the distance in metres between the smoothed positions of two nodes."""
     return _length(end["east"] - start["east"], end["north"] - start["north"])
 
 
@@ -200,7 +207,7 @@ def _raw_step(start: Record, end: Record) -> float:
 
 @kernel
 def _turn_cos(before: Record, at: Record, after: Record) -> float:
-    """Missing, not zero, where a step has no length."""
+    """Return the cosine of the turning angle; NaN, not zero, where a step has no length."""
     lengths = _raw_step(before, at) * _raw_step(at, after)
     if lengths < 1e-6:
         return math.nan

@@ -13,8 +13,10 @@ Corner = tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(
 
 
 class Habitat(Parameters):
+    """A named polygon within which behaviour may get a model of its own."""
+
     name: Annotated[str, Field(min_length=1)]
-    """Polygons of one name share a model."""
+    """The habitat's name. Polygons of one name share a model."""
     polygon: Annotated[tuple[Corner, ...], Field(min_length=3)]
     """Longitude and latitude of each corner."""
 
@@ -27,12 +29,15 @@ class Habitat(Parameters):
         return self
 
     def shape(self) -> Any:
+        """Build the Shapely polygon."""
         import shapely  # Most profiles have no zones.
 
         return shapely.Polygon(self.polygon)
 
 
 class HabitatMap:
+    """A spatial index of habitats."""
+
     def __init__(self, zones: Sequence[Habitat]) -> None:
         self.names = np.array([*(zone.name for zone in zones), ""])
         self.shapes = np.array([zone.shape() for zone in zones])
@@ -42,7 +47,7 @@ class HabitatMap:
             self.index: Any = Index((number, shape.bounds, None) for number, shape in enumerate(self.shapes))
 
     def names_at(self, lon: Array, lat: Array) -> Array:
-        """The first zone that holds each point, or an empty name."""
+        """Name the first habitat that holds each point; the name is empty if none does."""
         first = np.full(len(lon), len(self.shapes))
         if len(self.shapes) and len(lon):
             import shapely

@@ -1,7 +1,7 @@
-"""Cuts tracks into intervals and describes each, once enough of what follows it is known.
+"""Cuts tracks into intervals and computes the features of each, once enough of what follows it is known.
 
-An interval runs from one believed fix to the next that is at least the shortest interval later. Zeroed arrays are an
-animal that has had no fix.
+An interval runs from one fix to the next that is at least the shortest interval later; outliers are skipped. Zeroed
+state arrays stand for an animal that has had no fix.
 """
 
 import math
@@ -34,7 +34,10 @@ INTERVAL = np.dtype(
         ("features", "f4", len(FEATURES)),
     ]
 )
-"""A gap is an interval that is not `observed`. So is the one of no length at the last fix of a finished track."""
+"""An interval with its features.
+
+A gap is an interval that is not `observed`. So is the one of no length at the last fix of a finished track.
+"""
 
 CURSOR = np.dtype(
     [
@@ -48,37 +51,48 @@ CURSOR = np.dtype(
 
 MISSED_FIXES_IN_A_GAP = 6
 FIRST_INTERVALS = 3
-"""They give a device's rate, and none is released before that is known."""
+"""How many intervals give a device's fix rate. None is released before that is known."""
 
 
 class IntervalState(NamedTuple):
+    """What is kept between batches: for each animal, a CURSOR and its latest NODE rows."""
+
     cursors: Array
     nodes: Array
 
 
 class IntervalSettings(NamedTuple):
+    """The limits of intervals and gaps, in the form that the kernels take."""
+
     shortest_interval: int
     shortest_gap: int
     longest_gap: int
 
 
 class Intervals:
+    """Turns smoothed positions into INTERVAL rows, for many animals at once."""
+
     def __init__(self, parameters: ClassifierParameters) -> None:
         self.settings = IntervalSettings(parameters.shortest_interval, parameters.shortest_gap, parameters.longest_gap)
         self.capacity = (LOOK_BACK + LOOK_AHEAD) // parameters.shortest_interval + 2 * FIXES_AROUND + 3
         self.layout = (CURSOR, np.dtype((NODE, self.capacity)))
 
     def advance(self, state: IntervalState, animals: Array, bounds: Array, positions: Array, finish: bool) -> Array:
+        """Take in `positions[bounds[i]:bounds[i + 1]]` for each animal i, and return the intervals that become final.
+
+        `finish` ends the tracks, which releases all that is left.
+        """
         out = np.zeros(len(positions) + (state.cursors["nodes"] - state.cursors["next"]).sum(), INTERVAL)
         return out[: _advance(state, animals, bounds, positions, finish, self.settings, np.zeros(self.capacity), out)]
 
     def of_whole_tracks(self, positions: Array) -> Array:
+        """Return all intervals of complete tracks, whose positions are sorted by animal and time."""
         animals, starts = np.unique(positions["animal"], return_index=True)
         state = IntervalState(*(np.zeros(len(animals), dtype) for dtype in self.layout))
         return self.advance(state, animals, np.append(starts, len(positions)), positions, finish=True)
 
     def latest(self, state: IntervalState, animals: Array) -> Array:
-        """Each animal's newest interval, described without what will follow it."""
+        """Return each animal's newest interval, with provisional features that lack what will follow it."""
         out = np.zeros(len(animals), INTERVAL)
         out["animal"] = animals
         _latest(state, np.zeros(self.capacity), out)
@@ -125,14 +139,14 @@ def _advance(
 
 @kernel
 def _is_gap(cursor: Record, elapsed: int, settings: IntervalSettings) -> bool:
-    """Judges a silence by the device's own rate, once that is known."""
+    """Say whether a silence is a gap, by the device's own fix rate once that is known."""
     usual = cursor["usual_interval"] or float(settings.longest_gap)
     return bool(elapsed > min(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap), settings.longest_gap))
 
 
 @kernel
 def _first_rate(nodes: Array, elapsed: int, settings: IntervalSettings) -> float:
-    """The median of the first three intervals, so that neither one silence nor one extra fix sets it."""
+    """Return the median of the first three intervals, so that neither one silence nor one extra fix sets the rate."""
     first, second = nodes[1]["time"] - nodes[0]["time"], nodes[2]["time"] - nodes[1]["time"]
     return float(min(max(min(first, second), min(max(first, second), elapsed)), settings.longest_gap))
 
@@ -141,7 +155,7 @@ def _first_rate(nodes: Array, elapsed: int, settings: IntervalSettings) -> float
 def _close_at_early_gaps(
     cursor: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
 ) -> int:
-    """Judge the intervals that came before the rate was known. Only the longer of the two can be a gap."""
+    """Look for a gap among the two intervals that came before the rate was known. Only the longer can be one."""
     for after in range(1, FIRST_INTERVALS):
         if _is_gap(cursor, nodes[after]["time"] - nodes[after - 1]["time"], settings):
             cursor["nodes"] = after

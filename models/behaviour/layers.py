@@ -15,20 +15,24 @@ Number = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Layer(Parameters):
+    """One softmax regression, with the scaling of its features and the conditions under which it applies."""
+
     zone: str | None = None
-    """It speaks only within zones of this name; outside all zones if the name is empty; everywhere if there is none."""
+    """The habitat in which the layer applies. An empty name means outside all habitats, and None everywhere."""
     trust: Share
-    """Its weight beside what lies under it."""
+    """The layer's weight in the blend with the rule and the layers under it."""
     examples: int
     usual_minutes: tuple[Positive, Positive]
-    """The range of the times between fixes that it learned from."""
+    """The range of the times between fixes that the layer learned from."""
     means: tuple[Number, ...]
     scales: tuple[Positive, ...]
     weights: Annotated[dict[Literal["walking", "foraging", "resting"], tuple[Number, ...]], Field(min_length=2)]
-    """Only for the behaviours that had enough examples: for each feature and its hinges, and lastly a constant."""
+    """The coefficients of each behaviour that had enough examples: for each feature and its hinges, then a constant."""
 
 
 class BehaviourModel(Parameters):
+    """A model version of the classifier: its layers in the order of use, and the features that they take."""
+
     features: tuple[str, ...] = FEATURES
     layers: tuple[Layer, ...] = ()
 

@@ -1,4 +1,4 @@
-"""River's softmax regression, which learns one example at a time."""
+"""Fits layers with River's softmax regression, which learns one example at a time."""
 
 from collections.abc import Hashable
 
@@ -15,8 +15,8 @@ LEAST_SCALE = 0.1
 LEAST_EXAMPLES_OF_A_BEHAVIOUR = 10
 
 
-class Student:
-    """Learns from some of the examples that it is made with, which it knows by their places."""
+class SoftmaxLearner:
+    """A River softmax regression over a fixed set of examples, which it learns or predicts by their index."""
 
     def __init__(self, examples: Array) -> None:
         from river import linear_model, optim  # River takes a second to import, and most runs have no labels.
@@ -34,15 +34,16 @@ class Student:
             self.terms.append(dict(zip(np.flatnonzero(terms).tolist(), terms[terms != 0].tolist(), strict=True)))
         self.river = linear_model.SoftmaxRegression(optim.AdaGrad(LEARNING_RATE), l2=WEIGHT_DECAY)
 
-    def learn(self, place: int) -> None:
-        self.river.learn_one(self.terms[place], int(self.examples["behaviour"][place]))
+    def learn(self, index: int) -> None:
+        self.river.learn_one(self.terms[index], int(self.examples["behaviour"][index]))
 
-    def guess(self, place: int) -> int:
-        """-1 before it has learned anything."""
-        guess = self.river.predict_one(self.terms[place])
+    def guess(self, index: int) -> int:
+        """Predict an example's behaviour; -1 before anything has been learned."""
+        guess = self.river.predict_one(self.terms[index])
         return -1 if guess is None else int(guess)
 
     def weights(self, behaviours: Array) -> Array:
+        """Return the present coefficients, with a row for each of these behaviours."""
         found = np.zeros((len(behaviours), TERMS))
         for row, behaviour in zip(found, behaviours.tolist(), strict=True):
             own = self.river.weights[behaviour]
@@ -50,6 +51,7 @@ class Student:
         return found
 
     def layer(self, behaviours: Array, weights: Array) -> Layer:
+        """Build a fully trusted layer from these coefficients and the examples' scaling."""
         rates = np.percentile(self.examples["features"][:, USUAL_MINUTES], [2, 98])
         named = zip(behaviours.tolist(), weights.round(5).tolist(), strict=True)
         return Layer.model_validate(
@@ -65,29 +67,32 @@ class Student:
 
 
 def fit_layer(examples: Array, behaviours: Array, passes: int) -> Layer:
-    """Shuffled passes. The weights are averaged over the later half, so that the last examples have no special say."""
-    student, shuffler = Student(examples), np.random.default_rng(0)
+    """Fit a layer in shuffled passes over the examples.
+
+    The weights are averaged over the later half, so that the last examples count no more than others.
+    """
+    learner, shuffler = SoftmaxLearner(examples), np.random.default_rng(0)
     order = np.concatenate([shuffler.permutation(len(examples)) for _ in range(passes)])[:MOST_UPDATES]
     snapshots = []
     for part in np.array_split(order, SNAPSHOTS):
-        for place in part.tolist():
-            student.learn(place)
-        snapshots.append(student.weights(behaviours))
-    return student.layer(behaviours, np.mean(snapshots[SNAPSHOTS // 2 :], axis=0))
+        for index in part.tolist():
+            learner.learn(index)
+        snapshots.append(learner.weights(behaviours))
+    return learner.layer(behaviours, np.mean(snapshots[SNAPSHOTS // 2 :], axis=0))
 
 
-def guess_then_learn(examples: Array, untaught: Array) -> Array:
-    """Test-then-train: a guess at each example from the earlier ones alone.
+def guess_then_learn(examples: Array, baseline: Array) -> Array:
+    """Predict each example from the earlier ones alone (test-then-train).
 
-    The `untaught` guesses stand until the student has been right more often than they have.
+    The `baseline` predictions stand until the learner has been right more often than they have.
     """
-    student, guesses, lead = Student(examples), untaught.copy(), 0
-    for place in np.argsort(examples["time"], kind="stable").tolist():
-        guess, truth = student.guess(place), examples["behaviour"][place]
+    learner, guesses, lead = SoftmaxLearner(examples), baseline.copy(), 0
+    for index in np.argsort(examples["time"], kind="stable").tolist():
+        guess, truth = learner.guess(index), examples["behaviour"][index]
         if lead > 0:
-            guesses[place] = guess
-        # What the student got wrong while it knew little is not held against it for ever.
-        lead = max(lead + int(guess == truth) - int(untaught[place] == truth), -LEAST_EXAMPLES_OF_A_BEHAVIOUR)
-        if examples["pure"][place]:
-            student.learn(place)
+            guesses[index] = guess
+        # What the learner got wrong while it knew little is not held against it for ever.
+        lead = max(lead + int(guess == truth) - int(baseline[index] == truth), -LEAST_EXAMPLES_OF_A_BEHAVIOUR)
+        if examples["pure"][index]:
+            learner.learn(index)
     return guesses

@@ -1,4 +1,4 @@
-"""What a profile says about behaviour."""
+"""The behaviours, and the `[classifier]` section of a profile."""
 
 from typing import Annotated
 
@@ -9,10 +9,13 @@ from ethostream.models.behaviour.layers import BehaviourModel
 from ethostream.models.parameters import MINUTE, SECOND, Duration, Parameters, Positive
 
 BEHAVIOURS = ("walking", "foraging", "resting")
-WALKING, FORAGING, RESTING = range(3)
+# They index the stored `chances`, so they must never change.
+WALKING, FORAGING, RESTING = 0, 1, 2
 
 
 class ClassifierParameters(Parameters):
+    """The settings of the behaviour classifier."""
+
     shortest_interval: Annotated[Duration, Field(ge=2 * SECOND)]
     """Faster fixes are pooled into intervals of at least this length."""
     shortest_gap: Duration
@@ -26,8 +29,8 @@ class ClassifierParameters(Parameters):
     coarse_beyond: Duration = 10 * MINUTE
     """A walk is lost in a longer interval, which therefore tells only active from resting."""
     checked_against_labels: bool = True
-    """If not, a run without labels or a model says so."""
+    """Whether the rule was validated for this animal. If not, a run without labels or a model says so."""
     zones: tuple[Habitat, ...] = Field(default=(), repr=False)
     """Habitats that get a model of their own. Where they overlap, the first counts."""
     model: BehaviourModel = Field(default=BehaviourModel(), repr=False)
-    """Learned elsewhere. It stands on the rule, and the population's own labels stand on it."""
+    """A model learned elsewhere. It corrects the rule, and is corrected by the population's own labels."""

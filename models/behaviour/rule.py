@@ -14,7 +14,7 @@ BEND_EXPONENT = 0.3
 
 
 def rule_chances(features: Array, parameters: ClassifierParameters) -> Array:
-    """For each row of features, the chances of walking, foraging and resting."""
+    """Return the rule's probabilities of walking, foraging and resting for each row of features."""
     named = dict(zip(FEATURES, features.T.astype(float), strict=True))
     minutes, noise = named["minutes"], named["noise_m"] * parameters.resting_noise_ratio
     short = named["shift_m_20min"] / (noise * (LASTING + AVERAGED / np.sqrt(1 + 10 // minutes)))

@@ -1,4 +1,4 @@
-"""How well guesses agree with labels, and the ways of guessing that a report compares."""
+"""Scores predictions against labels, and cross-validates the methods that a report compares."""
 
 from typing import NamedTuple
 
@@ -17,16 +17,20 @@ PAPERS_FEATURES = [FEATURES.index("step_m_per_min"), FEATURES.index("turn_cos")]
 
 
 class Scores(NamedTuple):
+    """How well predicted behaviours agree with labels."""
+
     confusion: Array
-    """A row for each labelled behaviour, a column for each guess."""
+    """The confusion matrix: a row for each labelled behaviour, a column for each predicted one."""
     accuracy: float
     f1: Array
-    """NaN for a behaviour that was neither labelled nor guessed."""
+    """Each behaviour's F1; NaN for one that was neither labelled nor predicted."""
     macro_f1: float
     active_or_resting: float
+    """The accuracy when walking and foraging count as one."""
 
 
 def score(truths: Array, guesses: Array) -> Scores:
+    """Compare predicted behaviour codes with the true ones."""
     kinds = len(BEHAVIOURS)
     confusion = np.bincount(kinds * truths.astype(int) + guesses, minlength=kinds**2).reshape(kinds, kinds)
     mentions = confusion.sum(axis=0) + confusion.sum(axis=1)
@@ -36,13 +40,13 @@ def score(truths: Array, guesses: Array) -> Scores:
 
 
 def folds_of(rows: Array) -> Array:
-    """By animal. A single animal's rows are parted into runs of time."""
+    """Assign rows to cross-validation folds by animal. A single animal's rows are split into runs of time."""
     animals, places = np.unique(rows["animal"], return_inverse=True)
     return places % FOLDS if len(animals) > 1 else np.arange(len(rows)) * FOLDS // len(rows)
 
 
 def left_out(examples: Array, classifier: Classifier) -> Array:
-    """The guess at each example of a classifier that learned from the other folds."""
+    """Predict each example with a classifier that learned from the other folds."""
     folds, guesses = folds_of(examples), np.zeros(len(examples), int)
     for held in (folds == fold for fold in np.unique(folds)):
         guesses[held] = classifier.chances(examples[held], learn(examples[~held], classifier).model).argmax(axis=1)
@@ -50,7 +54,7 @@ def left_out(examples: Array, classifier: Classifier) -> Array:
 
 
 def left_out_by_the_paper(examples: Array) -> Array:
-    """The same for the method of de Weerd et al. 2015: a tree on one step's length and turning angle."""
+    """Cross-validate the method of de Weerd et al. 2015: a tree on one step's length and turning angle."""
     folds, guesses = folds_of(examples), np.zeros(len(examples), int)
     values = examples["features"][:, PAPERS_FEATURES].astype(float)
     for held in (folds == fold for fold in np.unique(folds)):

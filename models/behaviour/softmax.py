@@ -1,4 +1,4 @@
-"""What one learned layer predicts."""
+"""Evaluates one learned layer: scales the features, expands them into terms, and takes the softmax."""
 
 import math
 
@@ -17,8 +17,11 @@ USUAL_MINUTES = FEATURES.index("usual_minutes")
 RATE_TOLERANCE = 2.0
 
 
-def corrected(layer: Layer, features: Array, chances: Array) -> Array:
-    """The layer shares out anew what `chances` give to the behaviours that it knows, and leaves the others."""
+def apply_layer(layer: Layer, features: Array, chances: Array) -> Array:
+    """Blend a layer's prediction into `chances`.
+
+    The layer shares out anew what they give to the behaviours that it knows, and leaves the others.
+    """
     known = [BEHAVIOURS.index(name) for name in layer.weights]
     weights = np.array(list(layer.weights.values()))
     own = _softmax(compress(features), np.array(layer.means), np.array(layer.scales), weights)
@@ -29,19 +32,20 @@ def corrected(layer: Layer, features: Array, chances: Array) -> Array:
 
 
 def knows_rate(layer: Layer, usual_minutes: Array) -> Array:
+    """Say, for each fix interval, whether it is near enough to those that the layer learned from."""
     fastest, slowest = layer.usual_minutes
     return (usual_minutes >= fastest / RATE_TOLERANCE) & (usual_minutes <= slowest * RATE_TOLERANCE)
 
 
 def compress(features: Array) -> Array:
-    """Lengths and speeds span orders of magnitude, so they enter as logarithms."""
+    """Take the logarithms of the unbounded features, as lengths and speeds span orders of magnitude."""
     values = features.astype(float, order="C")
     return np.where(BOUNDED, values, np.log(np.abs(values) + LOG_OFFSETS))
 
 
 @kernel
 def expand(compressed: Array, means: Array, scales: Array, terms: Array) -> None:
-    """One interval's standard scores, their hinges and a constant. A missing value counts as the mean.
+    """Write one interval's terms: standard scores, their hinges and a constant. A missing value counts as the mean.
 
     Each hinge opens away from the mean, so that most are zero.
     """

@@ -16,19 +16,22 @@ EQUAL = np.ones(len(BEHAVIOURS))
 
 @dataclass
 class Tree:
+    """A node of a classification tree, with all that lies below it."""
+
     counts: Array
-    """Of each behaviour among the examples that reach it."""
+    """The count of each behaviour among the examples that reach this node."""
     column: int = -1
     threshold: float = np.nan
     branches: tuple["Tree", ...] = ()
-    """None in a leaf; else for values below the threshold, and for all others, missing ones included."""
+    """The subtrees for values below the threshold, and for all others, missing ones included. Empty in a leaf."""
 
     @property
-    def verdict(self) -> int:
+    def majority(self) -> int:
         return int(self.counts.argmax())
 
     def guess(self, values: Array) -> Array:
-        guesses = np.full(len(values), self.verdict)
+        """Predict the behaviour for each row of `values`."""
+        guesses = np.full(len(values), self.majority)
         if self.branches:
             below = values[:, self.column] < self.threshold
             guesses[below], guesses[~below] = (
@@ -38,24 +41,24 @@ class Tree:
         return guesses
 
     def simplified(self) -> "Tree":
-        """Without the splits that change no guess."""
+        """Return the tree without the splits that change no prediction."""
         branches = tuple(branch.simplified() for branch in self.branches)
-        if all(not branch.branches and branch.verdict == self.verdict for branch in branches):
+        if all(not branch.branches and branch.majority == self.majority for branch in branches):
             return Tree(self.counts)
         return Tree(self.counts, self.column, self.threshold, branches)
 
 
 def growth(values: Array, behaviours: Array, leaves: int, weights: Array = EQUAL) -> Iterator[Tree]:
-    """The tree with one leaf, with two, and so on. It repeats once no split helps.
+    """Yield the tree with one leaf, with two, and so on. The last repeats once no split helps.
 
-    The behaviours' `weights` count in the choice of splits, but not in the leaves' verdicts.
+    The behaviours' `weights` count in the choice of splits, but not in what the leaves predict.
     """
 
-    def sprout(rows: Array) -> tuple[tuple[float, int, float], Tree, Array]:
+    def new_leaf(rows: Array) -> tuple[tuple[float, int, float], Tree, Array]:
         leaf = Tree(np.bincount(behaviours[rows], minlength=len(BEHAVIOURS)))
         return best_split(values[rows], behaviours[rows], weights), leaf, rows
 
-    tips = [sprout(np.arange(len(values)))]
+    tips = [new_leaf(np.arange(len(values)))]
     root = tips[0][1]
     for _ in range(leaves):
         yield deepcopy(root)
@@ -63,12 +66,12 @@ def growth(values: Array, behaviours: Array, leaves: int, weights: Array = EQUAL
         if tips[best][0][0] > 0:
             (_, column, threshold), leaf, rows = tips.pop(best)
             below = values[rows, column] < threshold
-            tips += [sprout(rows[below]), sprout(rows[~below])]
+            tips += [new_leaf(rows[below]), new_leaf(rows[~below])]
             leaf.column, leaf.threshold, leaf.branches = column, threshold, (tips[-2][1], tips[-1][1])
 
 
 def best_split(values: Array, behaviours: Array, weights: Array = EQUAL) -> tuple[float, int, float]:
-    """The fall in summed impurity, the column and the threshold."""
+    """Find the best split, as the fall in summed impurity, the column and the threshold."""
     best, count = (0.0, -1, np.nan), len(values)
     if count < 2 * LEAST_IN_A_LEAF:
         return best
@@ -92,7 +95,7 @@ def _purity(tallies: Array) -> Array:
 
 
 def sized_by_cross_validation(values: Array, behaviours: Array) -> Tree:
-    """The smallest tree within a standard error of the best."""
+    """Grow the smallest tree whose cross-validated accuracy is within a standard error of the best."""
     folds, right = np.random.default_rng(0).permutation(len(values)) % SIZING_FOLDS, np.zeros(MOST_LEAVES)
     for held in (folds == fold for fold in range(SIZING_FOLDS)):
         trees = growth(values[~held], behaviours[~held], MOST_LEAVES)

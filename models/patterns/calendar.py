@@ -10,7 +10,7 @@ from ethostream.models.parameters import DAY
 from ethostream.models.patterns.parameters import CalendarParameters, day_of_year
 
 NAMES = ("stopover", "flyover", "wintering", "breeding", "moulting", "resident")
-STOPOVER, FLYOVER, WINTERING, BREEDING, MOULTING, RESIDENT = range(len(NAMES))
+STOPOVER, FLYOVER, WINTERING, BREEDING, MOULTING, RESIDENT = 0, 1, 2, 3, 4, 5
 SEASONS = ("winter", "spring", "summer", "autumn")
 YEAR = round(365.2425 * DAY)
 FIRST_OF_DECEMBER = 334 * DAY
@@ -22,7 +22,7 @@ def years_of(times: Array) -> Array:
 
 
 def breeds_south(spots: Array, calendar: CalendarParameters | None) -> Array:
-    """For each spot, whether its animal keeps the southern calendar. A stork in the Cape in January does not."""
+    """Say for each spot whether its animal keeps the southern calendar. A stork in the Cape in January does not."""
     if calendar and calendar.breeds_in != "either":
         return np.full(len(spots), calendar.breeds_in == "south")
     _, firsts, counts = np.unique(spots["animal"], return_index=True, return_counts=True)
@@ -30,7 +30,7 @@ def breeds_south(spots: Array, calendar: CalendarParameters | None) -> Array:
 
 
 def name_stays(spots: Array, period: int, calendar: CalendarParameters) -> Array:
-    """For spots in the order of animal and time, indices into NAMES."""
+    """Name each stay, as an index into NAMES. The spots are sorted by animal and time."""
     shift = breeds_south(spots, calendar) * (YEAR // 2)
     start, end = spots["time"] + shift, spots["end"] + shift
     # A track's first stay began before the tag was on, so it need only lie mostly within the season.
@@ -48,7 +48,7 @@ def name_stays(spots: Array, period: int, calendar: CalendarParameters) -> Array
 
 
 def _time_within(season: tuple[str, ...], times: Array) -> Array:
-    """How much of the season there was from a fixed start until each time."""
+    """Return how much of the season there was from a fixed start until each time."""
     if not season:
         return np.zeros(len(times), np.int64)
     first, last = (day_of_year(day) * DAY for day in season)
@@ -59,17 +59,18 @@ def _time_within(season: tuple[str, ...], times: Array) -> Array:
 
 
 def seasons_of(times: Array, south: Array) -> Array:
-    """Indices into SEASONS, which are three months each."""
+    """Return each time's index into SEASONS, which are three months each and half a year later where `south`."""
     seasons: Array = (times + south * (YEAR // 2) - FIRST_OF_DECEMBER) % YEAR * len(SEASONS) // YEAR
     return seasons
 
 
 def commonest(codes: Array, weights: Array) -> int:
+    """Return the code with the largest total weight."""
     return int(np.bincount(codes, weights).argmax())
 
 
 def usual_phase(times: Array, cycle: int) -> int:
-    """The median time into a cycle such as the year, where its end is near its start."""
+    """Return the circular median of the times into a cycle, such as the year, whose end is near its start."""
     phases = times % cycle
     turns = np.exp(phases * (1j * math.tau / cycle))
     opposite = round((float(np.angle(turns.sum())) / math.tau + 0.5) * cycle)
@@ -77,7 +78,7 @@ def usual_phase(times: Array, cycle: int) -> int:
 
 
 def usual_day(times: Array) -> str:
-    """As month and day."""
+    """Return the median day of the year, as month and day."""
     days = times.astype("datetime64[us]").astype("datetime64[D]")
     months = days.astype("datetime64[M]")
     # Moved into one leap year, so that a date is the same day in every year.
@@ -87,5 +88,11 @@ def usual_day(times: Array) -> str:
 
 
 def usual_hour(times: Array) -> str:
+    """Return the median time of day in UTC.
+
+    >>> hour = DAY // 24
+    >>> usual_hour(np.array([23 * hour, DAY + hour, 2 * DAY + 2 * hour]))
+    '01:00'
+    """
     hour, minute = divmod(usual_phase(times, DAY) * 24 * 60 // DAY, 60)
     return f"{hour:02}:{minute:02}"

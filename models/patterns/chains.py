@@ -1,4 +1,4 @@
-"""Which spot follows which, and which spots of a pattern lie on a chain through all its stages.
+"""Finds which spot follows which, and which spots of a pattern lie on a chain through all its stages.
 
 A spot follows an earlier one of its animal that ended no more than the longest journey before. If either is only a
 roost, there must be no spot between them: a journey of n roosts would otherwise hold 2ⁿ chains.
@@ -12,16 +12,19 @@ from ethostream.models.compiled import Array, kernel
 from ethostream.models.patterns.packing import STAGE, stage_bounds
 
 
-class Links(NamedTuple):
+class SpotLinks(NamedTuple):
+    """What decides whether one spot follows another, for spots sorted by animal and time."""
+
     ends: Array
     """The spots that begin soon enough after spot i are those from i + 1 up to, and without, `ends[i]`."""
     lasting: Array
-    """Not a roost."""
+    """Whether each spot lasts longer than a roost."""
 
 
-def links_of(spots: Array, longest_absence: int, longest_roost: int) -> Links:
+def links_of(spots: Array, longest_absence: int, longest_roost: int) -> SpotLinks:
+    """Link each spot to those of its animal that begin within `longest_absence` of its end."""
     ends = _follower_ends(spots["animal"].copy(), spots["time"].copy(), spots["end"] + longest_absence)
-    return Links(ends, spots["end"] - spots["time"] > longest_roost)
+    return SpotLinks(ends, spots["end"] - spots["time"] > longest_roost)
 
 
 @kernel
@@ -36,8 +39,8 @@ def _follower_ends(animals: Array, starts: Array, deadlines: Array) -> Array:
 
 
 @kernel
-def followers(links: Links, stage: Array, eligible: Array, work_left: Array) -> Array:
-    """The projection: the eligible spots that follow any of this stage's, in order."""
+def followers(links: SpotLinks, stage: Array, eligible: Array, work_left: Array) -> Array:
+    """Return the projection: the eligible spots that follow any of this stage's, in order."""
     found, reach = [0][:0], 0
     for index in range(len(stage)):
         spot = stage[index] % STAGE
@@ -54,14 +57,20 @@ def followers(links: Links, stage: Array, eligible: Array, work_left: Array) -> 
 
 
 @kernel
-def _is_linked(links: Links, spot: int, later: int, reach: int) -> bool:
-    """`spot` is a stage's last before `later`, and `reach` is where the followers of its last lasting one end."""
+def _is_linked(links: SpotLinks, spot: int, later: int, reach: int) -> bool:
+    """Say whether `later` follows a spot of the stage before it.
+
+    `spot` is a stage's last before `later`, and `reach` is where the followers of its last lasting one end.
+    """
     return bool((later == spot + 1 and later < links.ends[spot]) or (links.lasting[later] and later < reach))
 
 
 @kernel
-def on_complete_chains(links: Links, codes: Array) -> Array:
-    """Whether each of a pattern's spots is. One pass forward and one back, so chains are never listed."""
+def on_complete_chains(links: SpotLinks, codes: Array) -> Array:
+    """Say for each of a pattern's spots whether it lies on a chain through all stages.
+
+    It takes one pass forward and one back, so chains are never listed.
+    """
     bounds, kept = stage_bounds(codes), np.ones(len(codes), np.bool_)
     for stage in range(1, len(bounds) - 1):
         earlier, last, reach = bounds[stage - 1], -1, 0

@@ -16,34 +16,36 @@ from ethostream.models.compiled import Array, kernel
 from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
 
 CELLS_AN_AXIS = 8191
-"""Cells further apart than this may share a number, which only adds spots to compare."""
+"""The stride of cell numbers. Cells further apart than this may share a number, which only adds spots to compare."""
 FEWEST_TO_BIN = 200
 SHARE_QUICKER_TO_SORT = 0.05
 COMPARISONS_A_STAY = 64
-"""Handling a stay takes about as long as comparing this many pairs."""
+"""The work of handling one stay, which takes about as long as comparing this many pairs."""
 UNKNOWN, TOO_FEW, ENOUGH = 0, 1, 2
 
 
-class Space(NamedTuple):
+class ClusterSpace(NamedTuple):
+    """All spots as points to be clustered, with DBSCAN's settings and the work that is still allowed."""
+
     points: Array
     """Four rows: each spot's place on the unit sphere, and its length."""
     animals: Array
     cells: Array
-    """In a grid of the neighbourhood's size. Cells that differ in length alone have successive numbers."""
+    """Each spot's cell, in a grid of the neighbourhood's size. Cells that differ in length alone are consecutive."""
     reach: tuple[float, float]
     """The squared chord and the difference in length that neighbours may have."""
     least_animals: int
     last_counted: Array
     """For each animal, the count in which it was last seen. The extra last entry is the newest count."""
     work_left: Array
-    """One number, in comparisons. Once it is negative, clusters are missing."""
+    """The work still allowed, as one number of comparisons. Once it is negative, clusters are missing."""
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     """The spots of one call, sorted by cell. Each occupied cell has a slot."""
 
     order: Array
-    """Where each is among the call's members."""
+    """Each spot's index among the call's members."""
     animals: Array
     points: Array
     slots: Array
@@ -53,11 +55,12 @@ class Grid(NamedTuple):
 
 
 def chord_of(radius_m: float) -> float:
-    """The straight distance between points of the unit sphere that are this far apart on the ground."""
+    """Return the straight distance between points of the unit sphere that are this far apart on the ground."""
     return 2 * math.sin(min(radius_m / EARTH_RADIUS_M, math.pi) / 2)
 
 
-def space_of(spots: Array, radius_m: float, tolerance: int, least_animals: int, work_limit: int) -> Space:
+def space_of(spots: Array, radius_m: float, tolerance: int, least_animals: int, work_limit: int) -> ClusterSpace:
+    """Prepare spots for clustering. Neighbours lie within `radius_m`, and differ in length by `tolerance` at most."""
     chord = chord_of(radius_m)
     points = np.empty((4, len(spots)))
     points[:3], points[3] = to_vectors(spots["lon"].copy(), spots["lat"].copy()).T, spots["end"] - spots["time"]
@@ -66,12 +69,12 @@ def space_of(spots: Array, radius_m: float, tolerance: int, least_animals: int, 
         cells = cells * CELLS_AN_AXIS + np.floor(axis / (1.000001 * size)).astype(np.int64)
     known, animals = np.unique(spots["animal"], return_inverse=True)
     counted, work = np.zeros(len(known) + 1, np.int64), np.array([work_limit * COMPARISONS_A_STAY])
-    return Space(points, animals, cells, (chord**2, float(tolerance)), least_animals, counted, work)
+    return ClusterSpace(points, animals, cells, (chord**2, float(tolerance)), least_animals, counted, work)
 
 
 @kernel
-def clusters_of(space: Space, members: Array) -> list[Array]:
-    """The clusters among these sorted spots, each as sorted indices."""
+def clusters_of(space: ClusterSpace, members: Array) -> list[Array]:
+    """Find the clusters among these sorted spots, each as sorted indices."""
     found = [members][:0]
     space.work_left[0] -= COMPARISONS_A_STAY * len(members)
     if len(members) < space.least_animals:
@@ -113,7 +116,7 @@ def _in_order(members: Array, chosen: Array) -> Array:
 
 
 @kernel
-def _bin(space: Space, members: Array) -> Grid:
+def _bin(space: ClusterSpace, members: Array) -> CellGrid:
     cells, order = np.zeros(len(members), np.int64), np.arange(len(members))
     if len(members) >= FEWEST_TO_BIN:
         cells = space.cells[members]
@@ -129,12 +132,12 @@ def _bin(space: Space, members: Array) -> Grid:
             points[axis, at] = space.points[axis, spots[at]]
     bounds.append(len(spots))
     near_bounds, near_slots = _adjacent(np.array(occupied))
-    return Grid(order, space.animals[spots], points, slots, np.array(bounds), near_bounds, near_slots)
+    return CellGrid(order, space.animals[spots], points, slots, np.array(bounds), near_bounds, near_slots)
 
 
 @kernel
 def _adjacent(cells: Array) -> tuple[Array, Array]:
-    """For each of these sorted cells, the slots of itself and of those that touch it."""
+    """List, for each of these sorted cells, the slots of itself and of those that touch it."""
     bounds, slots, cursors = np.zeros(len(cells) + 1, np.int64), [0][:0], np.zeros(27, np.int64)
     for slot in range(len(cells)):
         for way in range(27):
@@ -152,9 +155,9 @@ def _adjacent(cells: Array) -> tuple[Array, Array]:
 
 @kernel
 def _first_on_the_edge(
-    space: Space, grid: Grid, outside: Array, outside_ends: Array, sparse: Array, cluster: Array, start: int
+    space: ClusterSpace, grid: CellGrid, outside: Array, outside_ends: Array, sparse: Array, cluster: Array, start: int
 ) -> int:
-    """The next member that may be core and has a neighbour outside the cluster; its size if there is none."""
+    """Find the next member that may be core and has a neighbour outside the cluster; else the cluster's size."""
     for member in range(start, len(cluster)):
         if len(cluster) == len(outside) or space.work_left[0] < 0:
             break
@@ -171,7 +174,9 @@ def _first_on_the_edge(
 
 
 @kernel
-def _absorb(space: Space, grid: Grid, outside: Array, outside_ends: Array, at: int, cluster: Array, size: int) -> int:
+def _absorb(
+    space: ClusterSpace, grid: CellGrid, outside: Array, outside_ends: Array, at: int, cluster: Array, size: int
+) -> int:
     """Add a core spot's neighbours to the cluster, and give its new size."""
     slot, point = grid.slots[at], _point(grid.points, at)
     for index in range(grid.near_bounds[slot], grid.near_bounds[slot + 1]):
@@ -188,8 +193,11 @@ def _absorb(space: Space, grid: Grid, outside: Array, outside_ends: Array, at: i
 
 
 @kernel
-def _is_core(space: Space, grid: Grid, around_slot: Array, at: int) -> bool:
-    """Two bounds that are cheaper than the count come first: the animals in the cells around, and the spots near."""
+def _is_core(space: ClusterSpace, grid: CellGrid, around_slot: Array, at: int) -> bool:
+    """Say whether a spot is a core point.
+
+    Two bounds that are cheaper than the count come first: the animals in the cells around, and the spots near.
+    """
     slot = grid.slots[at]
     if around_slot[slot] == UNKNOWN:
         around_slot[slot] = ENOUGH if _has_enough_animals(space, grid, at, (math.inf, math.inf)) else TOO_FEW
@@ -199,7 +207,7 @@ def _is_core(space: Space, grid: Grid, around_slot: Array, at: int) -> bool:
 
 
 @kernel
-def _has_enough_spots(space: Space, grid: Grid, at: int) -> bool:
+def _has_enough_spots(space: ClusterSpace, grid: CellGrid, at: int) -> bool:
     slot, point, spots = grid.slots[at], _point(grid.points, at), 0
     for index in range(grid.near_bounds[slot], grid.near_bounds[slot + 1]):
         start, stop = grid.bounds[grid.near_slots[index]], grid.bounds[grid.near_slots[index] + 1]
@@ -211,7 +219,7 @@ def _has_enough_spots(space: Space, grid: Grid, at: int) -> bool:
 
 
 @kernel
-def _has_enough_animals(space: Space, grid: Grid, at: int, reach: tuple[float, float]) -> bool:
+def _has_enough_animals(space: ClusterSpace, grid: CellGrid, at: int, reach: tuple[float, float]) -> bool:
     slot, point, animals, count = grid.slots[at], _point(grid.points, at), 0, space.last_counted[-1] + 1
     space.last_counted[-1] = count
     for index in range(grid.near_bounds[slot], grid.near_bounds[slot + 1]):

@@ -3,19 +3,22 @@
 import numpy as np
 
 from ethostream.models.compiled import Array, kernel
-from ethostream.models.patterns.packing import STAGE, Packed, stage_bounds
+from ethostream.models.patterns.packing import STAGE, PackedPatterns, stage_bounds
 
 COMPARISONS_A_TRIAL = 64
 
 
-def drop_contained(patterns: Packed, spots: int, work_left: Array) -> Packed:
-    """The longest and largest come first. If the work runs out, the rest are missing."""
+def drop_contained(patterns: PackedPatterns, spots: int, work_left: Array) -> PackedPatterns:
+    """Keep the patterns that no other contains, longest and largest first.
+
+    If the work runs out, the rest are missing.
+    """
     order = np.lexsort((-patterns.sizes, -patterns.lengths))
     return patterns.take(_uncontained(patterns, order, spots, work_left))
 
 
 @kernel
-def _uncontained(patterns: Packed, order: Array, spots: int, work_left: Array) -> Array:
+def _uncontained(patterns: PackedPatterns, order: Array, spots: int, work_left: Array) -> Array:
     # Each spot has a linked list of the kept patterns that hold it. Only the shortest list need be tried.
     newest, holders = np.full(spots, -1, np.int32), np.zeros(spots, np.int32)
     holder, older = np.empty(len(patterns.codes), np.int32), np.empty(len(patterns.codes), np.int32)
@@ -47,7 +50,10 @@ def _uncontained(patterns: Packed, order: Array, spots: int, work_left: Array) -
 
 @kernel
 def _contains(larger: Array, codes: Array, bounds: Array, work_left: Array) -> bool:
-    """Each stage takes the earliest stage of `larger` that is left and holds it."""
+    """Say whether `larger` contains the pattern.
+
+    Each stage takes the earliest stage of `larger` that is left and holds it.
+    """
     spare = larger[-1] // STAGE - codes[-1] // STAGE
     stage = skipped = at = 0
     while stage < len(bounds) - 1 and skipped <= spare:

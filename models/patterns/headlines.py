@@ -12,15 +12,17 @@ from ethostream.models.compiled import Array
 from ethostream.models.patterns.clusters import chord_of
 
 
-class Standing(NamedTuple):
+class PatternRank(NamedTuple):
+    """One pattern's entry in the ranking: its index, whether it is a headline, and its route."""
+
     pattern: int
     headline: bool
     route: int | None
     """The number, from 1, of the headline that it is or that passes most of its places."""
 
 
-def rank(areas: Sequence[Array], weights: Sequence[float], radius_m: float, most: int) -> list[Standing]:
-    """Headlines first, and the strongest first: weight times legs.
+def rank(areas: Sequence[Array], weights: Sequence[float], radius_m: float, most: int) -> list[PatternRank]:
+    """Rank patterns: headlines first, and then by strength, which is weight times the legs between places.
 
     `areas` has a row for each stage of each pattern: the unit vector of its centre, and its radius as a chord.
     A pattern is a headline unless a stronger one passes most of its places in the same order.
@@ -29,17 +31,17 @@ def rank(areas: Sequence[Array], weights: Sequence[float], radius_m: float, most
     routes = [_places(stages, reach) for stages in areas]
     strength = [(weight * (len(route) - 1), weight) for weight, route in zip(weights, routes, strict=True)]
     leaders: list[Array] = []
-    standings = []
+    ranks = []
     for pattern in sorted(range(len(routes)), key=strength.__getitem__, reverse=True):
         shares = [_share_within(routes[pattern], leader, reach) for leader in leaders]
         if max(shares, default=0) > 0.5:
-            standings.append(Standing(pattern, False, 1 + shares.index(max(shares))))
+            ranks.append(PatternRank(pattern, False, 1 + shares.index(max(shares))))
         elif len(leaders) < most:
             leaders.append(routes[pattern])
-            standings.append(Standing(pattern, True, len(leaders)))
+            ranks.append(PatternRank(pattern, True, len(leaders)))
         else:
-            standings.append(Standing(pattern, False, None))
-    return sorted(standings, key=lambda standing: not standing.headline)
+            ranks.append(PatternRank(pattern, False, None))
+    return sorted(ranks, key=lambda ranked: not ranked.headline)
 
 
 def _places(stages: Array, reach: float) -> Array:
@@ -48,7 +50,7 @@ def _places(stages: Array, reach: float) -> Array:
 
 
 def _share_within(route: Array, leader: Array, reach: float) -> float:
-    """Of a route's places, the most that the leader passes in the same order, whatever it visits between."""
+    """Return the largest share of a route's places that the leader passes in the same order, with any detours."""
     common = np.zeros(len(leader) + 1, np.int64)
     for place in route:
         near = np.linalg.norm(leader[:, :3] - place[:3], axis=1) <= np.maximum(leader[:, 3], reach)

@@ -1,4 +1,4 @@
-"""The area of a stage, as a GeoJSON geometry."""
+"""Outlines the area of a pattern's stage, as a geometry for GeoJSON."""
 
 import math
 
@@ -14,7 +14,7 @@ GRID_DEGREES = 1e-6
 
 
 def hull(lon: Array, lat: Array, margin_m: float) -> shapely.Geometry:
-    """The convex hull of the points, widened by the margin. It is cut at 180°, as RFC 7946 asks."""
+    """Return the convex hull of the points, widened by the margin. It is cut at 180°, as RFC 7946 asks."""
     origin = centre(lon, lat)
     local = _all_to_local(*origin, lon.copy(), lat.copy())
     # A line through the points has their hull, and is far quicker to build than as many point objects.

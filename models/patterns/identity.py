@@ -1,4 +1,4 @@
-"""Tells which of yesterday's patterns each of today's is, by the stays that they share."""
+"""Matches newly mined patterns with earlier ones, by the stays that they share."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,13 @@ from ethostream.models.compiled import Array
 from ethostream.models.patterns.mining import Pattern
 
 LEAST_SHARED = 0.5
-"""Of the smaller pattern's stays."""
+"""The share of the smaller pattern's stays that two must have in common to match."""
 
 
 def match(earlier: Sequence[Pattern], later: Sequence[Pattern]) -> dict[int, int]:
-    """For later patterns, the earlier one that each carries on. A stay has the same number in both.
+    """Map the index of each later pattern to that of the earlier one that it continues.
+
+    A stay has the same number in both.
 
     Equal patterns pair first, then the most alike (Jaccard's index). So where a pattern splits, the larger part
     carries it on, and where two merge, the larger is carried on.
@@ -35,7 +37,7 @@ def _content(pattern: Pattern) -> tuple[bytes, ...]:
 
 
 def _alike(earlier: Sequence[Pattern], later: Sequence[Pattern]) -> Array:
-    """Pairs of indices that share enough, the most alike first."""
+    """Return the pairs of indices whose patterns share enough stays, the most alike first."""
     # Slow to import, and a run on files has no earlier patterns.
     from scipy.sparse import csr_array
 

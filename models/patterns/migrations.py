@@ -26,7 +26,11 @@ MIGRATION = np.dtype(
 
 
 def migrations_of(spots: Array, names: Array, shortest_m: float, site_radius_m: float) -> Array:
-    """`names` are those of `calendar`. A track's first and last stay also bound one, which is then incomplete."""
+    """Return the migrations of at least `shortest_m`, as MIGRATION rows.
+
+    `names` are those of `calendar.name_stays`. A track's first and last stay also bound a migration, which is then
+    incomplete.
+    """
     resident = (names != STOPOVER) & (names != FLYOVER)
     outermost = (np.diff(spots["animal"], prepend=-1) != 0) | (np.diff(spots["animal"], append=-1) != 0)
     places = list(zip(spots["lon"].tolist(), spots["lat"].tolist(), strict=True))

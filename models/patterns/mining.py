@@ -1,4 +1,4 @@
-"""CGAR: grows patterns by clustering the spots that follow them, then refining each candidate.
+"""Mines patterns by CGAR (Wang et al. 2016): clusters the spots that follow a pattern, then refines each candidate.
 
 A pattern is a sequence of stages. Each stage, clustered alone, is exactly one cluster; each spot lies on a chain of
 one animal's spots through all stages; and no other pattern of its length contains it stage by stage.
@@ -12,17 +12,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ethostream.models.compiled import Array, kernel
-from ethostream.models.patterns.chains import Links, followers, links_of, on_complete_chains
-from ethostream.models.patterns.clusters import COMPARISONS_A_STAY, Space, clusters_of, space_of
+from ethostream.models.patterns.chains import SpotLinks, followers, links_of, on_complete_chains
+from ethostream.models.patterns.clusters import COMPARISONS_A_STAY, ClusterSpace, clusters_of, space_of
 from ethostream.models.patterns.containment import drop_contained
-from ethostream.models.patterns.packing import STAGE, Packed, joined, pack, smallest_stages, stage_bounds
+from ethostream.models.patterns.packing import STAGE, PackedPatterns, joined, pack, smallest_stages, stage_bounds
 from ethostream.models.patterns.parameters import PatternParameters
 
 Pattern = tuple[Array, ...]
-"""For each stage, the sorted indices of its spots."""
+"""A pattern: for each stage, the sorted indices of its spots."""
 
 MOST_STAYS_HELD = 16_000_000
-"""In all patterns and candidates together, at 8 bytes each."""
+"""The limit on stays in all patterns and candidates together, at 8 bytes each."""
 MOST_STAYS_REPORTED = 2_000_000
 STAYS_A_CANDIDATE = 32
 """What a candidate costs in time and memory besides its stays, so that the limits also bound many small ones."""
@@ -31,17 +31,20 @@ COMPARISONS_A_COPY = 8
 
 @dataclass(frozen=True)
 class Mined:
+    """The result of mining."""
+
     patterns: list[Pattern]
-    """The closed ones, longest first."""
+    """The closed patterns, longest first."""
     found: int
-    """How many there were before those that others contain were dropped."""
+    """How many patterns there were before those that others contain were dropped."""
     capped: bool
-    """Patterns are missing, and some of those given may be parts of them."""
+    """Whether a limit was met. Patterns are then missing, and some of those given may be parts of them."""
     work: int
-    """In the unit of `work_limit`."""
+    """The work done, in the unit of `work_limit`."""
 
 
 def least_animals(parameters: PatternParameters, animals: int) -> int:
+    """Return how many animals a stage needs (MinPts), in a population of this many."""
     return max(parameters.least_animals, math.ceil(parameters.least_share * animals - 1e-9))
 
 
@@ -64,8 +67,8 @@ def mine(spots: Array, period: int, parameters: PatternParameters, worst_first: 
     return Mined([closed.stages(index) for index in reported], len(patterns.sizes), capped, work)
 
 
-def _grow(space: Space, links: Links, one_round: bool, worst_first: bool) -> Packed:
-    """All patterns, shortest first, as far as the limits allow."""
+def _grow(space: ClusterSpace, links: SpotLinks, one_round: bool, worst_first: bool) -> PackedPatterns:
+    """Grow all patterns, shortest first, as far as the limits allow."""
     levels = [_first_level(space)]
     # A spot in no cluster of the whole is in no cluster of a part.
     eligible = np.zeros(len(links.ends), bool)
@@ -80,15 +83,15 @@ def _grow(space: Space, links: Links, one_round: bool, worst_first: bool) -> Pac
     return joined(levels)
 
 
-def _strongest(patterns: Packed, most: int) -> Array:
-    """Those with the most passages times stages, in the order that they had."""
+def _strongest(patterns: PackedPatterns, most: int) -> Array:
+    """Choose the patterns with the most passages times stages, and keep their order."""
     order = np.argsort(-smallest_stages(patterns) * patterns.lengths, kind="stable")[:most]
     return np.sort(order[np.cumsum(patterns.sizes[order]) <= MOST_STAYS_REPORTED])
 
 
 @kernel
-def _have_come_round(level: Packed) -> Array:
-    """Whether the last stage shares a stay with an earlier one, but none with the one just before it."""
+def _have_come_round(level: PackedPatterns) -> Array:
+    """Say of each pattern whether its last stage shares a stay with an earlier one, but not the one just before."""
     come_round = np.zeros(len(level.bounds) - 1, np.bool_)
     for index in range(len(come_round)):
         codes = level.codes[level.bounds[index] : level.bounds[index + 1]]
@@ -113,12 +116,14 @@ def _share_a_spot(stage: Array, other: Array) -> bool:
 
 
 @kernel
-def _first_level(space: Space) -> Packed:
+def _first_level(space: ClusterSpace) -> PackedPatterns:
     return pack(clusters_of(space, np.arange(len(space.cells))))
 
 
 @kernel
-def _next_level(space: Space, links: Links, eligible: Array, level: Packed, room: int, worst_first: bool) -> Packed:
+def _next_level(
+    space: ClusterSpace, links: SpotLinks, eligible: Array, level: PackedPatterns, room: int, worst_first: bool
+) -> PackedPatterns:
     found = [level.codes][:0]
     for index in range(len(level.bounds) - 1):
         codes = level.codes[level.bounds[index] : level.bounds[index + 1]]
@@ -133,7 +138,9 @@ def _next_level(space: Space, links: Links, eligible: Array, level: Packed, room
 
 
 @kernel
-def _refine(space: Space, links: Links, first: Array, found: list[Array], room: int, worst_first: bool) -> int:
+def _refine(
+    space: ClusterSpace, links: SpotLinks, first: Array, found: list[Array], room: int, worst_first: bool
+) -> int:
     """Add to `found` what is left standing of a candidate, and give the room that remains."""
     candidates = [(first, np.zeros(first[-1] // STAGE + 1, np.int64))]
     room -= len(first) + STAYS_A_CANDIDATE
@@ -167,7 +174,10 @@ def _refine(space: Space, links: Links, first: Array, found: list[Array], room: 
 
 @kernel
 def _stage_to_check(losses: Array, worst_first: bool) -> int:
-    """Of those that have lost spots, or −1. The one that lost most is the likeliest to fall, and spare the others."""
+    """Choose a stage that has lost spots, or −1.
+
+    The one that lost most is the likeliest to fall, which spares checking the others.
+    """
     chosen = -1
     for stage in range(len(losses)):
         if losses[stage] and (chosen < 0 or (worst_first and losses[stage] > losses[chosen])):

@@ -1,4 +1,4 @@
-"""What a profile says about stays and patterns. The paper's symbols are in brackets."""
+"""The `[spots]` and `[patterns]` sections of a profile. The symbols of Wang et al. 2016 are in brackets."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,11 @@ from ethostream.models.parameters import DAY, Duration, Parameters, Positive, Sh
 
 
 def day_of_year(text: str) -> int:
-    """Counted from 0, in a year that is not a leap year."""
+    """Return the day of the year, counted from 0, in a year that is not a leap year.
+
+    >>> day_of_year("03-01")
+    59
+    """
     if re.fullmatch(r"\d\d-\d\d", text):
         with suppress(ValueError):
             return (date.fromisoformat(f"2001-{text}") - date(2001, 1, 1)).days
@@ -28,6 +32,8 @@ Season = Annotated[tuple[str, ...], AfterValidator(_check_days)]
 
 
 class SpotParameters(Parameters):
+    """The settings that say what counts as a stay."""
+
     period: Duration
     """One position stands for each period that has a fix."""
     stay_radius_m: Positive
@@ -42,7 +48,7 @@ class SpotParameters(Parameters):
 
 
 class CalendarParameters(Parameters):
-    """The heart of each season of a migrant's year, as in the north. In the south they come half a year later."""
+    """The core dates of each season of a migrant's year, as in the north. In the south they come half a year later."""
 
     wintering: Season
     breeding: Season
@@ -55,6 +61,8 @@ class CalendarParameters(Parameters):
 
 
 class PatternParameters(Parameters):
+    """The settings of pattern mining."""
+
     site_radius_m: Annotated[float, Field(ge=1, le=2e6)]
     """Stays are neighbours when their centres are this near [EPS.d]..."""
     stay_tolerance: Duration
@@ -64,9 +72,9 @@ class PatternParameters(Parameters):
     least_share: Share = 0.0
     """...or this share of all animals with a stay, if that is more."""
     longest_journey: Duration
-    """From the last period of one stage to the first of the next [MaxI]."""
+    """The longest time from the last period of one stage to the first of the next [MaxI]."""
     least_stages: Annotated[int, Field(ge=1)] = 1
-    """[MinL]"""
+    """The fewest stages that a reported pattern has [MinL]."""
     window: Duration
     """Stays that ended longer ago are forgotten."""
     longest_roost: Duration | None = None
@@ -77,8 +85,8 @@ class PatternParameters(Parameters):
     """Animals that differ in this attribute are mined apart."""
     headlines: Annotated[int, Field(ge=1, le=100)] = 5
     most_patterns: Annotated[int, Field(ge=1, le=10_000)] = 500
-    """Only the strongest are reported, and the result says so."""
+    """How many patterns are reported. Beyond that only the strongest are, and the result says so."""
     work_limit: Annotated[int, Field(ge=1, le=10**15)] = 30_000_000
     """Mining stops, and says so, after it has handled this many stays."""
     calendar: CalendarParameters | None = None
-    """Names stages for the seasons. Without it they are named for what the animals do there."""
+    """The seasons that stages are named for. Without it they are named for what the animals do there."""

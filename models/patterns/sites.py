@@ -9,7 +9,7 @@ from ethostream.models.patterns.clusters import chord_of
 
 
 def sites_of(spots: Array, radius_m: float) -> Array:
-    """Each spot's site, counted from 0 for the one in which most time was spent.
+    """Return each spot's site, counted from 0 for the one in which most time was spent.
 
     The longest stay that has no site founds one. Its middle is the mean of the free stays within the radius of that
     stay, and it takes all free stays within the radius of its middle.

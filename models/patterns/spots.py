@@ -1,7 +1,7 @@
-"""Finds stays ("spots") in a track as it grows.
+"""Finds stays in a track as it grows: the "spots" of Wang et al. 2016.
 
-A spot starts at the first unused sample, and takes the earliest of the next few samples that is near it, until there
-is none. The samples that it jumps over are used up. Zeroed arrays are an animal that has had no fix.
+A spot starts at the first unused sample, and takes the earliest of the next few samples that is near it, until there is
+none. The samples that it jumps over are used up. Zeroed state arrays stand for an animal that has had no fix.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ethostream.models.patterns.clusters import chord_of
 from ethostream.models.patterns.parameters import SpotParameters
 
 SPOT = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("lon", "f8"), ("lat", "f8")])
-"""From the start of its first period to the end of its last."""
+"""A stay at its mean position, from the start of its first period to the end of its last."""
 
 SAMPLE = np.dtype([("period", "i8"), ("vector", "f8", 3)])
 STAY = np.dtype(
@@ -32,11 +32,15 @@ STAY = np.dtype(
 
 
 class SpotState(NamedTuple):
+    """What is kept between batches: each animal's open STAY, and the samples that have not yet joined or ended it."""
+
     stays: Array
     waiting: Array
 
 
 class SpotSettings(NamedTuple):
+    """SpotParameters in the form that the kernels take."""
+
     period: int
     stay_chord: float
     from_first: bool
@@ -45,6 +49,8 @@ class SpotSettings(NamedTuple):
 
 
 class SpotFinder:
+    """Turns smoothed positions into SPOT rows, for many animals at once."""
+
     def __init__(self, parameters: SpotParameters) -> None:
         self.settings = SpotSettings(
             parameters.period,
@@ -56,11 +62,15 @@ class SpotFinder:
         self.layout = (STAY, np.dtype((SAMPLE, (parameters.look_ahead,))))
 
     def advance(self, state: SpotState, animals: Array, bounds: Array, positions: Array, finish: bool) -> Array:
+        """Take in `positions[bounds[i]:bounds[i + 1]]` for each animal i, and return the stays that have ended.
+
+        `finish` ends the tracks, and with them the open stays.
+        """
         out = np.zeros(len(positions) + (state.stays["waiting"] + 2).sum(), SPOT)
         return out[: _advance(state, animals, bounds, positions, finish, self.settings, out)]
 
     def latest(self, state: SpotState, animals: Array) -> Array:
-        """Each animal's unfinished stay, once it is long enough."""
+        """Return each animal's unfinished stay, once it is long enough."""
         out = np.zeros(len(animals), SPOT)
         out["animal"] = animals
         _latest(state.stays, self.settings, out)

@@ -1,1 +1,1 @@
-"""Where an animal was, given noisy fixes."""
+"""Estimates where an animal was, from noisy fixes."""

@@ -1,4 +1,4 @@
-"""The backward look: a Kalman smoother over the pending fixes, along the best history's accounts of them."""
+"""The backward pass: a Rauch-Tung-Striebel smoother over the pending fixes, under the best history's hypotheses."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,20 @@ import numpy as np
 
 from ethostream.models import kalman
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.fix_error import COMPONENTS, weigh
+from ethostream.models.fix_error import COMPONENTS, equivalent_variance
 from ethostream.models.parameters import SECOND
 from ethostream.models.smoothing import motion
 from ethostream.models.smoothing.forward_filter import HISTORY
 from ethostream.models.smoothing.parameters import SmootherSettings
-from ethostream.models.smoothing.pending import ACCOUNTS, JUMP, gait_of, is_wild, reading, scale_squared, start_at
+from ethostream.models.smoothing.pending import (
+    HYPOTHESES,
+    JUMP,
+    axis_observation,
+    gait_of,
+    is_wild,
+    scale_squared,
+    start_at,
+)
 
 NODE = np.dtype(
     [
@@ -20,7 +28,7 @@ NODE = np.dtype(
         ("smoothed", kalman.BELIEF),
         ("reach", "f8"),
         ("decay", "f8"),
-        ("account", "i8"),
+        ("account", "i8"),  # the hypothesis about the fix
         ("new_gait", "?"),
     ],
     align=True,
@@ -28,6 +36,8 @@ NODE = np.dtype(
 
 
 class SmoothingBuffers(NamedTuple):
+    """Scratch arrays for the forward filter and the backward pass."""
+
     nodes: Array
     histories: Array
     matrices: Array
@@ -35,27 +45,31 @@ class SmoothingBuffers(NamedTuple):
 
 
 def workspace(capacity: int) -> SmoothingBuffers:
+    """Allocate the scratch arrays for up to `capacity` pending fixes."""
     return SmoothingBuffers(
-        np.zeros(capacity, NODE), np.zeros(ACCOUNTS + 1, HISTORY), np.zeros((2, 4, 4)), np.zeros(COMPONENTS)
+        np.zeros(capacity, NODE), np.zeros(HYPOTHESES + 1, HISTORY), np.zeros((2, 4, 4)), np.zeros(COMPONENTS)
     )
 
 
 @kernel
-def trace(pending: Array, newest_account: int, nodes: Array) -> None:
-    """Note one history's account of each pending fix."""
-    account = newest_account
+def trace(pending: Array, newest_hypothesis: int, nodes: Array) -> None:
+    """Trace one history back from the newest fix, and note its hypothesis for each pending fix in `nodes`."""
+    hypothesis = newest_hypothesis
     for index in range(len(pending) - 1, -1, -1):
-        parent = pending[index]["parents"][account]
-        nodes[index]["account"] = account
-        nodes[index]["new_gait"] = parent == JUMP or gait_of(parent) != gait_of(account)
-        account = parent
+        parent = pending[index]["parents"][hypothesis]
+        nodes[index]["account"] = hypothesis
+        nodes[index]["new_gait"] = parent == JUMP or gait_of(parent) != gait_of(hypothesis)
+        hypothesis = parent
 
 
 @kernel
 def smooth(
     anchor: Record, anchor_time: int, pending: Array, settings: SmootherSettings, work: SmoothingBuffers
 ) -> None:
-    """Fill the traced nodes. `anchor` is the filtered belief at the last fix that was released."""
+    """Filter and then smooth over the traced nodes.
+
+    `anchor` is the filtered belief at the last fix that was released.
+    """
     nodes = work.nodes
     for index in range(len(pending)):
         fix, node = pending[index], nodes[index]
@@ -71,8 +85,8 @@ def smooth(
         kalman.assign(node["filtered"], node["predicted"])
         if not is_wild(node["account"]):
             for axis in range(2):
-                gauge, value = reading(fix, axis)
-                kalman.observe(node["filtered"], gauge, value, fix["error_variance"][axis])
+                observation_row, value = axis_observation(fix, axis)
+                kalman.update(node["filtered"], observation_row, value, fix["error_variance"][axis])
 
     for index in range(len(pending) - 1, -1, -1):
         kalman.assign(nodes[index]["smoothed"], nodes[index]["filtered"])
@@ -86,21 +100,21 @@ def smooth(
 
 @kernel
 def reweigh(pending: Array, settings: SmootherSettings, work: SmoothingBuffers) -> None:
-    """Weigh each believed fix by its distance from where all the other fixes put the animal."""
+    """Reset the error variance of each fix that is not wild, by its distance from where the others put the animal."""
     for index in range(len(pending)):
         fix, node = pending[index], work.nodes[index]
         if not is_wild(node["account"]):
             for axis in range(2):
-                residual, variance = left_out(node["smoothed"], fix, axis)
+                residual, variance = leave_one_out(node["smoothed"], fix, axis)
                 weights = settings.mixtures[fix["error_kind"], axis]
-                _, fresh = weigh(residual, variance, scale_squared(fix, axis), weights, work.components)
+                _, fresh = equivalent_variance(residual, variance, scale_squared(fix, axis), weights, work.components)
                 fix["error_variance"][axis] = fresh
 
 
 @kernel
-def left_out(smoothed: Record, fix: Record, axis: int) -> tuple[float, float]:
-    """The fix's residual, and the estimate's variance, had the smoother not seen this fix."""
-    gauge, value = reading(fix, axis)
-    expected, variance = kalman.expect(smoothed, gauge)
+def leave_one_out(smoothed: Record, fix: Record, axis: int) -> tuple[float, float]:
+    """Return the fix's residual, and the estimate's variance, had the smoother not seen this fix."""
+    observation_row, value = axis_observation(fix, axis)
+    expected, variance = kalman.predict_observation(smoothed, observation_row)
     others = max(1.0 - variance / fix["error_variance"][axis], 1e-9)
     return (value - expected) / others, variance / others

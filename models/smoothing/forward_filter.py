@@ -1,7 +1,8 @@
-"""The forward filter, which keeps the best history for each account of the newest fix (Viterbi's rule).
+"""The forward filter, which keeps the best history for each hypothesis about the newest fix (Viterbi's rule).
 
-A filter with one history can lock itself out: once it disbelieves a few true fixes it disbelieves all that follow.
-Here a history in which the animal jumped to the newest fix is always alive, and wins once later fixes agree with it.
+A history is a sequence of hypotheses, one a fix, with the Kalman belief that follows from it. A filter with one history
+can lock itself out: once it rejects a few true fixes it rejects all that follow. Here a history in which the animal
+jumped to the newest fix is always alive, and wins once later fixes agree with it.
 """
 
 import math
@@ -10,32 +11,41 @@ import numpy as np
 
 from ethostream.models import kalman
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.fix_error import component_densities, weigh
+from ethostream.models.fix_error import component_densities, equivalent_variance
 from ethostream.models.smoothing import motion
 from ethostream.models.smoothing.parameters import SmootherSettings
-from ethostream.models.smoothing.pending import ACCOUNTS, JUMP, WILD, gait_of, reading, scale_squared, start_at
+from ethostream.models.smoothing.pending import (
+    HYPOTHESES,
+    JUMP,
+    WILD,
+    axis_observation,
+    gait_of,
+    scale_squared,
+    start_at,
+)
 
 HISTORY = np.dtype([("belief", kalman.BELIEF), ("score", "f8")])
-"""`score` is the log probability, relative to the best history."""
+"""A history's belief at the newest fix, and its log probability (`score`) relative to the best history."""
 
-HOPELESS, ROUNDING = -50.0, 1e-9
+PRUNE_BELOW, ROUNDING = -50.0, 1e-9
 LOG_RANGE_OF_WILD_DISTANCES = 10.0
 
 
 @kernel
 def best(histories: Array) -> int:
+    """Return the hypothesis whose history is the most probable."""
     found = 0
-    for account in range(ACCOUNTS):
-        if histories[account]["score"] > histories[found]["score"]:
-            found = account
+    for hypothesis in range(HYPOTHESES):
+        if histories[hypothesis]["score"] > histories[found]["score"]:
+            found = hypothesis
     return found
 
 
 @kernel
 def begin(histories: Array, fix: Record, settings: SmootherSettings, work: Array) -> None:
     """Start a segment at this fix."""
-    for account in range(ACCOUNTS):
-        histories[account]["score"] = -math.inf
+    for hypothesis in range(HYPOTHESES):
+        histories[hypothesis]["score"] = -math.inf
     _jump(histories[JUMP], fix, 0.0, settings, work)
     for axis in range(2):
         fix["error_variance"][axis] = scale_squared(fix, axis)
@@ -45,11 +55,11 @@ def begin(histories: Array, fix: Record, settings: SmootherSettings, work: Array
 def extend(
     histories: Array, fix: Record, seconds: float, settings: SmootherSettings, spare: Array, work: Array
 ) -> float:
-    """Take in the next fix, and give what the best history's log probability gains by it.
+    """Take in the next fix, and return what the best history's log probability gains by it.
 
-    `spare` has room for ACCOUNTS + 1 histories.
+    `spare` has room for HYPOTHESES + 1 histories.
     """
-    trial = spare[ACCOUNTS]["belief"]
+    trial = spare[HYPOTHESES]["belief"]
     leader = best(histories)
     kalman.assign(trial, histories[leader]["belief"])
     usual = motion.step(seconds, fix["speeds_m_s"][gait_of(leader)], settings.memories_s[gait_of(leader)])
@@ -57,12 +67,12 @@ def extend(
     anywhere = _log_density_anywhere(trial, fix)
     persists = math.exp(-seconds / settings.bout_s)
     best_believing, ceiling = -math.inf, _highest_log_density(fix, settings, work)
-    for account in range(ACCOUNTS):
-        spare[account]["score"] = -math.inf
+    for hypothesis in range(HYPOTHESES):
+        spare[hypothesis]["score"] = -math.inf
 
     for gait in range(len(settings.shares)):
         move = motion.step(seconds, fix["speeds_m_s"][gait], settings.memories_s[gait])
-        for parent in range(ACCOUNTS):
+        for parent in range(HYPOTHESES):
             same = parent != JUMP and gait_of(parent) == gait
             chance = settings.shares[gait] * (1.0 if parent == JUMP else 1.0 - persists) + (persists if same else 0.0)
             score = histories[parent]["score"] + math.log(chance + 1e-300)
@@ -70,15 +80,15 @@ def extend(
                 score + math.log(settings.wild_chance) + anywhere,
                 score + ceiling > spare[gait]["score"],
             )
-            if score < HOPELESS or not (may_be_believed or as_wild > spare[WILD + gait]["score"]):
+            if score < PRUNE_BELOW or not (may_be_believed or as_wild > spare[WILD + gait]["score"]):
                 continue
             kalman.assign(trial, histories[parent]["belief"])
             motion.predict(trial, move, not same)
-            _offer(spare, WILD + gait, trial, as_wild, fix, parent)
+            _keep_if_better(spare, WILD + gait, trial, as_wild, fix, parent)
             if not may_be_believed:
                 continue
-            log_density, first, second = _believe(trial, fix, settings, work)
-            _offer(spare, gait, trial, score + log_density, fix, parent)
+            log_density, first, second = _update(trial, fix, settings, work)
+            _keep_if_better(spare, gait, trial, score + log_density, fix, parent)
             if score + log_density > best_believing:
                 best_believing = score + log_density
                 fix["error_variance"][0], fix["error_variance"][1] = first, second
@@ -86,38 +96,40 @@ def extend(
     _jump(spare[JUMP], fix, histories[leader]["score"] + math.log(settings.jump_chance) + anywhere, settings, work)
     fix["parents"][JUMP] = leader
     top: float = spare[best(spare)]["score"]
-    for account in range(ACCOUNTS):
-        histories[account]["score"] = spare[account]["score"] - top
-        if spare[account]["score"] > -math.inf:
-            kalman.assign(histories[account]["belief"], spare[account]["belief"])
+    for hypothesis in range(HYPOTHESES):
+        histories[hypothesis]["score"] = spare[hypothesis]["score"] - top
+        if spare[hypothesis]["score"] > -math.inf:
+            kalman.assign(histories[hypothesis]["belief"], spare[hypothesis]["belief"])
     return top
 
 
 @kernel
-def _offer(histories: Array, account: int, belief: Record, score: float, fix: Record, parent: int) -> None:
-    if score > histories[account]["score"]:
-        histories[account]["score"] = score
-        kalman.assign(histories[account]["belief"], belief)
-        fix["parents"][account] = parent
+def _keep_if_better(histories: Array, hypothesis: int, belief: Record, score: float, fix: Record, parent: int) -> None:
+    if score > histories[hypothesis]["score"]:
+        histories[hypothesis]["score"] = score
+        kalman.assign(histories[hypothesis]["belief"], belief)
+        fix["parents"][hypothesis] = parent
 
 
 @kernel
 def _jump(history: Record, fix: Record, score: float, settings: SmootherSettings, work: Array) -> None:
     start_at(history["belief"], fix)
-    _believe(history["belief"], fix, settings, work)
+    _update(history["belief"], fix, settings, work)
     history["score"] = score
 
 
 @kernel
-def _believe(belief: Record, fix: Record, settings: SmootherSettings, work: Array) -> tuple[float, float, float]:
-    """Update on the fix, weighed by its residual. Gives its log density and the error variances that were used."""
+def _update(belief: Record, fix: Record, settings: SmootherSettings, work: Array) -> tuple[float, float, float]:
+    """Update the belief on the fix, weighted by its residual. Returns its log density and the error variances used."""
     log_density = first = second = 0.0
     for axis in range(2):
-        gauge, value = reading(fix, axis)
-        expected, variance = kalman.expect(belief, gauge)
+        observation_row, value = axis_observation(fix, axis)
+        expected, variance = kalman.predict_observation(belief, observation_row)
         weights = settings.mixtures[fix["error_kind"], axis]
-        density, error_variance = weigh(value - expected, variance, scale_squared(fix, axis), weights, work)
-        kalman.observe(belief, gauge, value, error_variance)
+        density, error_variance = equivalent_variance(
+            value - expected, variance, scale_squared(fix, axis), weights, work
+        )
+        kalman.update(belief, observation_row, value, error_variance)
         log_density += math.log(density)
         first, second = second, error_variance
     return log_density, first, second
@@ -125,7 +137,7 @@ def _believe(belief: Record, fix: Record, settings: SmootherSettings, work: Arra
 
 @kernel
 def _highest_log_density(fix: Record, settings: SmootherSettings, work: Array) -> float:
-    """More than any belief can give the fix, so that most histories lose without being tried."""
+    """Return an upper bound on the fix's log density under any belief, so that most histories lose without a trial."""
     total = ROUNDING
     for axis in range(2):
         weights = settings.mixtures[fix["error_kind"], axis]
@@ -135,7 +147,7 @@ def _highest_log_density(fix: Record, settings: SmootherSettings, work: Array) -
 
 @kernel
 def _log_density_anywhere(belief: Record, fix: Record) -> float:
-    """For a fix whose distance from the animal is as likely in one power of ten as in another."""
+    """Return a wild fix's log density: its distance from the animal is as likely in one power of ten as another."""
     squared = (fix["east"] - belief["mean"][0]) ** 2 + (fix["north"] - belief["mean"][1]) ** 2
     floor = 25 * (scale_squared(fix, 0) + scale_squared(fix, 1)) + belief["cov"][0, 0] + belief["cov"][1, 1]
     return -math.log(2 * math.pi * LOG_RANGE_OF_WILD_DISTANCES * (squared + floor))

@@ -12,11 +12,12 @@ from ethostream.models import kalman
 from ethostream.models.compiled import Record, kernel
 
 Step = tuple[float, float, float, float, float, float]
-"""Reach, decay, the three terms of the noise, and the variance of a velocity drawn afresh."""
+"""The terms of one step: reach (τ u), decay (1 − u), the three of the noise, and the variance of a new velocity."""
 
 
 @kernel
 def step(seconds: float, speed_m_s: float, memory_s: float) -> Step:
+    """Return the transition and the process noise for a step of this length."""
     ratio = seconds / memory_s
     lost = -math.expm1(-ratio)
     # The closed form cancels to nothing for short steps.
@@ -34,10 +35,13 @@ def step(seconds: float, speed_m_s: float, memory_s: float) -> Step:
 
 @kernel
 def predict(belief: Record, move: Step, new_gait: bool) -> None:
-    """A new gait draws a new velocity, so that a bird which has landed does not glide on."""
+    """Move the belief on by one step.
+
+    A new gait draws a new velocity, so that a bird which has landed does not glide.
+    """
     reach, decay, position, shared, velocity, stationary = move
     if new_gait:
         kalman.reset(belief, kalman.VELOCITY, 0.0, 0.0, stationary)
-    kalman.travel(belief, reach)
-    kalman.turn(belief, kalman.VELOCITY, decay, 0.0)
+    kalman.advance_position(belief, reach)
+    kalman.rotate(belief, kalman.VELOCITY, decay, 0.0)
     kalman.add_noise(belief, position, shared, velocity)

@@ -1,4 +1,4 @@
-"""What a profile says about smoothing, and the same in the form that the kernels take."""
+"""The `[smoother]` section of a profile, and the model that is learned from it."""
 
 from typing import Annotated, NamedTuple, Self
 
@@ -18,15 +18,17 @@ class Gait(Parameters):
     speed_m_s: Annotated[float, Field(ge=1e-4, le=1000)]
     """The standard deviation of the velocity along one axis."""
     memory: Duration
-    """The time over which the velocity forgets itself."""
+    """The time over which the velocity loses its autocorrelation [τ]."""
     share: Positive = 1.0
-    """How much of its time the animal spends so, relative to the other gaits."""
+    """How much of its time the animal spends in this gait, relative to the others."""
 
 
 class SmootherParameters(Parameters):
+    """The settings of the smoother."""
+
     gaits: Annotated[tuple[Gait, ...], Field(min_length=1, max_length=MOST_GAITS)]
     bout: Duration
-    """The time over which the gait forgets itself."""
+    """The time for which a gait tends to last."""
     lag: Duration
     """An estimate is final once three later fixes span this long, or once `lag_fixes` have followed it."""
     lag_fixes: Annotated[int, Field(ge=3, le=64)] = 6
@@ -67,6 +69,8 @@ class SmootherParameters(Parameters):
 
 
 class SmootherSettings(NamedTuple):
+    """SmootherParameters in the form that the kernels take."""
+
     memories_s: Array
     shares: Array
     bout_s: float
@@ -79,24 +83,29 @@ class SmootherSettings(NamedTuple):
 
 
 class MovementModel(Parameters):
-    """What a model version of the smoother holds."""
+    """A model version of the smoother: the gaits' speeds, as fitted to a population."""
 
     speeds_m_s: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=MOST_GAITS)]
     prior_m_s: tuple[Positive, ...]
     """The profile's speeds, from which it was fitted."""
     fixes: int
-    """How many it was fitted to."""
+    """How many fixes the model was fitted to."""
 
     @classmethod
     def unlearned(cls, parameters: SmootherParameters) -> Self:
+        """Return the model that has the profile's own speeds."""
         return cls(speeds_m_s=parameters.speeds_m_s, prior_m_s=parameters.speeds_m_s, fixes=0)
 
     @classmethod
     def parse(cls, parameters: SmootherParameters, text: str) -> Self:
-        """A population can be given a new profile, with gaits of which the stored model says nothing."""
+        """Read a stored model, or fall back on the profile's speeds if it does not suit the profile.
+
+        A population can be given a new profile, with gaits of which the stored model says nothing.
+        """
         model = cls.model_validate_json(text)
         suits = parameters.learn_speeds and model.prior_m_s == parameters.speeds_m_s
         return model if suits else cls.unlearned(parameters)
 
     def for_every_gait(self) -> tuple[float, ...]:
+        """Return the speeds, with the last repeated until there are MOST_GAITS."""
         return self.speeds_m_s + self.speeds_m_s[-1:] * (MOST_GAITS - len(self.speeds_m_s))

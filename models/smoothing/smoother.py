@@ -1,7 +1,7 @@
 """The fixed-lag smoother, for many animals at once.
 
-Each animal has a track record, its histories (`accounts`) and its pending fixes (`window`). Zeroed arrays are an
-animal that has had no fix.
+Each animal has a track record, its histories (see `forward_filter`) and its pending fixes (see `backward_pass`). Zeroed
+state arrays stand for an animal that has had no fix.
 """
 
 import math
@@ -18,13 +18,13 @@ from ethostream.models.smoothing import backward_pass, forward_filter, motion
 from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import SmootherParameters, SmootherSettings
 from ethostream.models.smoothing.pending import (
-    ACCOUNTS,
+    HYPOTHESES,
     JUMP,
     PENDING,
+    axis_observation,
     copy_fix,
     is_wild,
     place,
-    reading,
     scale_squared,
 )
 
@@ -67,25 +67,32 @@ NOISE_PRIOR_SAMPLES, NOISE_MEMORY_SAMPLES, LARGEST_LOG_NOISE = 5, 200, 2.5
 
 
 class SmootherState(NamedTuple):
+    """What is kept between batches, with a row for each animal in each array."""
+
     tracks: Array
     histories: Array
     pending: Array
 
 
 class Smoother:
+    """Turns fixes into POSITION rows: smoothed, with a 95% radius, and marked if they are outliers."""
+
     def __init__(self, parameters: SmootherParameters) -> None:
         self.settings = parameters.settings()
         self.capacity = parameters.lag_fixes + 1
-        self.layout = (TRACK, np.dtype((forward_filter.HISTORY, ACCOUNTS)), np.dtype((PENDING, self.capacity)))
+        self.layout = (TRACK, np.dtype((forward_filter.HISTORY, HYPOTHESES)), np.dtype((PENDING, self.capacity)))
 
     def advance(self, state: SmootherState, animals: Array, bounds: Array, fixes: Array, finish: bool) -> Array:
-        """Take in the PACED_FIX rows `fixes[bounds[i]:bounds[i + 1]]` of each animal i. Gives the final positions."""
+        """Take in the PACED_FIX rows `fixes[bounds[i]:bounds[i + 1]]` of each animal i, and return the final positions.
+
+        `finish` ends the tracks, which makes every pending fix final.
+        """
         out = np.zeros(len(fixes) + state.tracks["pending"].sum(), POSITION)
         work = backward_pass.workspace(self.capacity)
         return out[: _advance(state, animals, bounds, fixes, finish, self.settings, work, out)]
 
     def latest(self, state: SmootherState, animals: Array) -> Array:
-        """The filter's immediate estimate at each animal's newest fix."""
+        """Return the filter's provisional estimate at each animal's newest fix."""
         out = np.zeros(len(animals), POSITION)
         out["animal"] = animals
         _latest(state, self.settings, out)
@@ -114,7 +121,7 @@ def _advance(
                 _release(track, histories, pending, settings, work, out[written])
                 written += 1
             elif more:
-                _take_in(track, histories, pending, fixes[index], settings, work)
+                _add_fix(track, histories, pending, fixes[index], settings, work)
                 index += 1
             else:
                 break
@@ -139,7 +146,7 @@ def _must_release(
 
 
 @kernel
-def _take_in(
+def _add_fix(
     track: Record, histories: Array, pending: Array, source: Record, settings: SmootherSettings, work: SmoothingBuffers
 ) -> None:
     count = track["pending"]
@@ -164,26 +171,26 @@ def _take_in(
         forward_filter.extend(
             histories, fix, (fix["time"] - previous) / SECOND, settings, work.histories, work.components
         )
-        _follow(track, histories, pending)
+        _recentre_frame(track, histories, pending)
 
 
 @kernel
-def _follow(track: Record, histories: Array, pending: Array) -> None:
+def _recentre_frame(track: Record, histories: Array, pending: Array) -> None:
     """Move the frame to the animal once it has strayed from the origin."""
     mean = histories[forward_filter.best(histories)]["belief"]["mean"]
     if math.hypot(mean[0], mean[1]) < FRAME_REACH_M:
         return
     lon, lat = from_local(track["origin_lon"], track["origin_lat"], mean[0], mean[1])
-    _carry(track["anchor"], track, lon, lat)
-    for account in range(ACCOUNTS):
-        _carry(histories[account]["belief"], track, lon, lat)
+    _change_frame(track["anchor"], track, lon, lat)
+    for hypothesis in range(HYPOTHESES):
+        _change_frame(histories[hypothesis]["belief"], track, lon, lat)
     for index in range(track["pending"]):
         place(pending[index], lon, lat)
     track["origin_lon"], track["origin_lat"] = lon, lat
 
 
 @kernel
-def _carry(belief: Record, track: Record, lon: float, lat: float) -> None:
+def _change_frame(belief: Record, track: Record, lon: float, lat: float) -> None:
     mean = belief["mean"]
     own_lon, own_lat = from_local(track["origin_lon"], track["origin_lat"], mean[0], mean[1])
     kalman.move_origin(belief, 0.0, 0.0, convergence(track["origin_lon"], track["origin_lat"], lon, lat))
@@ -194,7 +201,7 @@ def _carry(belief: Record, track: Record, lon: float, lat: float) -> None:
 def _release(
     track: Record, histories: Array, pending: Array, settings: SmootherSettings, work: SmoothingBuffers, row: Record
 ) -> None:
-    """Write the final estimate of the oldest pending fix, and hold all histories to it."""
+    """Write the final estimate of the oldest pending fix, and drop the histories that disagree about it."""
     waiting, nodes, leader = pending[: track["pending"]], work.nodes, forward_filter.best(histories)
     backward_pass.trace(waiting, leader, nodes)
     backward_pass.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
@@ -209,7 +216,7 @@ def _release(
         spread = motion.step(seconds, fix["speeds_m_s"].max(), settings.memories_s.max())[2]
         kalman.add_noise(nodes[0]["smoothed"], spread, 0.0, 0.0)
         believed = False
-    _describe(track, nodes[0]["smoothed"], fix, believed, settings, row)
+    _write_position(track, nodes[0]["smoothed"], fix, believed, settings, row)
     if believed:
         track["confirmed"] += 1
         if fix["error_kind"] == GPS and len(waiting) > 1 and not _repeats(fix, waiting[1]):
@@ -218,24 +225,27 @@ def _release(
     kalman.assign(track["anchor"], nodes[0]["filtered"])
     kalman.assign(histories[leader]["belief"], nodes[len(waiting) - 1]["filtered"])
     track["anchor_time"] = fix["time"]
-    for account in range(ACCOUNTS):
-        if histories[account]["score"] > -math.inf and _account_of_oldest(waiting, account) != nodes[0]["account"]:
-            histories[account]["score"] = -math.inf
+    for hypothesis in range(HYPOTHESES):
+        if (
+            histories[hypothesis]["score"] > -math.inf
+            and _hypothesis_of_oldest(waiting, hypothesis) != nodes[0]["account"]
+        ):
+            histories[hypothesis]["score"] = -math.inf
     for index in range(len(waiting) - 1):
         waiting[index] = waiting[index + 1]
     track["pending"] -= 1
 
 
 @kernel
-def _account_of_oldest(pending: Array, account: int) -> int:
+def _hypothesis_of_oldest(pending: Array, hypothesis: int) -> int:
     for index in range(len(pending) - 1, 0, -1):
-        account = pending[index]["parents"][account]
-    return account
+        hypothesis = pending[index]["parents"][hypothesis]
+    return hypothesis
 
 
 @kernel
 def _true_start(track: Record, nodes: Array, count: int) -> int:
-    """Where the track really starts, if a jump follows a first fix that nothing else supports; else 0."""
+    """Find where the track really starts, if a jump follows a first fix that nothing else supports; else 0."""
     support = track["confirmed"]
     for index in range(count):
         if index and nodes[index]["account"] == JUMP:
@@ -246,20 +256,20 @@ def _true_start(track: Record, nodes: Array, count: int) -> int:
 
 @kernel
 def _repeats(fix: Record, other: Record) -> bool:
-    """Some loggers repeat their last position, which says nothing about their noise."""
+    """Say whether two fixes coincide. Some loggers repeat their last position, which says nothing about their noise."""
     return bool(fix["raw_lon"] == other["raw_lon"] and fix["raw_lat"] == other["raw_lat"])
 
 
 @kernel
 def _learn_noise(track: Record, smoothed: Record, fix: Record) -> None:
-    """One step of online expectation-maximisation for the device's error scale.
+    """Take one step of online expectation-maximisation for the device's error scale.
 
     Only for GPS: neighbouring Argos fixes err together, which would pass for precision.
     """
     excess = 0.0
     for axis in range(2):
-        gauge, value = reading(fix, axis)
-        expected, variance = kalman.expect(smoothed, gauge)
+        observation_row, value = axis_observation(fix, axis)
+        expected, variance = kalman.predict_observation(smoothed, observation_row)
         excess += ((value - expected) ** 2 + variance) / fix["error_variance"][axis] - 1.0
     track["noise_samples"] += 1
     step = min(excess, 10.0) / 2 / min(NOISE_PRIOR_SAMPLES + track["noise_samples"], NOISE_MEMORY_SAMPLES)
@@ -267,7 +277,7 @@ def _learn_noise(track: Record, smoothed: Record, fix: Record) -> None:
 
 
 @kernel
-def _describe(
+def _write_position(
     track: Record, belief: Record, fix: Record, believed: bool, settings: SmootherSettings, row: Record
 ) -> None:
     mean, cov = belief["mean"], belief["cov"]
@@ -279,8 +289,8 @@ def _describe(
     row["radius95_m"] = TAIL_FACTORS[kind] * kalman.radius95(cov[0, 0] + lasting, cov[1, 1] + lasting, cov[0, 1])
     misfit = 0.0
     for axis in range(2):
-        gauge, value = reading(fix, axis)
-        expected, variance = kalman.expect(belief, gauge)
+        observation_row, value = axis_observation(fix, axis)
+        expected, variance = kalman.predict_observation(belief, observation_row)
         misfit += (value - expected) ** 2 / (variance + scale_squared(fix, axis))
     row["outlier"] = not believed or misfit > OUTLIER_SCALES[kind] ** 2
 
@@ -291,4 +301,4 @@ def _latest(state: SmootherState, settings: SmootherSettings, out: Array) -> Non
         track, histories = state.tracks[animal], state.histories[animal]
         if track["pending"]:
             leader, fix = forward_filter.best(histories), state.pending[animal][track["pending"] - 1]
-            _describe(track, histories[leader]["belief"], fix, not is_wild(leader), settings, out[animal])
+            _write_position(track, histories[leader]["belief"], fix, not is_wild(leader), settings, out[animal])

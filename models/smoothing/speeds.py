@@ -9,23 +9,26 @@ from ethostream.models.parameters import SECOND
 from ethostream.models.smoothing import backward_pass, forward_filter
 from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters, SmootherSettings
-from ethostream.models.smoothing.pending import ACCOUNTS, PENDING, place
+from ethostream.models.smoothing.pending import HYPOTHESES, PENDING, place
 
 LEAST_FIXES = 500
 # The prior on each speed is log-normal around the profile's, and is cut off at four times and a quarter.
 PRIOR_SPREAD, WIDEST = 0.5, math.log(4)
 MOST_TRIALS = 36
 # Neighbouring fixes are not independent, so the gain must be this many of its standard errors.
-PROOF = 2.0
+LEAST_STANDARD_ERRORS = 2.0
 
 
 def fit_speeds(stretches: list[Array], parameters: SmootherParameters, current: MovementModel) -> MovementModel | None:
-    """The most probable speeds. None where the fixes are too few, or fit the current speeds about as well."""
+    """Find the most probable speeds.
+
+    Returns None where the fixes are too few, or fit the current speeds about as well.
+    """
     if sum(map(len, stretches)) < LEAST_FIXES:
         return None
     from scipy.optimize import minimize  # Slow to import.
 
-    likelihood, prior = Likelihood(stretches, parameters), np.array(parameters.speeds_m_s)
+    likelihood, prior = SpeedLikelihood(stretches, parameters), np.array(parameters.speeds_m_s)
 
     def cost(logs: Array) -> float:
         return float(logs @ logs / (2 * PRIOR_SPREAD**2) - likelihood.of_each_fix(prior * np.exp(logs)).sum())
@@ -36,12 +39,15 @@ def fit_speeds(stretches: list[Array], parameters: SmootherParameters, current: 
     found = minimize(cost, start, method="Nelder-Mead", bounds=[(-WIDEST, WIDEST)] * len(prior), options=options)
     speeds = tuple(float(f"{speed:.2g}") for speed in prior * np.exp(found.x))
     gains = likelihood.of_each_fix(np.array(speeds)) - likelihood.of_each_fix(np.array(current.speeds_m_s))
-    proven = gains.sum() > PROOF * gains.std() * math.sqrt(len(gains))
+    proven = gains.sum() > LEAST_STANDARD_ERRORS * gains.std() * math.sqrt(len(gains))
     return MovementModel(speeds_m_s=speeds, prior_m_s=parameters.speeds_m_s, fixes=len(gains)) if proven else None
 
 
-class Likelihood:
-    """Of stretches of track, as a function of the speeds. Their rows have a time and OBSERVATION_FIELDS."""
+class SpeedLikelihood:
+    """The likelihood of stretches of track as a function of the speeds.
+
+    Their rows have a time and OBSERVATION_FIELDS.
+    """
 
     def __init__(self, stretches: list[Array], parameters: SmootherParameters) -> None:
         rows = np.concatenate(stretches)
@@ -50,22 +56,22 @@ class Likelihood:
             self.fixes[name] = rows[name]
         self.fresh = np.diff(rows["time"], prepend=0) > parameters.longest_gap
         self.fresh[np.cumsum([0, *map(len, stretches[:-1])])] = True
-        _lay_flat(self.fixes, self.fresh)
+        _project(self.fixes, self.fresh)
 
     def of_each_fix(self, speeds_m_s: Array) -> Array:
-        """Logarithms. The first fix of a segment has 0."""
+        """Return the log-likelihood of each fix. The first fix of a segment has 0."""
         self.fixes["speeds_m_s"][:, : len(speeds_m_s)] = speeds_m_s
         return _filter(
             self.fixes,
             self.fresh,
             self.settings,
-            np.zeros(ACCOUNTS, forward_filter.HISTORY),
+            np.zeros(HYPOTHESES, forward_filter.HISTORY),
             backward_pass.workspace(1),
         )
 
 
 @kernel
-def _lay_flat(fixes: Array, fresh: Array) -> None:
+def _project(fixes: Array, fresh: Array) -> None:
     first = 0
     for index in range(len(fixes)):
         first = index if fresh[index] else first

@@ -1,11 +1,12 @@
-"""The ancillary value a of a step, from 0 (busy) to 1 (inactive)."""
+"""Computes the ancillary value a of a step (Bestley et al. 2016), from 0 (busy) to 1 (inactive), from the sensors."""
 
 import numpy as np
 
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.states.parameters import TrackerSettings
 
-HAULOUT, BETWEEN_HAULOUTS, DIVING, INACTIVITY = range(4)
+# The values of a report's `kind`.
+HAULOUT, BETWEEN_HAULOUTS, DIVING, INACTIVITY = 0, 1, 2, 3
 REPORT = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("kind", "i8"), ("share", "f8"), ("usual", "f8")])
 """What a sensor said about a span of time. An animal's reports are sorted by `time`."""
 
@@ -28,7 +29,7 @@ SENSORS = np.dtype(
 
 @kernel
 def overlap(start: int, end: int, other_start: int, other_end: int) -> float:
-    """The share of the first span that the other covers."""
+    """Return the share of the first span that the other covers."""
     return max(min(end, other_end) - max(start, other_start), 0) / (end - start)
 
 
@@ -43,7 +44,7 @@ def credit_interval(sensors: Record, start: int, end: int) -> None:
 
 @kernel
 def still_current(reports: Array, start: int) -> Array:
-    """Less the first reports, as far as they ended before the step that starts now."""
+    """Drop the leading reports that ended before `start`."""
     while len(reports) and reports[0]["end"] < start:
         reports = reports[1:]
     return reports
@@ -51,7 +52,10 @@ def still_current(reports: Array, start: int) -> Array:
 
 @kernel
 def close_step(sensors: Record, reports: Array, start: int, end: int, settings: TrackerSettings) -> float:
-    """The step's value. Each source speaks for the time that it covers, and a better one overrules a weaker."""
+    """Return the step's ancillary value.
+
+    Each source counts for the time that it covers; a better overrules a weaker.
+    """
     hauled_out = _hauled_out(reports, start, end)
     value = _unreported(sensors, reports, start, end, 1 - hauled_out, settings)
 
@@ -86,7 +90,7 @@ def _hauled_out(reports: Array, start: int, end: int) -> float:
 
 @kernel
 def _unreported(sensors: Record, reports: Array, start: int, end: int, rest: float, settings: TrackerSettings) -> float:
-    """The value for the `rest` of the step, outside its haulouts, if no sensor speaks for it."""
+    """Return the value for the `rest` of the step, outside its haulouts, if no sensor covers it."""
     if sensors["ever_sensed"]:
         return float((sensors["ever_inactive"] + settings.unreported_inactive) / (sensors["ever_sensed"] + 1))
     for report in reports:
@@ -101,7 +105,7 @@ def _unreported(sensors: Record, reports: Array, start: int, end: int, rest: flo
 
 @kernel
 def _reported(reports: Array, kind: int, start: int, end: int) -> tuple[float, float]:
-    """The share of the step that reports of this kind cover, and their mean.
+    """Return the share of the step that reports of this kind cover, and their mean.
 
     Readings of an instant are samples of the whole step, and count where there is no reading of a span.
     """

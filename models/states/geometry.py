@@ -10,7 +10,7 @@ from ethostream.models.geodesy import to_local
 
 @kernel
 def lengths_and_turns(steps: Array) -> tuple[Array, Array]:
-    """Each step's metres, and its anticlockwise turn from the step before. NaN where a neighbour is missing."""
+    """Return each step's metres, and its anticlockwise turn from the step before. NaN where a neighbour is missing."""
     lengths, turns = np.full(len(steps), np.nan), np.full(len(steps), np.nan)
     for index in range(len(steps) - 1):
         here, following = steps[index], steps[index + 1]

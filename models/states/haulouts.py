@@ -1,4 +1,4 @@
-"""What lies between two haulout records: time at sea, or a hole where the tag's counter shows that some were lost.
+"""Judges what lies between two haulout records: time at sea, or a hole where the tag's counter shows lost records.
 
 A hole that lost k haulouts holds k + 1 spells at sea. With a usual share r of time hauled out, its share is therefore
 k r / (k r + (k + 1)(1 − r)).
@@ -10,12 +10,15 @@ from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.parameters import DAY
 
 COUNTER_PERIOD = 8
-"""SMRU tags count haulouts modulo this. A counter that shows a larger number is taken not to wrap."""
+"""The modulus by which SMRU tags count haulouts. A counter that shows a larger number is taken not to wrap."""
 PRIOR_WEIGHT = 2 * DAY
 LONGEST_ROW = 100 * DAY
 
 SPELL = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("lost", "i8"), ("share", "f8"), ("usual", "f8")])
-"""`share` of it is taken to be hauled out. `usual` holds for the time after it that has not been reported yet."""
+"""The time between two haulout records.
+
+`share` of it is taken to be hauled out. `usual` holds for the time after it that has not been reported yet.
+"""
 
 TALLY = np.dtype(
     [
@@ -30,7 +33,10 @@ TALLY = np.dtype(
 
 
 def spells_between(tallies: Array, bounds: Array, haulouts: Array, prior_share: float, uncounted: float) -> Array:
-    """Take in `haulouts[bounds[i]:bounds[i + 1]]` for each animal i. Without a counter, spells get `uncounted`."""
+    """Take in `haulouts[bounds[i]:bounds[i + 1]]` for each animal i, and return the spells before them.
+
+    Without a counter, spells get the share `uncounted`.
+    """
     spells = np.zeros(len(haulouts), SPELL)
     if not len(haulouts):
         return spells
@@ -58,7 +64,7 @@ def _fill(
             tally["haulouts"] += spell["time"] < start or not tally["haulouts"]
             spell["share"] = spell["usual"] = uncounted
             if spell["time"] < start and first >= 0 and tally["number"] >= 0:
-                _judge(spell, _lost(int(tally["number"]), int(first)), tally, prior_share)
+                _estimate_share(spell, _lost(int(tally["number"]), int(first)), tally, prior_share)
             if ends[index] >= tally["until"]:
                 tally["until"], tally["number"] = ends[index], last if last >= 0 else first
 
@@ -71,7 +77,7 @@ def _lost(previous: int, following: int) -> int:
 
 
 @kernel
-def _judge(spell: Record, lost: int, tally: Record, prior_share: float) -> None:
+def _estimate_share(spell: Record, lost: int, tally: Record, prior_share: float) -> None:
     if not lost:
         tally["whole_spells"] += 1
         tally["at_sea"] += spell["end"] - spell["time"]

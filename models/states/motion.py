@@ -21,7 +21,7 @@ MOTION = np.dtype(
         ("directed_chance", "f8", 3),
         ("inactive_chance", "f8", 3),
         ("error_precision", "f8"),
-        ("known", "i8", 2),  # where in the timeline its animals start and stop
+        ("known", "i8", 2),  # where in `MotionVersions.animals` its animals start and stop
     ]
 )
 
@@ -30,27 +30,32 @@ class StateModel(Movement):
     """A model version of the tracker."""
 
     animal_precision: dict[int, Positive]
-    """Takes the place of `error_precision` for the animals that were in the fit."""
+    """Each fitted animal's own precision, which takes the place of `error_precision`."""
     doubt: tuple[float, float, float]
     """The standard deviation by which the uncertainty of these values shifts the log-odds of each state."""
 
 
-class Timeline(NamedTuple):
+class MotionVersions(NamedTuple):
+    """All model versions of the tracker, with the error precisions of the animals that each was fitted to."""
+
     motions: Array
-    """Oldest first. The first is the profile's."""
+    """A MOTION row for each version, oldest first. The first is the profile's."""
     animals: Array
     precisions: Array
 
 
-def timeline(profile: Movement, versions: Sequence[tuple[int, int, StateModel]]) -> Timeline:
-    """Each version is its number, the time from which it applies, and its model."""
+def motion_versions(profile: Movement, versions: Sequence[tuple[int, int, StateModel]]) -> MotionVersions:
+    """Pack the profile's values and the model versions for the kernels.
+
+    Each version is its number, the time from which it applies, and its model.
+    """
     motions = [_motion(0, np.iinfo(np.int64).min, profile, (0, 0))]
     known: list[tuple[int, float]] = []
     for number, applies_from, model in versions:
         motions.append(_motion(number, applies_from, model, (len(known), len(known) + len(model.animal_precision))))
         known += sorted(model.animal_precision.items())
     animals, precisions = [animal for animal, _ in known], [precision for _, precision in known]
-    return Timeline(np.array(motions, MOTION), np.array(animals, np.int64), np.array(precisions, float))
+    return MotionVersions(np.array(motions, MOTION), np.array(animals, np.int64), np.array(precisions, float))
 
 
 def _motion(version: int, applies_from: int, movement: Movement, known: tuple[int, int]) -> tuple[object, ...]:
@@ -61,7 +66,8 @@ def _motion(version: int, applies_from: int, movement: Movement, known: tuple[in
 
 
 @kernel
-def motion_at(versions: Timeline, time: int) -> Record:
+def motion_at(versions: MotionVersions, time: int) -> Record:
+    """Return the MOTION row of the version that applies at this time."""
     index = len(versions.motions) - 1
     while versions.motions[index]["applies_from"] > time:
         index -= 1
@@ -69,7 +75,8 @@ def motion_at(versions: Timeline, time: int) -> Record:
 
 
 @kernel
-def precision_of(versions: Timeline, motion: Record, animal: int) -> float:
+def precision_of(versions: MotionVersions, motion: Record, animal: int) -> float:
+    """Return the animal's error precision under this version, or the population's if it was not in the fit."""
     for index in range(motion["known"][0], motion["known"][1]):
         if versions.animals[index] == animal:
             return float(versions.precisions[index])
@@ -78,7 +85,7 @@ def precision_of(versions: Timeline, motion: Record, animal: int) -> float:
 
 @kernel
 def switch_chances(formulation: int, directed: float, inactive: float, ancillary: float) -> tuple[float, float, float]:
-    """The chance of each state, given the previous state's `directed_chance` and `inactive_chance`."""
+    """Return the probability of each state, given the previous state's `directed_chance` and `inactive_chance`."""
     if formulation == SENSOR_FIRST:
         return (1 - ancillary) * directed, (1 - ancillary) * (1 - directed), ancillary
     idle = 0.0 if formulation == TWO_STATE else inactive if formulation == THREE_STATE else ancillary

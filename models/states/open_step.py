@@ -1,4 +1,4 @@
-"""The fixes of a step wait here until a later fix closes it. If there are too many, the closest are pooled."""
+"""Buffers the fixes of a step until a later fix closes it. If there are too many, the closest are pooled."""
 
 import math
 
@@ -11,7 +11,10 @@ from ethostream.models.states import ancillary
 from ethostream.models.states.parameters import TrackerSettings
 
 SIGHTING = np.dtype([("animal", "i8"), ("time", "i8"), *OBSERVATION_FIELDS, ("end", "i8"), ("p_resting", "f8")])
-"""A raw fix. Where `end` is later than `time`, the classifier has given the time between a chance of resting."""
+"""The tracker's input, a raw fix.
+
+Where `end` is later than `time`, the classifier has given the time between a chance of resting.
+"""
 
 # The time comes last, or numba would take records that merely start with these fields for this kind, and warn.
 BUFFERED = np.dtype([*OBSERVATION_FIELDS, ("time", "i8")])
@@ -30,6 +33,7 @@ TRACK = np.dtype(
 
 @kernel
 def take_in(track: Record, buffer: Array, sighting: Record, settings: TrackerSettings) -> None:
+    """Add a fix, and the classifier's interval that starts at it, to the open step."""
     sensors, start = track["sensors"], track["open_step"] * settings.step
     ancillary.credit_interval(sensors, start, start + settings.step)
     sensors["interval_start"], sensors["interval_end"] = sighting["time"], sighting["end"]
@@ -45,7 +49,7 @@ def take_in(track: Record, buffer: Array, sighting: Record, settings: TrackerSet
 
 @kernel
 def _pool_closest(buffer: Array) -> None:
-    """Make one of the two fixes that are nearest in time: their weighted mean for GPS, else the more precise."""
+    """Merge the two fixes that are nearest in time: into their weighted mean for GPS, else into the more precise."""
     at = 0
     for index in range(len(buffer) - 1):
         if buffer[index + 1]["time"] - buffer[index]["time"] < buffer[at + 1]["time"] - buffer[at]["time"]:
@@ -66,4 +70,5 @@ def _pool_closest(buffer: Array) -> None:
 
 @kernel
 def error_area(fix: Record) -> float:
+    """Return the product of the fix's two error scales, in square metres."""
     return float(fix["error_scale_m"][0]) * float(fix["error_scale_m"][1])

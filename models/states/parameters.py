@@ -1,4 +1,4 @@
-"""What a profile says about movement states, and the same in the form that the kernels take."""
+"""The hidden states, and the `[tracker]` section of a profile. The model's symbols are in brackets."""
 
 import math
 from typing import Annotated, Literal, NamedTuple, Self
@@ -10,11 +10,12 @@ from ethostream.models.fix_error import mixture_weights
 from ethostream.models.parameters import Chance, Duration, Parameters, Positive, Share
 
 STATES = ("directed", "resident", "inactive")
-DIRECTED, RESIDENT, INACTIVE = range(3)
+# They are stored in particles, and index stored arrays and model versions, so they must never change.
+DIRECTED, RESIDENT, INACTIVE = 0, 1, 2
 
 Formulation = Literal["two-state", "three-state", "haulout", "activity"]
 FORMULATIONS: tuple[Formulation, ...] = ("two-state", "three-state", "haulout", "activity")
-TWO_STATE, THREE_STATE, SENSOR_FIRST, MOVEMENT_FIRST = range(4)
+TWO_STATE, THREE_STATE, SENSOR_FIRST, MOVEMENT_FIRST = 0, 1, 2, 3
 
 LEAST_FREEDOM = 2.0
 
@@ -22,12 +23,12 @@ Persistence = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Movement(Parameters):
-    """What can be fitted. Triples are directed, resident, inactive."""
+    """The parameters of the state model that can be fitted. Triples are directed, resident, inactive."""
 
     persistence: tuple[Persistence, Persistence, Persistence] = (0.7, 0.3, 0.1)
     """The share of one move that the next repeats [γ]."""
     turn_rad: tuple[float, float, float] = (0.0, math.pi, math.pi)
-    """The angle by which it is turned, anticlockwise [θ]."""
+    """The angle by which that share is turned, anticlockwise [θ]."""
     process_m: tuple[Positive, Positive, Positive]
     """The standard deviation, along one axis, of what is new in a move [Σ]. Three equal values are fitted as one."""
     directed_chance: tuple[Chance, Chance, Chance] = (0.7, 0.2, 0.2)
@@ -35,24 +36,29 @@ class Movement(Parameters):
     inactive_chance: tuple[Chance, Chance, Chance] = (0.2, 0.2, 0.7)
     """Three-state only: the chance of going inactive if not directed, after each state."""
     error_precision: Positive = 1.0
-    """Multiplies the precision of every fix [ψ]."""
+    """The factor on the precision of every fix [ψ]."""
 
 
 class TrackerParameters(Movement):
+    """The settings of the tracker and its fit, with the movement that holds until there is a fit."""
+
     formulation: Formulation
-    """With "haulout" the sensor decides first and movement divides the rest; with "activity" it is the other way."""
+    """How states switch.
+
+    With "haulout" the sensor decides first and movement divides the rest; with "activity" it is the other way.
+    """
     step: Duration
     longest_gap: Duration
     fit: bool = True
     """Whether the movement is estimated from the data. The profile's values hold until it is."""
     sweeps: Annotated[int, Field(ge=100, le=100_000)] = 500
-    """Of each of the fit's two chains. It goes on to four times as many if they do not agree."""
+    """The length of each of the fit's two chains. They go on to four times as many if they do not agree."""
     unreported_inactive: Share
     """The ancillary value for time that no record covers, until the animal has shown its usual one."""
     usual_haulout_share: Chance = 0.2
-    """Stands for the animal's usual share of time hauled out until its own records outweigh it."""
+    """The prior for an animal's usual share of time hauled out, until its own records outweigh it."""
     largest_dive_share: Annotated[float, Field(gt=0, le=1)] = 0.6
-    """Stands for the animal's largest share of diving until it has shown a larger one [Dmax]."""
+    """An animal's largest share of diving, until it has shown a larger one [Dmax]."""
     detour_m: Annotated[float, Field(ge=0)] = 0.0
     """How far the animal strays from a straight line within a step. It counts as further error."""
     fixes_per_step: Annotated[int, Field(ge=2, le=256)] = 24
@@ -71,6 +77,7 @@ class TrackerParameters(Movement):
 
     @property
     def shares_process(self) -> bool:
+        """Whether all states have the same process noise, which is then fitted as one."""
         return len(set(self.process_m)) == 1
 
     def settings(self) -> "TrackerSettings":
@@ -87,6 +94,8 @@ class TrackerParameters(Movement):
 
 
 class TrackerSettings(NamedTuple):
+    """TrackerParameters in the form that the kernels take."""
+
     formulation: int
     step: int
     longest_gap: int

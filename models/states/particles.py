@@ -1,4 +1,4 @@
-"""One step of the Rao-Blackwellised particle filter.
+"""One step of the Rao-Blackwellised particle filter, for the model of Bestley et al. 2016.
 
     move[t] = γ[b] · R(θ[b]) · move[t−1] + N(0, Σ[b])        x[t+1] = x[t] + move[t]
     a fix at fraction j of the step = x[t+1] − (1 − j) · move[t] + error
@@ -20,16 +20,18 @@ from ethostream.models.states.motion import switch_chances
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, TrackerSettings
 
 PARTICLE = np.dtype([("belief", kalman.BELIEF), ("weight", "f8"), ("states", "i8")])
-"""`states` holds two bits a step, the newest lowest."""
+"""One particle. `states` holds its latest states, at two bits a step and with the newest lowest."""
 
 
-class Cloud(NamedTuple):
+class ParticleCloud(NamedTuple):
+    """One animal's particles, each with its trail of earlier positions."""
+
     particles: Array
     trails: Array
 
 
-class Hint(NamedTuple):
-    """The last fix of a step, in the particles' frame. All zeros is none."""
+class GuidingFix(NamedTuple):
+    """The last fix of a step, in the particles' frame, which guides the proposal of states. All zeros means none."""
 
     east: float
     north: float
@@ -38,18 +40,21 @@ class Hint(NamedTuple):
 
 
 class ParticleBuffers(NamedTuple):
-    spare: Cloud
+    """Scratch arrays for resampling and for error mixtures, and the random generator's state."""
+
+    spare: ParticleCloud
     components: Array
     generator: Array
 
 
 def workspace(particles: int, trail_rows: int) -> ParticleBuffers:
-    spare = Cloud(np.zeros(particles, PARTICLE), np.zeros((particles, trail_rows, trail.WIDTH), np.float32))
+    """Allocate the scratch arrays for a cloud of this size."""
+    spare = ParticleCloud(np.zeros(particles, PARTICLE), np.zeros((particles, trail_rows, trail.WIDTH), np.float32))
     return ParticleBuffers(spare, np.zeros(COMPONENTS), np.zeros(1, np.uint64))
 
 
 @kernel
-def scatter(cloud: Cloud, vague_variance: float, motion: Record) -> None:
+def initialise(cloud: ParticleCloud, vague_variance: float, motion: Record) -> None:
     """Start a track at the frame's origin, from all states alike."""
     cloud.trails.fill(0)
     for index in range(len(cloud.particles)):
@@ -62,7 +67,7 @@ def scatter(cloud: Cloud, vague_variance: float, motion: Record) -> None:
 
 
 @kernel
-def remember(cloud: Cloud, step: int) -> None:
+def remember(cloud: ParticleCloud, step: int) -> None:
     """Keep the start of this step, the newest, in the trails."""
     particles, trails = cloud
     for index in range(len(particles)):
@@ -70,8 +75,12 @@ def remember(cloud: Cloud, step: int) -> None:
 
 
 @kernel
-def move(cloud: Cloud, ancillary: float, hint: Hint, motion: Record, formulation: int, generator: Array) -> None:
-    """Draw each particle's state with a look at the hint, so that a few particles still catch a rare switch.
+def propagate(
+    cloud: ParticleCloud, ancillary: float, guide: GuidingFix, motion: Record, formulation: int, generator: Array
+) -> None:
+    """Draw each particle's next state, and move it on by one step.
+
+    The proposal looks at the guiding fix, so that a few particles still catch a rare switch.
 
     The weights take that look back out, and sum to 1 again once a fix has been observed.
     """
@@ -83,9 +92,9 @@ def move(cloud: Cloud, ancillary: float, hint: Hint, motion: Record, formulation
             formulation, motion["directed_chance"][previous], motion["inactive_chance"][previous], ancillary
         )
         fits = (
-            _fit_to(hint, particle["belief"], motion, DIRECTED),
-            _fit_to(hint, particle["belief"], motion, RESIDENT),
-            _fit_to(hint, particle["belief"], motion, INACTIVE),
+            _guide_likelihood(guide, particle["belief"], motion, DIRECTED),
+            _guide_likelihood(guide, particle["belief"], motion, RESIDENT),
+            _guide_likelihood(guide, particle["belief"], motion, INACTIVE),
         )
         directed = chances[DIRECTED] * fits[DIRECTED]
         active = directed + chances[RESIDENT] * fits[RESIDENT]
@@ -94,30 +103,30 @@ def move(cloud: Cloud, ancillary: float, hint: Hint, motion: Record, formulation
         state = DIRECTED if draw < directed else RESIDENT if draw < active else INACTIVE
         particle["weight"] *= total / fits[state]
         particle["states"] = particle["states"] << 2 | state
-        kalman.turn(particle["belief"], kalman.VELOCITY, motion["turn_cos"][state], motion["turn_sin"][state])
-        trail.turn(trails, index, kalman.VELOCITY, motion["turn_cos"][state], motion["turn_sin"][state])
+        kalman.rotate(particle["belief"], kalman.VELOCITY, motion["turn_cos"][state], motion["turn_sin"][state])
+        trail.rotate(trails, index, kalman.VELOCITY, motion["turn_cos"][state], motion["turn_sin"][state])
         kalman.add_noise(particle["belief"], 0.0, 0.0, motion["process_variance"][state])
-        kalman.travel(particle["belief"], 1.0)
-        trail.travel(trails, index)
+        kalman.advance_position(particle["belief"], 1.0)
+        trail.advance_position(trails, index)
 
 
 @kernel
-def _fit_to(hint: Hint, belief: Record, motion: Record, state: int) -> float:
-    """Roughly the hint's likelihood in this state, with heavy tails."""
-    if not hint.error_variance:
+def _guide_likelihood(guide: GuidingFix, belief: Record, motion: Record, state: int) -> float:
+    """Approximate the guiding fix's likelihood in this state, with heavy tails."""
+    if not guide.error_variance:
         return 1.0
     mean, cov = belief["mean"], belief["cov"]
-    cos, sin = hint.fraction * motion["turn_cos"][state], hint.fraction * motion["turn_sin"][state]
-    east = hint.east - mean[0] - cos * mean[2] + sin * mean[3]
-    north = hint.north - mean[1] - sin * mean[2] - cos * mean[3]
+    cos, sin = guide.fraction * motion["turn_cos"][state], guide.fraction * motion["turn_sin"][state]
+    east = guide.east - mean[0] - cos * mean[2] + sin * mean[3]
+    north = guide.north - mean[1] - sin * mean[2] - cos * mean[3]
     variance = (cov[0, 0] + cov[1, 1] + (cos**2 + sin**2) * (cov[2, 2] + cov[3, 3])) / 2
-    variance += hint.fraction**2 * motion["process_variance"][state] + hint.error_variance
+    variance += guide.fraction**2 * motion["process_variance"][state] + guide.error_variance
     return float(1 / (variance * (1 + (east**2 + north**2) / (4 * variance)) ** 2))
 
 
 @kernel
-def observe(
-    cloud: Cloud,
+def update(
+    cloud: ParticleCloud,
     fix: Record,
     placed: tuple[float, float, float],
     fraction: float,
@@ -125,7 +134,7 @@ def observe(
     settings: TrackerSettings,
     work: ParticleBuffers,
 ) -> float:
-    """Weigh the particles by a fix, and give its log-likelihood.
+    """Update and reweight the particles on a fix, resample if need be, and return the fix's log-likelihood.
 
     `placed` is its east, its north and its error's bearing, in their frame.
     """
@@ -133,14 +142,14 @@ def observe(
     log_likelihood = 0.0
     for axis in range(2):
         east, north = axis_direction(math.sin(placed[2]), math.cos(placed[2]), axis)
-        gauge = (east, north, (fraction - 1) * east, (fraction - 1) * north)
+        observation_row = (east, north, (fraction - 1) * east, (fraction - 1) * north)
         value = east * placed[0] + north * placed[1]
         scale_squared = (float(fix["error_scale_m"][axis]) ** 2 + settings.detour_variance) / error_precision
         weights = settings.mixtures[fix["error_kind"], axis]
         total_weight = 0.0
         for index in range(len(particles)):
             particle = particles[index]
-            expected, variance = kalman.expect(particle["belief"], gauge)
+            expected, variance = kalman.predict_observation(particle["belief"], observation_row)
             density = component_densities(value - expected, variance, scale_squared, weights, components)
             # The variance is drawn, not averaged: a variational reweighting would bias the states.
             component, rest = 0, draws.uniform(generator) * density - components[0]
@@ -148,20 +157,22 @@ def observe(
                 component += 1
                 rest -= components[component]
             error_variance = scale_squared * VARIANCE_RATIOS[component]
-            trail.observe(trails, index, particle["belief"], gauge, value - expected, variance + error_variance)
-            kalman.observe(particle["belief"], gauge, value, error_variance)
+            trail.update(
+                trails, index, particle["belief"], observation_row, value - expected, variance + error_variance
+            )
+            kalman.update(particle["belief"], observation_row, value, error_variance)
             particle["weight"] *= density
             total_weight += particle["weight"]
         log_likelihood += math.log(total_weight)
         for particle in particles:
             particle["weight"] /= total_weight
-    _resample_if_thin(cloud, work)
+    _resample_if_degenerate(cloud, work)
     return log_likelihood
 
 
 @kernel
-def _resample_if_thin(cloud: Cloud, work: ParticleBuffers) -> None:
-    """Resample systematically once the effective size has halved."""
+def _resample_if_degenerate(cloud: ParticleCloud, work: ParticleBuffers) -> None:
+    """Resample systematically once the effective sample size has halved."""
     (particles, trails), (spare, spare_trails) = cloud, work.spare
     count, squares = len(particles), 0.0
     for particle in particles:
@@ -183,18 +194,19 @@ def _resample_if_thin(cloud: Cloud, work: ParticleBuffers) -> None:
 
 
 @kernel
-def move_origin(cloud: Cloud, east: float, north: float, convergence: float) -> None:
+def move_origin(cloud: ParticleCloud, east: float, north: float, convergence: float) -> None:
+    """Express the particles and their trails' covariances in the frame of a nearby point."""
     particles, trails = cloud
     cos, sin = math.cos(convergence), -math.sin(convergence)
     for index in range(len(particles)):
         kalman.move_origin(particles[index]["belief"], east, north, convergence)
-        trail.turn(trails, index, kalman.POSITION, cos, sin)
-        trail.turn(trails, index, kalman.VELOCITY, cos, sin)
+        trail.rotate(trails, index, kalman.POSITION, cos, sin)
+        trail.rotate(trails, index, kalman.VELOCITY, cos, sin)
 
 
 @kernel
-def step_start(cloud: Cloud) -> tuple[float, float]:
-    """The mean position at the start of the newest step."""
+def step_start(cloud: ParticleCloud) -> tuple[float, float]:
+    """Return the mean position at the start of the newest step."""
     east = north = 0.0
     for particle in cloud.particles:
         mean = particle["belief"]["mean"]
@@ -204,8 +216,8 @@ def step_start(cloud: Cloud) -> tuple[float, float]:
 
 
 @kernel
-def earlier_start(cloud: Cloud, step: int) -> tuple[float, float]:
-    """The mean position at the start of a step in the trails, in that step's frame."""
+def earlier_start(cloud: ParticleCloud, step: int) -> tuple[float, float]:
+    """Return the mean position at the start of a step in the trails, in that step's frame."""
     particles, trails = cloud
     east, north, row = 0.0, 0.0, 2 * (step % (trails.shape[1] // 2))
     for index in range(len(particles)):
@@ -215,8 +227,8 @@ def earlier_start(cloud: Cloud, step: int) -> tuple[float, float]:
 
 
 @kernel
-def read_states(cloud: Cloud, steps_ago: int, chances: Array, variances: Array) -> None:
-    """Each state's chance, and what the step adds to the variance of the count of steps in that state.
+def read_states(cloud: ParticleCloud, steps_ago: int, chances: Array, variances: Array) -> None:
+    """Write each state's probability, and what the step adds to the variance of the count of steps in that state.
 
     That is its own variance, and twice its covariance with the steps since.
     """

@@ -1,7 +1,7 @@
 """Runs the particle filter along tracks, on a grid of steps from 00:00 UTC, and reads it a few steps late.
 
-A step's fixes wait until a later fix closes it, because its ancillary value must be known before its state is drawn.
-A step runs under the model version that applies at its start. Zeroed arrays are an animal that has had no fix.
+A step's fixes wait until a later fix closes it, because its ancillary value must be known before its state is drawn. A
+step runs under the model version that applies at its start. Zeroed state arrays stand for an animal with no fix yet.
 """
 
 import math
@@ -14,10 +14,10 @@ from ethostream.models import draws
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.geodesy import convergence, from_local, to_local
 from ethostream.models.states import ancillary, particles, trail
-from ethostream.models.states.motion import StateModel, Timeline, motion_at, precision_of, timeline
+from ethostream.models.states.motion import MotionVersions, StateModel, motion_at, motion_versions, precision_of
 from ethostream.models.states.open_step import BUFFERED, TRACK, error_area, take_in
 from ethostream.models.states.parameters import TrackerParameters, TrackerSettings
-from ethostream.models.states.particles import Cloud, Hint, ParticleBuffers
+from ethostream.models.states.particles import GuidingFix, ParticleBuffers, ParticleCloud
 
 STEP = np.dtype(
     [
@@ -33,12 +33,14 @@ STEP = np.dtype(
         ("log_likelihood", "f4"),  # of its fixes, given all earlier ones; 0 in the first step of a track
     ]
 )
-"""The steps of a long silence are one row, whose numbers are NaN."""
+"""A step with its state probabilities. The steps of a long silence are one row, whose numbers are NaN."""
 
 UNREAD = np.dtype([("lon", "f8"), ("lat", "f8"), ("ancillary", "f4"), ("log_likelihood", "f4"), ("version", "i8")])
 
 
 class TrackerState(NamedTuple):
+    """What is kept between batches, with a row for each animal in each array."""
+
     tracks: Array
     particles: Array
     trails: Array
@@ -47,8 +49,10 @@ class TrackerState(NamedTuple):
 
 
 class Tracker:
+    """Turns fixes and sensor reports into STEP rows with hidden states, for many animals at once."""
+
     def __init__(self, parameters: TrackerParameters, versions: Sequence[tuple[int, int, StateModel]] = ()) -> None:
-        self.settings, self.versions = parameters.settings(), timeline(parameters, versions)
+        self.settings, self.versions = parameters.settings(), motion_versions(parameters, versions)
         self.layout = (
             TRACK,
             np.dtype((particles.PARTICLE, parameters.particles)),
@@ -60,6 +64,10 @@ class Tracker:
     def advance(
         self, state: TrackerState, animals: Array, bounds: Array, sightings: Array, reports: Array, finish: bool
     ) -> Array:
+        """Take in `sightings[bounds[i]:bounds[i + 1]]` for each animal i, and return the steps that become final.
+
+        `finish` ends the tracks, which releases all that is left.
+        """
         out = np.zeros(_most_steps(state.tracks, bounds, sightings, self.settings), STEP)
         report_bounds = np.append(np.searchsorted(reports["animal"], animals), len(reports))
         work = particles.workspace(*state.trails.shape[1:3])
@@ -69,7 +77,7 @@ class Tracker:
         return out[:written]
 
     def latest(self, state: TrackerState, animals: Array) -> Array:
-        """Each animal's newest closed step, without the benefit of later ones."""
+        """Return each animal's newest closed step, without the benefit of later ones."""
         out = np.zeros(len(animals), STEP)
         out["animal"] = animals
         _latest(state, self.settings, out)
@@ -98,7 +106,7 @@ def _advance(
     report_bounds: Array,
     reports: Array,
     finish: bool,
-    versions: Timeline,
+    versions: MotionVersions,
     settings: TrackerSettings,
     work: ParticleBuffers,
     out: Array,
@@ -141,30 +149,30 @@ def _close_step(
     settings: TrackerSettings,
     work: ParticleBuffers,
 ) -> None:
-    track, cloud = state.tracks[animal], Cloud(state.particles[animal], state.trails[animal])
+    track, cloud = state.tracks[animal], ParticleCloud(state.particles[animal], state.trails[animal])
     fixes, start = state.buffers[animal][: track["buffered"]], track["open_step"] * settings.step
     if track["unread"]:
         particles.remember(cloud, track["open_step"] - 1)
     else:
         track["origin_lon"], track["origin_lat"] = fixes[0]["raw_lon"], fixes[0]["raw_lat"]
         vague_variance = 400 * (error_area(fixes[0]) / precision + motion["process_variance"].max())
-        particles.scatter(cloud, vague_variance, motion)
+        particles.initialise(cloud, vague_variance, motion)
 
     value = ancillary.close_step(track["sensors"], reports, start, start + settings.step, settings)
     origin, log_likelihood = (track["origin_lon"], track["origin_lat"]), 0.0
-    hint = Hint(0.0, 0.0, 0.0, 0.0)
+    guide = GuidingFix(0.0, 0.0, 0.0, 0.0)
     if len(fixes) and track["unread"]:
         last = fixes[-1]
         east, north = to_local(*origin, last["raw_lon"], last["raw_lat"])
         error_variance = (float(last["error_scale_m"].max()) ** 2 + settings.detour_variance) / precision
-        hint = Hint(east, north, (last["time"] - start) / settings.step, error_variance)
-    particles.move(cloud, value, hint, motion, settings.formulation, work.generator)
+        guide = GuidingFix(east, north, (last["time"] - start) / settings.step, error_variance)
+    particles.propagate(cloud, value, guide, motion, settings.formulation, work.generator)
     # The fix that guided the states goes first, or a resampling would undo its guidance.
     for fix in fixes[::-1]:
         east, north = to_local(*origin, fix["raw_lon"], fix["raw_lat"])
         bearing = fix["error_bearing"] - convergence(*origin, fix["raw_lon"], fix["raw_lat"])
         fraction = (fix["time"] - start) / settings.step
-        log_likelihood += particles.observe(cloud, fix, (east, north, bearing), fraction, precision, settings, work)
+        log_likelihood += particles.update(cloud, fix, (east, north, bearing), fraction, precision, settings, work)
 
     east, north = particles.step_start(cloud)
     lon, lat = from_local(*origin, east, north)
@@ -195,7 +203,7 @@ def _release(
 def _write_step(state: TrackerState, animal: int, steps_ago: int, settings: TrackerSettings, row: Record) -> None:
     step, cloud = (
         state.tracks[animal]["open_step"] - 1 - steps_ago,
-        Cloud(state.particles[animal], state.trails[animal]),
+        ParticleCloud(state.particles[animal], state.trails[animal]),
     )
     unread = state.unread[animal][step % state.unread.shape[1]]
     row["time"], row["end"] = step * settings.step, (step + 1) * settings.step

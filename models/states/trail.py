@@ -6,7 +6,7 @@ as if the position were still part of the Kalman state.
 """
 
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.kalman import Gauge
+from ethostream.models.kalman import ObservationRow
 
 MEAN, WIDTH = 4, 5
 
@@ -21,30 +21,40 @@ def remember(trails: Array, particle: int, slot: int, belief: Record) -> None:
 
 
 @kernel
-def turn(trails: Array, particle: int, pair: int, cos: float, sin: float) -> None:
-    """Goes with `kalman.turn`."""
+def rotate(trails: Array, particle: int, pair: int, cos: float, sin: float) -> None:
+    """Apply `kalman.rotate` to a trail's covariances."""
     for row in range(trails.shape[1]):
         x, y = trails[particle, row, pair], trails[particle, row, pair + 1]
         trails[particle, row, pair], trails[particle, row, pair + 1] = cos * x - sin * y, sin * x + cos * y
 
 
 @kernel
-def travel(trails: Array, particle: int) -> None:
-    """Goes with `kalman.travel` by one move."""
+def advance_position(trails: Array, particle: int) -> None:
+    """Apply `kalman.advance_position`, by one move, to a trail's covariances."""
     for row in range(trails.shape[1]):
         for axis in range(2):
             trails[particle, row, axis] += trails[particle, row, axis + 2]
 
 
 @kernel
-def observe(trails: Array, particle: int, belief: Record, gauge: Gauge, residual: float, variance: float) -> None:
-    """Goes before `kalman.observe`. The variance is the residual's, with its error."""
-    cross = (_gauged(belief, 0, gauge), _gauged(belief, 1, gauge), _gauged(belief, 2, gauge), _gauged(belief, 3, gauge))
+def update(
+    trails: Array, particle: int, belief: Record, observation_row: ObservationRow, residual: float, variance: float
+) -> None:
+    """Update a trail on one observation.
+
+    Call it before `kalman.update`; `variance` is the residual's, with its error.
+    """
+    cross = (
+        _cross_covariance(belief, 0, observation_row),
+        _cross_covariance(belief, 1, observation_row),
+        _cross_covariance(belief, 2, observation_row),
+        _cross_covariance(belief, 3, observation_row),
+    )
     precision = 1 / variance
     for row in range(trails.shape[1]):
         gain = 0.0
         for k in range(4):
-            gain += trails[particle, row, k] * gauge[k]
+            gain += trails[particle, row, k] * observation_row[k]
         gain *= precision
         trails[particle, row, MEAN] += gain * residual
         for k in range(4):
@@ -52,15 +62,16 @@ def observe(trails: Array, particle: int, belief: Record, gauge: Gauge, residual
 
 
 @kernel
-def _gauged(belief: Record, row: int, gauge: Gauge) -> float:
+def _cross_covariance(belief: Record, row: int, observation_row: ObservationRow) -> float:
     total = 0.0
     for k in range(4):
-        total += belief["cov"][row, k] * gauge[k]
+        total += belief["cov"][row, k] * observation_row[k]
     return total
 
 
 @kernel
 def copy(target: Array, to: int, source: Array, particle: int) -> None:
+    """Copy one particle's trail to index `to` of `target`."""
     for row in range(source.shape[1]):
         for k in range(WIDTH):
             target[to, row, k] = source[particle, row, k]

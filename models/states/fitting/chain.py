@@ -1,4 +1,6 @@
-"""One Gibbs chain. A sweep draws the path, the errors, the states and the parameters, each given all the rest.
+"""One Gibbs chain for the model of Bestley et al. 2016.
+
+A sweep draws the path, the errors, the states and the parameters, each given all the rest.
 
 The priors are weak, and none depends on the profile:
 
@@ -29,7 +31,9 @@ SWAP = np.array([RESIDENT, DIRECTED, INACTIVE])
 RUNS_OF_STATES = [slice(first, last) for first in range(3) for last in range(first + 1, 4)]
 
 
-class Chain:
+class GibbsChain:
+    """A chain's present draw of every unknown, and how often each step has been in each state."""
+
     def __init__(
         self, tracks: StepGrid, parameters: TrackerParameters, start: Movement, rng: np.random.Generator
     ) -> None:
@@ -59,7 +63,10 @@ class Chain:
         )
 
     def run(self, sweeps: int) -> Array:
-        """A row for each sweep, with the fields of `Movement`, each animal's precision and each state's share."""
+        """Run further sweeps.
+
+        Returns a row for each: the fields of `Movement`, each animal's precision and each state's share.
+        """
         draws, firsts = [], 3 * np.arange(len(self.states))
         for _ in range(sweeps):
             draws.append(self._sweep())
@@ -70,8 +77,10 @@ class Chain:
         steps, readings, rng = self.tracks.steps, self.tracks.readings, self.rng
         motion = self.persistence * np.exp(1j * self.turn_rad), self.process_variance
         precisions = self.reading_precision * self.animal_precision[self.owners]
-        band, pull = hidden.path_equations(steps, self.states, *motion, self.vague_variance, readings, precisions)
-        path = hidden.draw_path(band, pull, rng.standard_normal(len(pull))).view(complex)
+        band, information = hidden.path_equations(
+            steps, self.states, *motion, self.vague_variance, readings, precisions
+        )
+        path = hidden.draw_path(band, information, rng.standard_normal(len(information))).view(complex)
 
         squares = np.zeros(len(self.animal_precision))
         self.reading_precision = hidden.draw_errors(
@@ -108,11 +117,11 @@ class Chain:
         self.error_precision = total / self.rng.standard_gamma(PRECISION_SHAPE * len(squares))
 
     def _draw_carry(self, moves: Array) -> None:
-        pull = moves["products"] / self.process_variance
-        heading = self.persistence * pull + [DIRECTED_CONCENTRATION, 0, 0]
+        information = moves["products"] / self.process_variance
+        heading = self.persistence * information + [DIRECTED_CONCENTRATION, 0, 0]
         self.turn_rad = self.rng.vonmises(np.angle(heading), np.abs(heading))
 
-        along = (pull * np.exp(-1j * self.turn_rad)).real.tolist()
+        along = (information * np.exp(-1j * self.turn_rad)).real.tolist()
         weights = (moves["previous_squares"] / self.process_variance + 1e-6).tolist()
         if self.shares_process:
             self._draw_ordered_persistence(along, weights)
@@ -123,7 +132,10 @@ class Chain:
                 self.persistence[state] = truncated_normal(mean, deviation, 0, LARGEST_PERSISTENCE, self.rng.random())
 
     def _draw_ordered_persistence(self, along: list[float], weights: list[float]) -> None:
-        """Neighbours also move together, or two that the order presses against each other would hardly move at all."""
+        """Draw γ so that it falls from directed to inactive.
+
+        Neighbours also move together, or two that the order presses against each other would hardly move at all.
+        """
         values = [LARGEST_PERSISTENCE, *self.persistence.tolist(), 0.0]
         for run in RUNS_OF_STATES:
             states, weight = range(run.start, run.stop), sum(weights[run])
@@ -155,13 +167,19 @@ class Chain:
 
 
 def _directed_and_resident_are_swapped(moves: Array) -> bool:
-    """From a poor start, the reversals can come to be called directed, and no single draw leads out of that."""
+    """Detect label switching.
+
+    From a poor start, the reversals can come to be called directed, and no single draw leads out of that.
+    """
     forward = moves["products"].real / (moves["previous_squares"] + 1e-9)
     return bool(forward[RESIDENT] > max(forward[DIRECTED], 0))
 
 
 def truncated_normal(mean: float, deviation: float, low: float, high: float, uniform: float) -> float:
-    """The quantile, exact far into either tail. scipy.stats would cost more than the rest of a sweep."""
+    """Return a truncated normal's quantile, exact far into either tail.
+
+    scipy.stats would cost more than the rest of a sweep.
+    """
     if mean < (low + high) / 2:
         return -truncated_normal(-mean, deviation, -high, -low, 1 - uniform)
     below, above = log_ndtr((low - mean) / deviation), log_ndtr((high - mean) / deviation)

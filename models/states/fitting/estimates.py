@@ -9,7 +9,7 @@ import numpy as np
 
 from ethostream.models.compiled import Array
 from ethostream.models.parameters import HOUR
-from ethostream.models.states.fitting.chain import Chain
+from ethostream.models.states.fitting.chain import GibbsChain
 from ethostream.models.states.fitting.tracks import StepGrid
 from ethostream.models.states.motion import StateModel
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, STATES, Movement, TrackerParameters
@@ -25,6 +25,8 @@ NEGLIGIBLE = {"carry": 0.08, "chance": 0.04, "log_scale": 0.12, "share": 0.01}
 
 
 class Estimate(NamedTuple):
+    """A parameter's posterior estimate and 95% interval, for one state, one animal or (with neither) the population."""
+
     parameter: str
     state: str | None
     animal: int | None
@@ -35,9 +37,11 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
+    """The result of fitting the state model, from `moves` pairs of neighbouring steps with fixes."""
+
     moves: int
     problem: str | None = None
-    """Why the model should not be used."""
+    """Why the model should not be used, or None."""
     model: StateModel | None = None
     estimates: Sequence[Estimate] = ()
     sweeps: int = 0
@@ -47,14 +51,17 @@ class Fit:
 
 
 def fit(tracks: StepGrid, parameters: TrackerParameters, starts: Sequence[Movement] = ()) -> Fit:
-    """One chain runs from each start. By default there are two, far apart, and scaled by the tracks alone."""
+    """Fit the state model, with one chain from each start.
+
+    By default there are two starts, far apart, and scaled by the tracks alone.
+    """
     moves = len(tracks.moves_m)
     if moves < LEAST_MOVES:
         return Fit(moves, f"there is too little data: {moves} of the {LEAST_MOVES} pairs of steps with fixes it needs")
     if np.ptp(tracks.steps["time"]) < min(LEAST_SPAN, 80 * parameters.step):
         return Fit(moves, "there is too little data: a few hours do not show all that the animals do")
     chains = [
-        Chain(tracks, parameters, start, np.random.default_rng([parameters.seed, number]))
+        GibbsChain(tracks, parameters, start, np.random.default_rng([parameters.seed, number]))
         for number, start in enumerate(starts or _starts(tracks, parameters.shares_process))
     ]
     history = np.stack([chain.run(parameters.sweeps) for chain in chains])
@@ -75,12 +82,14 @@ def fit(tracks: StepGrid, parameters: TrackerParameters, starts: Sequence[Moveme
         rivals = [_model(own, seen, doubt, tracks.animals, parameters) for own in draws]
         unsettled = f"the fit has not converged: R-hat is {r_hat:.2f} after {sweeps:,} sweeps"
         return Fit(moves, unsettled, model, estimates, sweeps, r_hat, rivals)
-    problem = None if _tells_apart(model, seen, tracks) else "the tracks show no distinct directed and resident moves"
+    problem = (
+        None if _states_are_distinct(model, seen, tracks) else "the tracks show no distinct directed and resident moves"
+    )
     return Fit(moves, problem, model, estimates, sweeps, r_hat)
 
 
 def split_r_hat(draws: Array, floor: float = 0.0) -> Array:
-    """Gelman and Rubin's ratio over the halves of each chain, for draws by chain, sweep and quantity.
+    """Return Gelman and Rubin's R-hat over the halves of each chain, for draws by chain, sweep and quantity.
 
     `floor` is a standard deviation that is added to that within each half.
     """
@@ -106,7 +115,7 @@ def _starts(tracks: StepGrid, shares_process: bool) -> list[Movement]:
 
 
 def _features(draws: Array, seen: Array, three_state: bool) -> Array:
-    """The parameters that the data speak of, free of wrapping angles and in units of what is negligible."""
+    """Return the parameters that the data inform, free of wrapping angles and in units of what is negligible."""
     carry = (draws["persistence"] * np.exp(1j * draws["turn_rad"]))[..., seen] / NEGLIGIBLE["carry"]
     chances = [draws[name][..., seen] / NEGLIGIBLE["chance"] for name in _chances(three_state)]
     scales = np.dstack([draws["process_m"][..., seen], np.sqrt(draws["animal_precision"].mean(axis=-1))])
@@ -118,7 +127,7 @@ def _chances(three_state: bool) -> list[str]:
 
 
 def _doubt(features: Array, shares: Array, chances: Array) -> Array:
-    """The part of each share's spread that goes with the parameters, as a shift in every step's log-odds."""
+    """Return the part of each share's spread that goes with the parameters, as a shift in every step's log-odds."""
     centred = features - features.mean(axis=0)
     explained = centred @ np.linalg.lstsq(centred, shares - shares.mean(axis=0), rcond=1e-8)[0]
     doubt: Array = explained.std(axis=0) / np.maximum((chances * (1 - chances)).mean(axis=0), 1e-4)
@@ -126,7 +135,7 @@ def _doubt(features: Array, shares: Array, chances: Array) -> Array:
 
 
 def _model(draws: Array, seen: Array, doubt: Array, animals: Array, profile: TrackerParameters) -> StateModel:
-    """A state that hardly occurs keeps the profile's values."""
+    """Summarise draws as a model version. A state that hardly occurs keeps the profile's values."""
     triples = {name: draws[name].mean(axis=0) for name in ("persistence", "process_m", *_chances(True))}
     triples["turn_rad"] = _mean_angle(draws["turn_rad"])
     for name, values in triples.items():
@@ -149,13 +158,13 @@ def _rounded(values: Array) -> list[float]:
 
 
 def _mean_angle(angles: Array) -> Array:
-    """From −π/2 to 3π/2, so that neither straight ahead nor a reversal lies on the seam."""
+    """Return the circular mean, from −π/2 to 3π/2, so that neither straight ahead nor a reversal lies on the seam."""
     mean: Array = (np.angle(np.exp(1j * angles).mean(axis=0)) + math.pi / 2) % math.tau - math.pi / 2
     return mean
 
 
-def _tells_apart(model: StateModel, seen: Array, tracks: StepGrid) -> bool:
-    """Any tracks can be split in two, also those of collars on a shelf."""
+def _states_are_distinct(model: StateModel, seen: Array, tracks: StepGrid) -> bool:
+    """Say whether directed and resident moves really differ. Any tracks can be split in two, even from a shelf."""
     forward = np.array(model.persistence) * np.cos(model.turn_rad)
     differ = forward[DIRECTED] > forward[RESIDENT] + 0.25 or model.process_m[DIRECTED] > 2 * model.process_m[RESIDENT]
     move_variance = model.process_m[DIRECTED] ** 2 / (1 - model.persistence[DIRECTED] ** 2)

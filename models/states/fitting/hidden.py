@@ -12,7 +12,7 @@ from ethostream.models.fix_error import COMPONENTS, VARIANCE_RATIOS
 from ethostream.models.states.motion import switch_chances
 
 BAND = 6
-"""A move and the one before it tie three nodes, of two numbers each."""
+"""The bandwidth of the path's precision matrix: a move and the one before it tie three nodes, of two numbers each."""
 
 MOVES = np.dtype([("count", "f8"), ("squares", "f8"), ("previous_squares", "f8"), ("products", "c16")])
 """Sums over the moves of one state. `products` is of each move and the conjugate of the one before."""
@@ -28,9 +28,9 @@ def path_equations(
     readings: Array,
     error_precisions: Array,
 ) -> tuple[Array, Array]:
-    """The path's precision matrix Q, as `band[i, d]` = Q[i, i − d], and Q times its mean."""
+    """Return the path's precision matrix Q, as `band[i, d]` = Q[i, i − d], and the information vector Q · mean."""
     size = 2 * (steps[-1]["node"] + 2)
-    band, pull = np.zeros((size, BAND)), np.zeros(size)
+    band, information = np.zeros((size, BAND)), np.zeros(size)
     for index in range(len(steps)):
         at = 2 * steps[index]["node"]
         if steps[index]["first"]:
@@ -43,11 +43,11 @@ def path_equations(
     for index in range(len(readings)):
         reading = readings[index]
         east, north, late = reading["east"], reading["north"], reading["fraction"]
-        gauge = ((1 - late) * east, (1 - late) * north, late * east, late * north)
-        _add_square(band, 2 * reading["node"], gauge, error_precisions[index])
+        observation_row = ((1 - late) * east, (1 - late) * north, late * east, late * north)
+        _add_square(band, 2 * reading["node"], observation_row, error_precisions[index])
         for k in range(4):
-            pull[2 * reading["node"] + k] += error_precisions[index] * reading["value"] * gauge[k]
-    return band, pull
+            information[2 * reading["node"] + k] += error_precisions[index] * reading["value"] * observation_row[k]
+    return band, information
 
 
 @kernel
@@ -58,12 +58,14 @@ def _add_square(band: Array, at: int, factors: tuple[float, ...], weight: float)
 
 
 @kernel
-def draw_path(band: Array, pull: Array, normals: Array) -> Array:
-    """Solve Lᵀ x = L⁻¹ pull + normals, where L Lᵀ = Q. Both arguments from `path_equations` are used up.
+def draw_path(band: Array, information: Array, normals: Array) -> Array:
+    """Draw the path x by solving Lᵀ x = L⁻¹ information + normals, where L Lᵀ = Q.
+
+    Both arguments from `path_equations` are overwritten.
 
     At this bandwidth LAPACK spends most of its time on calls.
     """
-    for row in range(len(pull)):
+    for row in range(len(information)):
         reach = min(row, BAND - 1)
         diagonal = band[row, 0]
         for back in range(reach, 0, -1):
@@ -72,15 +74,15 @@ def draw_path(band: Array, pull: Array, normals: Array) -> Array:
                 rest -= band[row, further] * band[row - back, further - back]
             band[row, back] = rest * band[row - back, 0]
             diagonal -= band[row, back] ** 2
-            pull[row] -= band[row, back] * pull[row - back]
+            information[row] -= band[row, back] * information[row - back]
         band[row, 0] = 1 / math.sqrt(max(diagonal, 1e-13 * band[row, 0]))
-        pull[row] *= band[row, 0]
-    for row in range(len(pull) - 1, -1, -1):
-        rest = pull[row] + normals[row]
-        for ahead in range(1, min(len(pull) - row, BAND)):
-            rest -= band[row + ahead, ahead] * pull[row + ahead]
-        pull[row] = rest * band[row, 0]
-    return pull
+        information[row] *= band[row, 0]
+    for row in range(len(information) - 1, -1, -1):
+        rest = information[row] + normals[row]
+        for ahead in range(1, min(len(information) - row, BAND)):
+            rest -= band[row + ahead, ahead] * information[row + ahead]
+        information[row] = rest * band[row, 0]
+    return information
 
 
 @kernel
@@ -94,7 +96,7 @@ def draw_states(
     inactive_chance: Array,
     uniforms: Array,
 ) -> Array:
-    """Filter forward and sample backward. Before a segment, all states are alike."""
+    """Draw every step's state by forward filtering and backward sampling. Before a segment, all states are alike."""
     joint, filtered = np.empty((len(steps), 3, 3)), np.ones(3)
     likelihoods = np.ones(3)
     for index in range(len(steps)):
@@ -159,7 +161,10 @@ def count_moves(steps: Array, states: Array, path: Array, moves: Array, switches
 def draw_errors(
     readings: Array, path: Array, precisions: Array, mixtures: Array, uniforms: Array, squares: Array
 ) -> Array:
-    """Each reading's precision, before its animal's factor. The residuals, so weighted, are added to `squares`."""
+    """Draw each reading's precision, before its animal's factor.
+
+    The squared residuals, so weighted, add to `squares`.
+    """
     drawn, weights, heights = np.empty(len(readings)), np.empty(COMPONENTS), mixtures / np.sqrt(VARIANCE_RATIOS)
     for index in range(len(readings)):
         reading = readings[index]

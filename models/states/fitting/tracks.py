@@ -1,4 +1,4 @@
-"""Tracks as the fit takes them: on the tracker's steps, with its pooled fixes and ancillary values, and on a plane.
+"""Prepares tracks for the fit: on the tracker's steps, with its pooled fixes and ancillary values, and on a plane.
 
 A track is cut into segments at its longer gaps, which say little about movement and slow the sampler. A segment of n
 steps has n + 1 nodes.
@@ -21,7 +21,7 @@ LONGEST_GAP_STEPS = 8
 STEP = np.dtype(
     [("animal", "i8"), ("time", "i8"), ("node", "i8"), ("fixes", "i8"), ("ancillary", "f8"), ("first", "?")], align=True
 )
-"""`node` is where it starts. The `first` of a segment has no move before it."""
+"""A step of the fit. `node` is where it starts, and the `first` of a segment has no move before it."""
 
 READING = np.dtype(
     [
@@ -39,8 +39,10 @@ READING = np.dtype(
 
 
 class StepGrid(NamedTuple):
+    """The data of a fit: the STEP and READING rows of all its animals."""
+
     animals: Array
-    """Steps and readings name an animal by its index here."""
+    """The animals' keys. Steps and readings name an animal by its index here."""
     steps: Array
     readings: Array
     moves_m: Array
@@ -48,6 +50,7 @@ class StepGrid(NamedTuple):
 
 
 def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> StepGrid:
+    """Build the data of a fit from SIGHTING and REPORT rows, each sorted by animal and time."""
     settings = parameters.settings()
     settings = settings._replace(longest_gap=min(settings.longest_gap, LONGEST_GAP_STEPS * settings.step))
     animals, starts = np.unique(sightings["animal"], return_index=True)

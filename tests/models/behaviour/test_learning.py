@@ -15,9 +15,9 @@ from ethostream.models.behaviour.examples import EXAMPLE
 from ethostream.models.behaviour.features import FEATURES
 from ethostream.models.behaviour.habitats import Habitat, HabitatMap
 from ethostream.models.behaviour.learning import learn
-from ethostream.models.behaviour.online import Student, guess_then_learn
+from ethostream.models.behaviour.online import SoftmaxLearner, guess_then_learn
 from ethostream.models.behaviour.parameters import FORAGING, RESTING
-from ethostream.models.behaviour.softmax import corrected
+from ethostream.models.behaviour.softmax import apply_layer
 from ethostream.models.behaviour.surrogate_tree import fit_surrogate, in_words
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.profiles import load_profile
@@ -50,13 +50,13 @@ def test_a_layer_as_data_predicts_what_river_does():
     examples, rng = examples_of(60), np.random.default_rng(1)
     examples["features"] *= rng.uniform(0.8, 1.2, examples["features"].shape)
     examples["features"][::7, FEATURES.index("turn_cos")], examples["behaviour"][::5] = np.nan, 0
-    student, everything = Student(examples), np.arange(3)
+    learner, everything = SoftmaxLearner(examples), np.arange(3)
     for place in range(len(examples)):
-        student.learn(place)
-    found = corrected(
-        student.layer(everything, student.weights(everything)), examples["features"], np.ones((60, 3)) / 3
+        learner.learn(place)
+    found = apply_layer(
+        learner.layer(everything, learner.weights(everything)), examples["features"], np.ones((60, 3)) / 3
     )
-    expected = [[student.river.predict_proba_one(terms)[label] for label in range(3)] for terms in student.terms]
+    expected = [[learner.river.predict_proba_one(terms)[label] for label in range(3)] for terms in learner.terms]
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

@@ -5,7 +5,7 @@ from filterpy.kalman import KalmanFilter
 from ethostream.models import fix_error
 from ethostream.models.fix_error import observations
 from ethostream.models.smoothing.parameters import MovementModel
-from ethostream.models.smoothing.speeds import Likelihood, fit_speeds
+from ethostream.models.smoothing.speeds import SpeedLikelihood, fit_speeds
 from ethostream.services.pipeline.smoother import SmootherStage
 from ethostream.services.profiles import load_profile
 from ethostream.streams.core.stage import ModelVersion, run_whole
@@ -28,7 +28,7 @@ def wander(speed_m_s, count, seed=0):
 
 def test_with_one_gait_and_gaussian_errors_the_likelihood_is_filterpys():
     _, fixes = wander(0.3, 40)
-    likelihood = Likelihood([observations(fixes, ONE_GAIT.errors)], ONE_GAIT)
+    likelihood = SpeedLikelihood([observations(fixes, ONE_GAIT.errors)], ONE_GAIT)
     gaussian = np.zeros_like(likelihood.settings.mixtures)
     gaussian[:, :, 1] = 1
     likelihood.settings = likelihood.settings._replace(mixtures=gaussian)
