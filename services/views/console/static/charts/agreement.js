@@ -5,6 +5,7 @@ import { chart, scale, shareAxis, through } from "./frame.js";
 
 const [HEIGHT, LEFT, COLOUR] = [120, 40, "#1f6f5c"];
 
+/** @param {number[]} curve */
 export function agreementChart(curve) {
   return chart("Agreement, label by label", HEIGHT, (width) => {
     const [x, y] = [scale(0, curve.length - 1, LEFT, width - 8), scale(0, 1, HEIGHT - 22, 8)];

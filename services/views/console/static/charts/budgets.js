@@ -5,12 +5,14 @@ import { h } from "../page/dom.js";
 import { number, percent } from "../page/format.js";
 import { figures } from "../page/parts.js";
 
+/** @param {Estimate} estimate */
 function interval([, low, high]) {
   if (low === null) return "no interval";
   const decimals = high - low < 0.02 ? 1 : 0;
   return `${[low, high].map((share) => number(+(100 * share).toFixed(decimals))).join("–")}%`;
 }
 
+/** @param {Kind} kind @param {Estimate[]} estimates */
 export function budgetFigures(kind, estimates) {
   return figures(
     KINDS[kind].categories.map((category, index) => [
@@ -21,6 +23,7 @@ export function budgetFigures(kind, estimates) {
   );
 }
 
+/** @param {Kind} kind @param {Estimate[]} estimates */
 export function budgetBar(kind, estimates) {
   const parts = KINDS[kind].categories.map(({ name, colour }, index) => {
     const [share] = estimates[index];
@@ -30,7 +33,10 @@ export function budgetBar(kind, estimates) {
   return h(".bar", parts);
 }
 
-/** Each row is a label and its estimates. */
+/**
+ * Each row is a label and its estimates.
+ * @param {Kind} kind @param {[string, Estimate[]][]} rows
+ */
 export function budgetBars(kind, rows) {
   return h(
     ".bars",

@@ -11,6 +11,7 @@ const STEPS = [
   ...[1, 2, 4, 7, 14].map((n) => n * DAY),
 ];
 
+/** @param {string} label @param {number} height @param {(width: number) => Child} draw */
 export function chart(label, height, draw) {
   const holder = h(".chart", { style: { height: `${height}px` } });
   return watchSize(holder, (width) => {
@@ -18,9 +19,12 @@ export function chart(label, height, draw) {
   });
 }
 
+/** @param {number} low @param {number} high @param {number} start @param {number} end */
 export const scale = (low, high, start, end) => (value) => start + ((value - low) / (high - low || 1)) * (end - start);
+/** @param {number[][]} points */
 export const through = (points) => `M${points.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
 
+/** @param {number[]} shares @param {Scale} y @param {number} left @param {number} right */
 export function shareAxis(shares, y, left, right) {
   return shares.map((share) => [
     svg("line.grid", { x1: left, x2: right, y1: y(share), y2: y(share) }),
@@ -28,7 +32,10 @@ export function shareAxis(shares, y, left, right) {
   ]);
 }
 
-/** Each is a time and its label. */
+/**
+ * Each is a time and its label.
+ * @param {number} since @param {number} until @param {number} width
+ */
 export function timeTicks(since, until, width) {
   const least = ((until - since) * TICK_PX) / width;
   const step = STEPS.find((each) => each >= least);
@@ -36,9 +43,9 @@ export function timeTicks(since, until, width) {
   const [at, ticks] = [new Date(since), []];
   at.setHours(0, 0, 0, 0);
   if (!step) at.setMonth(0, 1);
-  while (at <= until) {
+  while (+at <= until) {
     const midnight = !at.getHours() && !at.getMinutes();
-    if (at >= since) ticks.push([+at, !step ? monthAndYear(at) : midnight ? dayAndMonth(at) : clockTime(at)]);
+    if (+at >= since) ticks.push([+at, !step ? monthAndYear(at) : midnight ? dayAndMonth(at) : clockTime(at)]);
     if (step) at.setMinutes(at.getMinutes() + step / MINUTE);
     else at.setMonth(at.getMonth() + months);
   }

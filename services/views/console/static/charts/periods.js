@@ -9,9 +9,13 @@ const [HEIGHT, LEFT, BOTTOM, DATE_PX, CROWDED_PX] = [150, 38, 22, 70, 14];
 const LEAST_OBSERVED = 0.15;
 const HERD = "#7d8885";
 
+/** @param {Periods} periods */
 export const periodName = ({ every }) => (every === DAY ? "day" : `${every / DAY} days`);
 
-/** The population's periods, if given, lie behind as a grey band. A hollow point was observed for little of its time. */
+/**
+ * The population's periods, if given, lie behind as a grey band. A hollow point was observed for little of its time.
+ * @param {Kind} kind @param {Periods} own @param {Periods} [population]
+ */
 export function periodCharts(kind, own, population) {
   const behind = population?.every === own.every ? population : null;
   const panels = KINDS[kind].categories.map((category, index) => {
@@ -24,6 +28,7 @@ export function periodCharts(kind, own, population) {
   return h(".thirds", panels);
 }
 
+/** @param {Periods} periods @param {number} index */
 function pointsOf(periods, index) {
   const points = (periods?.start ?? []).map((start, at) => {
     const [share, low, high] = periods.estimates[at][index];
@@ -34,6 +39,10 @@ function pointsOf(periods, index) {
   return telling.length ? telling : points;
 }
 
+/**
+ * @param {PeriodPoint[]} points @param {PeriodPoint[]} band @param {number} every @param {string} colour
+ * @param {number} width
+ */
 function panel(points, band, every, colour, width) {
   const highest = Math.max(...[...points, ...band].map(({ high }) => high));
   const top = [0.1, 0.2, 0.4, 0.6, 0.8].find((each) => each >= highest) ?? 1;
@@ -88,12 +97,16 @@ function panel(points, band, every, colour, width) {
   return [shareAxis([0, top / 2, top], y, LEFT, width - 4), drawn, dates];
 }
 
-/** A line within its interval, for more periods than there is room for points. It breaks where one is missing. */
+/**
+ * A line within its interval, for more periods than there is room for points. It breaks where one is missing.
+ * @param {PeriodPoint[]} points @param {string} colour @param {number} every @param {Scale} x @param {Scale} y
+ */
 function ribbon(points, colour, every, x, y) {
   const runs = [];
-  points.forEach((point, index) =>
-    point.start - points[index - 1]?.start === every ? runs.at(-1).push(point) : runs.push([point]),
-  );
+  for (const [index, point] of points.entries()) {
+    if (point.start - points[index - 1]?.start === every) runs.at(-1).push(point);
+    else runs.push([point]);
+  }
   return runs.map((run) => {
     const along = (name) =>
       run.flatMap((point) => [-1, 1].map((side) => [x(point.start + (side * every) / 6), y(point[name])]));

@@ -27,7 +27,10 @@ const LANES = {
   },
 };
 
-/** `seek` is told the time that was pressed. */
+/**
+ * `seek` is told the time that was pressed.
+ * @param {Timeline} story @param {(time: number) => void} seek
+ */
 export function timeline(story, seek) {
   const { since, until } = story;
   const cursor = h(".cursor");
@@ -53,6 +56,7 @@ export function timeline(story, seek) {
   return { element, point };
 }
 
+/** @param {number[][]} percents @param {Category[]} categories @param {number} width @param {number} height */
 function bands(percents, categories, width, height) {
   const edge = (bin) => ((bin * width) / percents[0].length).toFixed(2);
   const reached = percents[0].map(() => 0);
@@ -65,6 +69,7 @@ function bands(percents, categories, width, height) {
   return [svg("rect", { width, height, fill: GAP.colour }), areas.reverse()];
 }
 
+/** @param {Timeline} story @param {number} width */
 function spans({ since, until, labels }, width) {
   const x = scale(since, until, 0, width);
   const marks = labels.start.map((start, index) => {
@@ -74,6 +79,7 @@ function spans({ since, until, labels }, width) {
   return [svg("rect", { width, height: 14, fill: "#f3f4f1" }), marks];
 }
 
+/** @param {number} since @param {number} until @param {number} width */
 function ticks(since, until, width) {
   return timeTicks(since, until, width).map(([time, text]) => {
     const x = scale(since, until, 0, width)(time);

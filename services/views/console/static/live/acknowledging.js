@@ -3,6 +3,7 @@
 import { alertList } from "../pictures/alerts.js";
 import { action } from "./forms.js";
 
+/** @param {Context} context @param {string} label @param {Alert[]} alerts @param {string} [style] */
 export function acknowledgeButton({ api, herd }, label, alerts, style) {
   const acknowledge = async () => {
     await api.send(
@@ -15,6 +16,7 @@ export function acknowledgeButton({ api, herd }, label, alerts, style) {
   return action(label, acknowledge, style);
 }
 
+/** @param {Context} context @param {Alert[]} alerts @param {(alert: Alert) => Child} [name] */
 export function liveAlerts(context, alerts, name) {
   return alertList(alerts, {
     name,

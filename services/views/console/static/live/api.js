@@ -3,18 +3,24 @@
 const PATIENCE_MS = 60_000;
 
 export class Refusal extends Error {
+  /** @param {string} message @param {number} status */
   constructor(message, status) {
     super(message);
     this.status = status;
   }
 }
 
-/** `expired` is called when the service no longer knows the token. */
+/**
+ * `expired` is called when the service no longer knows the token.
+ * @param {string} token @param {() => void} expired @param {string} root
+ */
 export function connect(token, expired = () => {}, root = "api/v1") {
+  /** @param {string} method @param {string} path @param {{query?: object, body?: any, signal?: AbortSignal}} parts */
   async function respond(method, path, { query = {}, body, signal } = {}) {
     const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
     const isJson = body !== undefined && !(body instanceof Blob);
     const headers = { Authorization: `Bearer ${token}`, ...(isJson && { "Content-Type": "application/json" }) };
+    /** @type {RequestInit} */
     const options = { method, headers, signal, credentials: "omit", body: isJson ? JSON.stringify(body) : body };
     const response = await fetch(`${root}/${path}?${new URLSearchParams(given)}`, options).catch((error) => {
       throw signal?.aborted ? error : new Refusal("the service cannot be reached", 0);
@@ -28,12 +34,21 @@ export function connect(token, expired = () => {}, root = "api/v1") {
     );
   }
 
+  /**
+   * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
+   * @param {string} path @param {object} [body] @param {object} [query]
+   */
   async function send(method, path, body, query) {
     const response = await respond(method, path, { body, query });
     return response.status === 204 ? null : response.json().catch(cutShort);
   }
 
-  /** It gives up when nothing has come for `patienceMs`, so a long answer on a slow line still gets through. */
+  /**
+   * It gives up when nothing has come for `patienceMs`, so a long answer on a slow line still gets through.
+   * @template {keyof Answers} Path
+   * @param {Path} path @param {object} [query] @param {AbortSignal} [signal]
+   * @returns {Promise<Answers[Path]>}
+   */
   async function get(path, query, signal, patienceMs = PATIENCE_MS) {
     const request = new AbortController();
     const abort = () => request.abort();
@@ -65,6 +80,7 @@ export function connect(token, expired = () => {}, root = "api/v1") {
   };
 }
 
+/** @param {Response} response @param {() => void} progressed */
 async function readJson(response, progressed) {
   const [reader, chunks] = [response.body.getReader(), []];
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
@@ -74,6 +90,7 @@ async function readJson(response, progressed) {
   return JSON.parse(await new Blob(chunks).text());
 }
 
+/** @returns {never} */
 function cutShort() {
   throw new Refusal("the service's answer was cut short", 0);
 }

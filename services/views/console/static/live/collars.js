@@ -2,6 +2,7 @@
 
 import { field, instant } from "./forms.js";
 
+/** @param {{device?: string, animal?: string}} values */
 export function collarFields({ device, animal } = {}) {
   return [
     field(
@@ -18,6 +19,7 @@ export function collarFields({ device, animal } = {}) {
   ];
 }
 
+/** @param {Context} context @param {string} animal @param {string} to */
 export async function rename({ api, herd }, animal, to) {
   await api.send("POST", "animals/rename", { animal, to });
   herd.refresh();
@@ -27,6 +29,8 @@ export async function rename({ api, herd }, animal, to) {
 /**
  * To give all of a collar's records to a new name would leave the rest of their animal behind, so that is a renaming.
  * `wearer` is the animal that has those records, if the caller knows.
+ * @param {Context} context @param {{device: string, animal: string, start: string}} values
+ * @param {string | null} [wearer]
  */
 export async function assignCollar(context, { device, animal, start }, wearer) {
   const { api, herd } = context;

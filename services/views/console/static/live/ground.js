@@ -2,6 +2,7 @@
 
 const MOST_KEPT = 12;
 
+/** @param {Api} api @param {Tiles | null} tiles */
 export function liveGround(api, tiles) {
   const kept = new Map();
   let newest = null;

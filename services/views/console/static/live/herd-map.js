@@ -7,10 +7,16 @@ import { categoryOf, chip, KINDS, UNKNOWN } from "../page/categories.js";
 import { h } from "../page/dom.js";
 import { distance, duration, percent } from "../page/format.js";
 
-/** A silence sends no change, so the browser must see for itself when the last estimate has grown too old. */
+/**
+ * A silence sends no change, so the browser must see for itself when the last estimate has grown too old.
+ * @param {Animal} animal @param {Population} population @param {Herd} herd
+ */
 const isQuiet = (animal, population, herd) => animal.time < herd.now() - population.quiet_after;
 
-/** The ways to colour animals: by each kind of result that the profile gives, and by the age of the last fix. */
+/**
+ * The ways to colour animals: by each kind of result that the profile gives, and by the age of the last fix.
+ * @param {Population} population @param {Herd} herd
+ */
 export function colourings(population, herd) {
   const { kinds, quiet_after: quiet } = population;
   const ages = [
@@ -27,6 +33,7 @@ export function colourings(population, herd) {
   ];
 }
 
+/** @param {Animal} animal @param {Population} population @param {Herd} herd */
 export function describeAnimal(animal, population, herd) {
   const doing = population.kinds.map((kind) => {
     if (isQuiet(animal, population, herd)) return chip(UNKNOWN);
@@ -45,12 +52,17 @@ export function describeAnimal(animal, population, herd) {
   );
 }
 
-/** `shown` has the `colouring`, the `chosen` animal, and whether to fit `allZones` in. `paintUnder` draws between the ground and the animals. */
+/**
+ * `shown` has the `colouring`, the `chosen` animal, and whether to fit `allZones` in. `paintUnder` draws between the ground and the animals.
+ * @param {Context} context @param {{colouring: Colouring, chosen?: Animal, allZones?: boolean}} shown
+ * @param {Paint} paintUnder
+ */
 export function herdMap(
   { population, herd, ground, signal },
   shown,
   paintUnder = (pen, view) => paintZones(pen, view, herd.zones),
 ) {
+  /** @type {Paint} */
   const paint = (pen, view) => {
     paintUnder(pen, view);
     paintHerd(pen, view, herd.animals, (animal) => ({

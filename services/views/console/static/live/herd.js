@@ -11,19 +11,25 @@ const TRAIL_POINTS = 24;
 const MOST_ALERTS = 10_000;
 
 export class Herd extends EventTarget {
+  /** @type {Animal[]} */
   animals = [];
+  /** @type {Map<string, Animal>} */
   named = new Map();
+  /** @type {Alert[]} */
   alerts = [];
   alerted = new Set();
+  /** @type {Zone[]} */
   zones = [];
   loaded = false;
   problem = null;
+  /** @type {Partial<Snapshot>} */
   #last = {};
   #wholeAt = -Infinity;
   #clockAhead = 0;
   #trailLength = 0;
   #hurry;
 
+  /** @param {Api} api @param {AbortSignal} signal */
   constructor(api, signal) {
     super();
     const failed = (error) => this.#tell(error);
@@ -56,7 +62,9 @@ export class Herd extends EventTarget {
     this.#hurry();
   }
 
+  /** @param {Api} api @param {AbortSignal} signal */
   async #fetch(api, signal) {
+    /** @type {Api["get"]} */
     const get = (path, query) => api.get(path, query, signal, PATIENCE_MS);
     // Only estimates come as changes. The whole has groups and signs of life, and says if an emptied animal is gone.
     const whole = performance.now() - this.#wholeAt > EVERYTHING_MS;
@@ -67,7 +75,7 @@ export class Herd extends EventTarget {
     if (!this.loaded) this.#addTrails(await get("pictures/trails"));
     const rearranged = answer.generation !== this.#last.generation;
     if (rearranged) this.zones = (await get("zones")).features;
-    this.zones = this.zones.filter(({ properties: { end } }) => !end || new Date(end) > answer.now);
+    this.zones = this.zones.filter(({ properties: { end } }) => !end || Date.parse(end) > answer.now);
     const emptied = answer.animals.heard.includes(null);
     if ((rearranged || emptied) && !whole) this.#wholeAt = -Infinity;
     if (whole || answer.news !== this.#last.news) {
@@ -78,12 +86,13 @@ export class Herd extends EventTarget {
     this.#tell(null);
   }
 
+  /** @param {Snapshot["animals"]} columns */
   #merge(columns) {
     const known = this.named;
     if (columns.group) this.named = new Map();
     const fields = Object.entries(columns);
     columns.name.forEach((name, index) => {
-      const animal = known.get(name) ?? { trail: [], group: null, fate: null };
+      const animal = known.get(name) ?? /** @type {Animal} */ ({ trail: [], group: null, fate: null });
       for (const [field, values] of fields) animal[field] = values[index];
       this.#extendTrail(animal);
       this.named.set(name, animal);
@@ -93,11 +102,13 @@ export class Herd extends EventTarget {
     }
   }
 
+  /** @param {Answers["pictures/trails"]} answer */
   #addTrails({ length, trails }) {
     this.#trailLength = length;
     for (const [name, trail] of trails) if (this.named.has(name)) this.named.get(name).trail = trail;
   }
 
+  /** @param {Animal} animal */
   #extendTrail(animal) {
     const { lon, lat, time, trail } = animal;
     if (lon === null || time - trail.at(-1)?.[2] <= this.#trailLength / TRAIL_POINTS) return;
@@ -111,10 +122,11 @@ export class Herd extends EventTarget {
   }
 }
 
+/** @param {Alert} one @param {Alert} other */
 function byNeed(one, other) {
   return (
-    !!one.acknowledged - !!other.acknowledged ||
-    other.urgent - one.urgent ||
-    new Date(other.opened) - new Date(one.opened)
+    Number(!!one.acknowledged) - Number(!!other.acknowledged) ||
+    Number(other.urgent) - Number(one.urgent) ||
+    Date.parse(other.opened) - Date.parse(one.opened)
   );
 }

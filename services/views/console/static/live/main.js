@@ -9,6 +9,7 @@ import { forgetToken, storedToken, storeToken, takeLinkedToken } from "./token.j
 
 let visit = new AbortController();
 
+/** @param {string} token */
 async function signIn(token) {
   if (!/^[\x21-\x7e]+$/.test(token)) throw new Refusal("that is not a token", 401);
   const session = await connect(token).get("session");
@@ -21,11 +22,13 @@ async function signIn(token) {
   openConsole({ api: connect(token, expired), session, signal, signOut: () => signOut() });
 }
 
+/** @param {string} [reason] */
 function signOut(reason) {
   forgetToken();
   showForm(reason);
 }
 
+/** @param {string} [reason] */
 function showForm(reason) {
   visit.abort();
   document.title = "Sign in · Ethostream";
@@ -59,6 +62,7 @@ function showForm(reason) {
   );
 }
 
+/** @param {string} linked */
 async function start(linked) {
   const token = linked ?? storedToken();
   if (!token) return showForm();

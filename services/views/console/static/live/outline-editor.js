@@ -5,7 +5,10 @@ import { beside } from "../map/view.js";
 const MOST_HANDLES = 400;
 const STYLE = { color: "#1f6f5c", weight: 2.5, fillOpacity: 0.15, interactive: false };
 
-/** `polygons` are GeoJSON's. With none, each press on the map adds a corner. `changed` is told the number of corners. */
+/**
+ * `polygons` are GeoJSON's. With none, each press on the map adds a corner. `changed` is told the number of corners.
+ * @param {L.Map} leaflet @param {Place[][][] | null} polygons @param {(corners: number) => unknown} changed
+ */
 export function outlineEditor(leaflet, polygons, changed) {
   const middle = leaflet.getCenter().lng;
   const opened = (ring) => ring.slice(0, -1).map(([lon, lat]) => L.latLng(lat, beside(lon, middle)));
@@ -20,7 +23,7 @@ export function outlineEditor(leaflet, polygons, changed) {
   }
 
   function undo() {
-    earlier.pop()?.forEach((corners, index) => parts.flat()[index].splice(0, Infinity, ...corners));
+    for (const [index, corners] of (earlier.pop() ?? []).entries()) parts.flat()[index].splice(0, Infinity, ...corners);
     refresh();
   }
 
@@ -35,8 +38,8 @@ export function outlineEditor(leaflet, polygons, changed) {
   function addHandles(ring, corner, index) {
     handle(corner, "corner", "Drag to move this corner; press twice to remove it")
       .on("dragstart", () => earlier.push(parts.flat().map((each) => [...each])))
-      .on("drag", ({ latlng }) => {
-        ring[index] = latlng;
+      .on("drag", (event) => {
+        ring[index] = /** @type {L.LeafletMouseEvent} */ (event).latlng;
         shape.setLatLngs(parts);
       })
       .on("dragend", refresh)
@@ -62,6 +65,7 @@ export function outlineEditor(leaflet, polygons, changed) {
   leaflet.getContainer().classList.toggle("drawing", !polygons);
   refresh();
 
+  /** @returns {Outline | null} */
   function geometry() {
     const closed = (ring) => [...ring, ring[0]].map(({ lng, lat }) => [+beside(lng, 0).toFixed(7), +lat.toFixed(7)]);
     return parts[0][0].length < 3

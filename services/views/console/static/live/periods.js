@@ -2,6 +2,7 @@
 
 import { choice } from "../page/parts.js";
 
+/** @type {[string, string][]} */
 const LENGTHS = [
   ["1 d", "Day"],
   ["3 d", "3 days"],
@@ -12,5 +13,7 @@ const LENGTHS = [
 ];
 
 export const aheadMinutes = () => -new Date().getTimezoneOffset();
+/** @param {Abilities} abilities */
 export const usualLength = ({ kinds }) => (kinds.includes("behaviour") ? "7 d" : "365 d");
+/** @param {string} chosen @param {(length: string) => void} choose */
 export const lengthChoice = (chosen, choose) => choice("Period", LENGTHS, chosen, choose);

@@ -8,9 +8,12 @@ const LONGEST_REST_MS = 30_000;
 /**
  * Does `work` now, and after each rest until `signal` aborts. It waits while the page is hidden. `failed` is told of
  * each refusal. `everyMs` may be a function. The function that it gives cuts the rest short.
+ * @param {() => unknown} work @param {PollOptions} options
  */
 export function poll(work, { everyMs, longestMs = LONGEST_REST_MS, signal, failed }) {
-  let [wake, hurried] = [() => {}, false];
+  /** @type {(value?: unknown) => void} */
+  let wake = () => {};
+  let hurried = false;
   const hurry = () => {
     hurried = true;
     wake();
@@ -28,7 +31,7 @@ export function poll(work, { everyMs, longestMs = LONGEST_REST_MS, signal, faile
         else reportError(error);
       }
       const rest = Math.max(
-        everyMs.call?.() ?? everyMs,
+        typeof everyMs === "function" ? everyMs() : everyMs,
         Math.min(REST_PER_WAIT * (performance.now() - started), longestMs),
       );
       if (!hurried) await new Promise((resolve) => setTimeout((wake = resolve), rest));

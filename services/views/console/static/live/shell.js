@@ -35,6 +35,7 @@ const PAGES = [
   { name: "animal", show: animalPage },
 ];
 
+/** @param {{api: Api, session: Session, signal: AbortSignal, signOut: () => void}} visit */
 export function openConsole({ api, session, signal, signOut }) {
   const { populations, role } = session;
   const ground = liveGround(api, session.tiles);
@@ -44,7 +45,11 @@ export function openConsole({ api, session, signal, signOut }) {
   const wordmark = h(".wordmark", h("img", { src: "static/icon.svg", alt: "" }), h("span", "Ethostream"));
   const account = h(".account", light, h("span.role", role), button("Sign out", signOut, "link"));
   fill(document.body, h(".shell", h("header.top", wordmark, picker, tabs, account), main));
-  let [population, herd, page, following, showing] = [];
+  let /** @type {Population} */ population;
+  let /** @type {Herd} */ herd;
+  let /** @type {(typeof PAGES)[number]} */ page;
+  let /** @type {AbortController} */ following;
+  let /** @type {AbortController} */ showing;
 
   function switchPopulation() {
     location.hash = address(picker.value, page.title ? page.name : "now");
@@ -112,15 +117,20 @@ export function openConsole({ api, session, signal, signOut }) {
     );
     return;
   }
-  signal.addEventListener("abort", () => [following, showing].forEach((each) => each.abort()));
+  signal.addEventListener("abort", () => {
+    following.abort();
+    showing.abort();
+  });
   addEventListener("hashchange", route, { signal });
   route();
 }
 
+/** @param {string} population @param {string} page @param {string} [animal] */
 function address(population, page, animal) {
   return `#${new URLSearchParams({ population, page, ...(animal && { animal }) })}`;
 }
 
+/** @param {{title?: string, icon?: string}} page @param {string} href @param {boolean} current @param {Child} badge */
 function tab({ title, icon }, href, current, badge) {
   const picture = svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: icon }));
   return h("a", { href, "aria-current": current && "page" }, picture, title, badge);

@@ -3,6 +3,7 @@
 const KEY = "ethostream token";
 
 export const storedToken = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+/** @param {string} token @param {boolean} lasting */
 export const storeToken = (token, lasting) => (lasting ? localStorage : sessionStorage).setItem(KEY, token);
 
 export function forgetToken() {

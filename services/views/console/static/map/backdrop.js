@@ -9,6 +9,7 @@ const GRID_PX = 110;
 /** Closer in than this, shores that are true to a kilometre would put a paddock in the sea. */
 export const CLOSEST_COAST_ZOOM = 11;
 
+/** @param {Pen} pen @param {View} view @param {Coast} coast */
 export function paintBackdrop(pen, view, coast) {
   pen.fillStyle = coast ? SEA : LAND;
   pen.fillRect(0, 0, view.width, view.height);
@@ -22,6 +23,7 @@ export function paintBackdrop(pen, view, coast) {
   paintGraticule(pen, view);
 }
 
+/** @param {Pen} pen @param {View} view */
 function paintGraticule(pen, view) {
   const [west, south, east, north] = view.box;
   const lines = new Path2D();
@@ -41,6 +43,10 @@ function paintGraticule(pen, view) {
   stroke(pen, lines, GRID, 1);
 }
 
+/**
+ * @param {number} low @param {number} high @param {number} pixels @param {string} negative @param {string} positive
+ * @returns {Generator<[degrees: number, label: string]>}
+ */
 function* ticks(low, high, pixels, negative, positive) {
   const step = STEPS.find((each) => (each * pixels) / (high - low) >= GRID_PX) ?? 60;
   const decimals = Math.max(Math.ceil(-Math.log10(step) - 1e-9), 0);

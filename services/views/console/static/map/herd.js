@@ -8,7 +8,11 @@ const MOST_DETAILED = 600;
 const REACH_PX = 18;
 const HUDDLE_PX = 30;
 
-/** `look(animal)` gives its category, and whether it is `stale`, `alerted` or `chosen`. */
+/**
+ * `look(animal)` gives its category, and whether it is `stale`, `alerted` or `chosen`.
+ * @param {Pen} pen @param {View} view @param {Animal[]} animals
+ * @param {(animal: Animal) => {category: Category, stale: boolean, alerted: boolean, chosen: boolean}} look
+ */
 export function paintHerd(pen, view, animals, look) {
   const placed = [];
   for (const animal of animals) {
@@ -52,6 +56,7 @@ function paintNames(pen, named, neighbours) {
   }
 }
 
+/** @param {Point} point @param {View} view @param {Animal[]} animals */
 export function animalAt(point, view, animals) {
   let [nearest, reach] = [null, REACH_PX];
   for (const animal of animals) {
@@ -62,6 +67,7 @@ export function animalAt(point, view, animals) {
   return nearest;
 }
 
+/** @param {Pen} pen @param {View} view @param {Point & {animal: Animal, category: Category}} placed */
 function paintSurroundings(pen, view, { animal, x, y, category }) {
   const doubt = circle(x, y, view.pixels(animal.radius95_m, animal.lat));
   wash(pen, doubt, category.colour, 0.1);

@@ -13,6 +13,7 @@ const NAME_PX = 60;
  * `ground` has `tiles`, if any, and `coast(box, arrived)`, which gives the shores that it has for a box and calls
  * `arrived` if better ones come. `paint(pen, view)` draws the content, and `describe(point, view)` gives a tip.
  * A map that is `inPage` leaves the wheel and a single finger to scroll the page.
+ * @param {MapOptions} options
  */
 export function createMap({ ground, label, paint, describe, inPage = true }) {
   const surface = h(".surface", { role: "application", "aria-label": label, style: { position: "absolute" } });
@@ -39,7 +40,8 @@ export function createMap({ ground, label, paint, describe, inPage = true }) {
   let [sized, frame, moved, framing] = [false, 0, true, null];
 
   function redraw() {
-    frame ||= requestAnimationFrame(() => {
+    if (frame) return;
+    frame = requestAnimationFrame(() => {
       frame = 0;
       if (!sized) return;
       const view = viewOf(leaflet);
@@ -69,13 +71,18 @@ export function createMap({ ground, label, paint, describe, inPage = true }) {
     return Object.assign(pen, { lineJoin: "round", lineCap: "round", textBaseline: "middle", font: font() });
   }
 
-  /** Shows all of these `[lon, lat]` places, as soon as the map has a size. */
+  /**
+   * Shows all of these places, as soon as the map has a size.
+   * @param {Place[]} places
+   */
   function fit(places) {
     framing = sized ? null : places;
     if (!sized || !places.length) return;
     const margin = Math.min(leaflet.getSize().x, leaflet.getSize().y) * 0.08;
     // A map that fills the screen has its key at the top, and names to the right of its animals.
-    const [top, right] = inPage ? [0, 0] : [element.querySelector(".key")?.offsetHeight ?? 0, NAME_PX];
+    const key = /** @type {HTMLElement | null} */ (element.querySelector(".key"));
+    const [top, right] = inPage ? [0, 0] : [key?.offsetHeight ?? 0, NAME_PX];
+    /** @type {L.FitBoundsOptions} */
     const padding = { paddingTopLeft: [margin, margin + top], paddingBottomRight: [margin + right, margin] };
     leaflet.fitBounds(boundsOf(places), { ...padding, maxZoom: CLOSEST_FIT_ZOOM, animate: false });
   }

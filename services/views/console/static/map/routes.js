@@ -7,14 +7,18 @@ import { circle, labeller, outline, polygonsOf, stroke, wash } from "./pen.js";
 const ROUTE = "#aa4499";
 const [BADGE_PX, SAME_PLACE_PX, BEND] = [11, 20, 0.16];
 
+/** @param {Route} route */
 export const stagePlaces = (route) => route.stages.flatMap((stage) => polygonsOf(stage.hull).flat(2));
+/** @param {RouteStage} stage */
 export const stayOf = (stage) => duration(stage.median_stay_days * DAY);
 
+/** @param {Pen} pen @param {View} view @param {Route} route */
 export function paintFaintRoute(pen, view, route) {
   paintWay(pen, view, route, `${ROUTE}80`, 1.75, 8);
   for (const { lon, lat } of route.stages) wash(pen, circle(view.x(lon), view.y(lat), 3.5), ROUTE, 0.45);
 }
 
+/** @param {Pen} pen @param {View} view @param {Route} route */
 export function paintRoute(pen, view, route) {
   paintWay(pen, view, route, ROUTE, 2.5, 2 * BADGE_PX);
   const places = [];
@@ -44,16 +48,24 @@ export function paintRoute(pen, view, route) {
   }
 }
 
+/**
+ * @param {Pen} pen @param {View} view @param {Route} route @param {string} colour @param {number} width
+ * @param {number} clearance
+ */
 function paintWay(pen, view, route, colour, width, clearance) {
   for (const { hull } of route.stages) {
     wash(pen, outline(view, hull), colour, 0.16);
     stroke(pen, outline(view, hull), colour, 1);
   }
   const points = route.stages.map(({ lon, lat }) => ({ x: view.x(lon), y: view.y(lat) }));
-  points.slice(1).forEach((to, index) => paintArrow(pen, points[index], to, colour, width, clearance));
+  for (const [index, to] of points.slice(1).entries()) paintArrow(pen, points[index], to, colour, width, clearance);
 }
 
-/** It bends to its left, so that the way there and the way back do not hide each other. */
+/**
+ * It bends to its left, so that the way there and the way back do not hide each other.
+ * @param {Pen} pen @param {Point} from @param {Point} to @param {string} colour @param {number} width
+ * @param {number} clearance
+ */
 function paintArrow(pen, from, to, colour, width, clearance) {
   const [east, south] = [to.x - from.x, to.y - from.y];
   if (Math.hypot(east, south) < 1.5 * clearance) return;

@@ -5,8 +5,13 @@ import { circle, stroke, symbol, wash } from "./pen.js";
 
 const PLAIN = { colour: INK, shape: "circle" };
 
+/** @param {Pick<Track, "lon" | "lat">} track */
 export const placesOf = (track) => track.lon.map((lon, index) => [lon, track.lat[index]]);
 
+/**
+ * @param {View} view @param {number[]} lons @param {number[]} lats @param {(index: number) => boolean} joined
+ * @param {number} first @param {number} last
+ */
 export function lineThrough(view, lons, lats, joined = () => true, first = 0, last = lons.length - 1) {
   const path = new Path2D();
   let before = Infinity;
@@ -18,7 +23,11 @@ export function lineThrough(view, lons, lats, joined = () => true, first = 0, la
   return path;
 }
 
-/** `shown` has the `index` of the chosen fix, the `kind` to colour by, the `gap` that breaks a line, and `raw`. */
+/**
+ * `shown` has the `index` of the chosen fix, the `kind` to colour by, the `gap` that breaks a line, and `raw`.
+ * @param {Pen} pen @param {View} view @param {Track} track
+ * @param {{index: number, kind?: Kind, gap: number, raw: boolean}} shown
+ */
 export function paintTrack(pen, view, track, { index, kind, gap, raw }) {
   const joined = (at) => track.time[at] - track.time[at - 1] <= gap;
   const first = Math.max(index - Math.max(Math.round(track.time.length / 8), 40), 0);
@@ -55,7 +64,10 @@ export function paintTrack(pen, view, track, { index, kind, gap, raw }) {
   symbol(pen, x, y, categoryAt(index), 1.25);
 }
 
-/** Those of the boldest stretch are tied to their smoothed positions. */
+/**
+ * Those of the boldest stretch are tied to their smoothed positions.
+ * @param {Pen} pen @param {View} view @param {Track} track @param {number} first @param {number} last
+ */
 function paintRawFixes(pen, view, track, first, last) {
   const [dots, ties, crosses] = [new Path2D(), new Path2D(), new Path2D()];
   track.raw_lon.forEach((lon, at) => {

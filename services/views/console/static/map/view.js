@@ -5,12 +5,19 @@ const EQUATOR_M = 40_075_017;
 const RADIANS = Math.PI / 180;
 const FURTHEST_LAT = 85.05;
 
-/** Web Mercator stops short of the poles, so what lies beyond is drawn at its edge. */
+/**
+ * Web Mercator stops short of the poles, so what lies beyond is drawn at its edge.
+ * @param {number} lat
+ */
 const onMap = (lat) => Math.max(-FURTHEST_LAT, Math.min(lat, FURTHEST_LAT));
 
-/** The longitude, moved by whole turns to lie nearest to another. */
+/**
+ * The longitude, moved by whole turns to lie nearest to another.
+ * @param {number} lon @param {number} other
+ */
 export const beside = (lon, other) => lon - 360 * Math.round((lon - other) / 360);
 
+/** @param {L.Map} leaflet */
 export function viewOf(leaflet) {
   const { x: width, y: height } = leaflet.getSize();
   const zoom = leaflet.getZoom();
@@ -33,7 +40,10 @@ export function viewOf(leaflet) {
   };
 }
 
-/** Leaflet's bounds of `[lon, lat]` places, which may lie on both sides of the date line. */
+/**
+ * Leaflet's bounds of `[lon, lat]` places, which may lie on both sides of the date line.
+ * @param {Place[]} places
+ */
 export function boundsOf(places) {
   const sum = (part) => places.reduce((total, [lon]) => total + part(lon * RADIANS), 0);
   const middle = Math.atan2(sum(Math.sin), sum(Math.cos)) / RADIANS;

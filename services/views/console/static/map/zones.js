@@ -7,9 +7,13 @@ const KEEP_IN = "#47695f";
 const ENDED = "#7c8582";
 const SMALLEST_NAMED_PX = 20;
 
+/** @param {Zone} zone */
 export const cornersOf = (zone) => polygonsOf(zone.geometry).flat(2);
 
-/** As far as it is in view. */
+/**
+ * As far as it is in view.
+ * @param {number[]} values @param {number} size
+ */
 function extent(values, size) {
   return [Math.min, Math.max].map((pick) =>
     Math.max(
@@ -22,6 +26,7 @@ function extent(values, size) {
   );
 }
 
+/** @param {Pen} pen @param {View} view @param {Zone[]} zones @param {{faint?: boolean}} options */
 export function paintZones(pen, view, zones, { faint = false } = {}) {
   const label = labeller(pen);
   for (const zone of zones) {

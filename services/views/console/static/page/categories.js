@@ -35,8 +35,10 @@ export const KINDS = {
   },
 };
 
+/** @param {Kind} kind @param {number} code */
 export const categoryOf = (kind, code) => KINDS[kind]?.categories[code] ?? UNKNOWN;
 
+/** @param {Category} category */
 export function mark({ colour, shape = "square" }) {
   return svg(
     "svg.mark",
@@ -45,10 +47,12 @@ export function mark({ colour, shape = "square" }) {
   );
 }
 
+/** @param {Category} category @param {...Child} more */
 export function chip(category, ...more) {
   return h("span.chip", mark(category), capital(category.name), more);
 }
 
+/** @param {Category[]} categories */
 export function legend(categories) {
   return h(
     ".legend",

@@ -9,6 +9,8 @@ const SPARE_ROWS = 6;
 /**
  * A column has a `title`, a CSS `width` and `text(item)`. It may have `order(item)`, a number to sort by, and
  * `show(item)`, which is called again only when the text changes. Items must keep their identity between updates.
+ * @template Item
+ * @param {{noun: string, columns: Column<Item>[], pick?: (item: Item) => unknown}} options
  */
 export function longList({ noun, columns, pick }) {
   const grid = { gridTemplateColumns: columns.map((column) => `minmax(0, ${column.width})`).join(" ") };
@@ -54,7 +56,7 @@ export function longList({ noun, columns, pick }) {
     search.placeholder = `Search ${counted(items.length, noun)}`;
     nothing.hidden = shown.length > 0 || !items.length;
     nothing.textContent = `None of the ${number(items.length)} matches.`;
-    table.ariaRowCount = shown.length + 1;
+    table.ariaRowCount = String(shown.length + 1);
     body.style.height = `${shown.length * ROW_PX}px`;
     draw();
   }
@@ -63,10 +65,10 @@ export function longList({ noun, columns, pick }) {
     const first = Math.max(Math.floor(scroller.scrollTop / ROW_PX) - SPARE_ROWS, 0);
     const visible = shown.slice(first, first + Math.ceil(scroller.clientHeight / ROW_PX) + 2 * SPARE_ROWS);
     rows = new Map(visible.map((item) => [item, rows.get(item) ?? newRow(item)]));
-    visible.forEach((item, index) => refresh(rows.get(item), item, first + index));
+    for (const [index, item] of visible.entries()) refresh(rows.get(item), item, first + index);
     const wanted = [...rows.values()];
     if (wanted.length !== body.children.length || wanted.some((row, index) => row !== body.children[index])) {
-      const focused = body.contains(document.activeElement) && document.activeElement;
+      const focused = body.contains(document.activeElement) && /** @type {HTMLElement} */ (document.activeElement);
       fill(body, wanted);
       if (focused) focused.focus({ preventScroll: true });
     }
@@ -91,6 +93,7 @@ export function longList({ noun, columns, pick }) {
     });
   }
 
+  /** @param {Item[]} newItems */
   function update(newItems) {
     items = newItems;
     arrange();

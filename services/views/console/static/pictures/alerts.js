@@ -3,10 +3,14 @@
 import { h } from "../page/dom.js";
 import { capital, duration, moment } from "../page/format.js";
 
-/** `name(alert)` and `action(alert)` give what stands for its animal, and what can be done about it. */
+/**
+ * `name(alert)` and `action(alert)` give what stands for its animal, and what can be done about it.
+ * @param {Alert[]} alerts @param {{name?: (alert: Alert) => Child, action?: (alert: Alert) => Child}} parts
+ */
 export function alertList(alerts, { name = () => null, action = () => null } = {}) {
+  /** @param {Alert} alert */
   const entry = (alert) => {
-    const lasted = alert.closed ? `lasted ${duration(new Date(alert.closed) - new Date(alert.opened))}` : "open";
+    const lasted = alert.closed ? `lasted ${duration(Date.parse(alert.closed) - Date.parse(alert.opened))}` : "open";
     const tone = alert.closed || alert.acknowledged ? "past" : alert.urgent ? "urgent" : "open";
     return h(
       `li.alert.${tone}`,

@@ -7,8 +7,10 @@ import { h } from "../page/dom.js";
 import { counted, number, percent } from "../page/format.js";
 import { card } from "../page/parts.js";
 
+/** @param {Kind} kind */
 const titleOf = (kind) => `${KINDS[kind].title} budget`;
 
+/** @param {Kind} kind @param {Estimate[]} estimates @param {Periods} periods @param {Budgets} [population] */
 export function animalBudget(kind, estimates, periods, population) {
   if (!estimates || !periods.start.length) return null;
   const grey = population?.sampled ? `a sample of ${counted(population.sampled, "animal")}` : "the population";
@@ -24,6 +26,7 @@ export function animalBudget(kind, estimates, periods, population) {
   );
 }
 
+/** @param {Kind} kind @param {Budgets} population */
 export function populationBudget(kind, { budgets, periods, sampled }) {
   if (!budgets.length) return null;
   const [whole, ...parts] = budgets;

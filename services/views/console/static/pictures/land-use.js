@@ -11,7 +11,10 @@ const FAINTEST = 0.01;
 const SMALLEST_PX = 5;
 const SHARE_IN_FULL_COLOUR = 0.4;
 
-/** `sampled` is the number of animals read, if that is not all. */
+/**
+ * `sampled` is the number of animals read, if that is not all.
+ * @param {Kind} kind @param {Cells} cells @param {Ground} ground @param {Zone[]} zones @param {number} [sampled]
+ */
 export function landUse(kind, cells, ground, zones, sampled) {
   if (!cells) return null;
   const maps = [];
@@ -19,6 +22,7 @@ export function landUse(kind, cells, ground, zones, sampled) {
     const hours = cells.hours[index];
     const most = fullColourAt(hours);
     if (!most) return null;
+    /** @type {Paint} */
     const paint = (pen, view) => {
       paintZones(pen, view, zones, { faint: true });
       pen.fillStyle = category.colour;
@@ -52,12 +56,16 @@ export function landUse(kind, cells, ground, zones, sampled) {
   return card({ title: "Use of the area", note }, h(".thirds.land-use", panels));
 }
 
-/** The busiest cells share the full colour, so that one trough does not wash out the rest. */
+/**
+ * The busiest cells share the full colour, so that one trough does not wash out the rest.
+ * @param {number[]} hours
+ */
 function fullColourAt(hours) {
   let left = SHARE_IN_FULL_COLOUR * hours.reduce((sum, spent) => sum + spent, 0);
   return [...hours].sort((one, other) => other - one).find((spent) => (left -= spent) <= 0);
 }
 
+/** @param {Cells} cells @param {number} cell @param {View} view @returns {[number, number, number, number]} */
 function boxOf(cells, cell, view) {
   const [top, bottom] = [0.5, -0.5].map((side) => view.y(cells.lat[cell] + side * cells.height));
   const width = (cells.width * view.world) / 360;
@@ -65,6 +73,7 @@ function boxOf(cells, cell, view) {
   return [view.x(cells.lon[cell]) - wide / 2, (top + bottom - high) / 2, wide, high];
 }
 
+/** @param {L.Map[]} maps */
 function moveTogether(maps) {
   let following = false;
   for (const leader of maps) {

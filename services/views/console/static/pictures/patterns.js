@@ -9,6 +9,7 @@ import { card, empty } from "../page/parts.js";
 
 const SEASONAL_STAY_DAYS = 2;
 
+/** @param {Patterns} found @param {Ground} ground @param {Zone[]} zones */
 export function patternsPicture({ routes, patterns, capped }, ground, zones) {
   if (!routes.length) {
     return card(
@@ -17,6 +18,7 @@ export function patternsPicture({ routes, patterns, capped }, ground, zones) {
     );
   }
   let chosen = routes[0];
+  /** @type {Paint} */
   const paint = (pen, view) => {
     paintZones(pen, view, zones, { faint: true });
     for (const route of routes) if (route.headline && route !== chosen) paintFaintRoute(pen, view, route);
@@ -37,9 +39,10 @@ export function patternsPicture({ routes, patterns, capped }, ground, zones) {
     ),
   );
 
+  /** @param {Route} route */
   function choose(route) {
     chosen = route;
-    buttons.forEach((each, index) => each.setAttribute("aria-pressed", routes[index] === route));
+    for (const [index, each] of buttons.entries()) each.setAttribute("aria-pressed", String(routes[index] === route));
     fill(stages, route.stages.map(describe));
     const more = route.animals - route.names.length;
     members.textContent = `Followed by ${route.names.join(", ")}${more ? ` and ${number(more)} more` : ""}.`;
@@ -56,11 +59,13 @@ export function patternsPicture({ routes, patterns, capped }, ground, zones) {
   return card({ title: "Patterns", note }, h(".patterns", h(".entries", buttons), map.element), stages, members);
 }
 
+/** @param {Route} route */
 function titleOf({ headline, rank, route }) {
   if (headline) return `Route ${rank}`;
   return route === null ? `Pattern ${rank}` : `Variant of route ${route}`;
 }
 
+/** @param {RouteStage} stage */
 function describe(stage) {
   const range = [stage.min_stay_days, stage.max_stay_days].map((days) => duration(days * DAY)).join(" to ");
   const arrival =

@@ -11,10 +11,15 @@ import { button, card, choice } from "../page/parts.js";
 
 const [PLAY_MS, FRAME_MS] = [20_000, 40];
 
-/** `update(story, zones)` keeps the view and the slider's time; a slider that is at the end stays there. */
+/**
+ * `update(story, zones)` keeps the view and the slider's time; a slider that is at the end stays there.
+ * @param {Ground} ground @param {Abilities} abilities
+ */
 export function trackPicture(ground, abilities) {
   const shown = { index: 0, kind: abilities.kinds[0], gap: 0, raw: true };
-  let [story, zones, lanes, player] = [null, [], null, 0];
+  let /** @type {Timeline | null} */ story = null;
+  let [zones, lanes, player] = [[], null, 0];
+  /** @type {Paint} */
   const paint = (pen, view) => {
     paintZones(pen, view, zones);
     if (story) paintTrack(pen, view, story.track, shown);
@@ -70,6 +75,7 @@ export function trackPicture(ground, abilities) {
     [player, play.textContent] = [0, "Play"];
   }
 
+  /** @param {Timeline} newStory @param {Zone[]} newZones */
   function update(newStory, newZones) {
     const time = story && +slider.value < story.until ? +slider.value : newStory.until;
     const { track, fixes, outliers, since, until } = newStory;

@@ -10,10 +10,12 @@ import { animalBudget } from "../pictures/budgets.js";
 import { trackPicture } from "../pictures/track.js";
 import { unpack } from "./unpack.js";
 
+/** @param {ReportData} data @param {Ground} ground @param {Zone[]} zones */
 export async function animalSection({ animals, abilities, counts, kinds }, ground, zones) {
   const [kind] = abilities.kinds;
   const pictures = h(".stack");
 
+  /** @param {ReportAnimal} animal */
   async function show(animal) {
     const heading = h("h2.animal-name", animal.name);
     if (!animal.story) {
@@ -37,6 +39,7 @@ export async function animalSection({ animals, abilities, counts, kinds }, groun
     text: (animal) => number(animal[field]),
     order: (animal) => animal[field],
   });
+  /** @type {Column<ReportAnimal>[]} */
   const columns = [
     {
       title: "Animal",

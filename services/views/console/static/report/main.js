@@ -17,6 +17,7 @@ import { unpack } from "./unpack.js";
 const LEAST_COAST_DETAIL = 60;
 const TRACK_COLOURS = ["#4477aa", "#ee6677", "#228833", "#aa3377", "#ccbb44", "#66ccee"];
 
+/** @type {ReportData | null} */
 const data = JSON.parse(document.getElementById("data").textContent);
 const main = document.body.appendChild(h("main.page"));
 fill(
@@ -31,6 +32,7 @@ addEventListener("afterprint", () => (main.style.width = ""));
 
 async function sections() {
   const { counts, abilities, since, until } = data;
+  /** @type {ReportMaps} */
   const maps = await unpack(data.maps);
   const ground = { coast: (box) => coastFor(box, maps.coasts) };
   const [kind] = abilities.kinds;
@@ -64,14 +66,19 @@ async function sections() {
   ];
 }
 
-/** Shores that would be drawn far coarser than the map are left out, since they would put animals on the wrong side. */
+/**
+ * Shores that would be drawn far coarser than the map are left out, since they would put animals on the wrong side.
+ * @param {Box} box @param {Coast[]} coasts
+ */
 function coastFor([west, south, east, north], coasts) {
   const covers = ({ box }) => box[0] <= west && box[1] <= south && box[2] >= east && box[3] >= north;
   const best = coasts.find(covers) ?? coasts.at(-1);
   return best?.true_to < (east - west) / LEAST_COAST_DETAIL ? best : null;
 }
 
+/** @param {ReportMaps} maps @param {Ground} ground */
 function overview({ tracks, zones }, ground) {
+  /** @type {Paint} */
   const paint = (pen, view) => {
     paintZones(pen, view, zones);
     tracks.forEach(({ lon, lat }, index) => {

@@ -13,6 +13,7 @@ import { onChange, poll } from "../polling.js";
 
 const POPULATION_MS = 2 * MINUTE;
 
+/** @param {Context} context */
 export function animalPage(context) {
   const { api, population, herd, ground, link, subject, admin, signal } = context;
   const [facts, actions, open, past, tracks, budgets] = [
@@ -119,9 +120,10 @@ export function animalPage(context) {
   );
 }
 
+/** @param {AnimalDetails} details @param {number} now */
 function describe({ animal, group, fate, attributes, devices, last_heard: heard }, now) {
   return [
-    heard ? `Heard ${duration(now - new Date(heard))} ago` : "Never heard",
+    heard ? `Heard ${duration(now - Date.parse(heard))} ago` : "Never heard",
     group && `group ${group}`,
     ...devices.filter((device) => device !== animal).map((device) => `collar ${device}`),
     fate && `${fate.fate} ${moment(fate.time)}`,
@@ -131,6 +133,7 @@ function describe({ animal, group, fate, attributes, devices, last_heard: heard 
     .join(" · ");
 }
 
+/** @param {Context} context */
 function editName(context) {
   const submit = async ({ name }) => {
     const message = await rename(context, context.subject, name);
@@ -147,6 +150,7 @@ function editName(context) {
   );
 }
 
+/** @param {Context} context @param {AnimalDetails} details */
 function editCollar(context, { devices }) {
   const submit = async (values) => {
     const message = await assignCollar(context, values, devices.includes(values.device) ? context.subject : null);
@@ -159,6 +163,7 @@ function editCollar(context, { devices }) {
   );
 }
 
+/** @param {Context} context @param {AnimalDetails} details @param {() => unknown} saved */
 function edit(context, { group, attributes, fate }, saved) {
   const { api, herd, subject } = context;
   const submit = async (values) => {
@@ -196,6 +201,7 @@ function edit(context, { group, attributes, fate }, saved) {
   );
 }
 
+/** @param {Context} context */
 function remove({ api, herd, link, subject }) {
   const submit = async () => {
     await api.send("DELETE", "animals", undefined, { animal: subject });

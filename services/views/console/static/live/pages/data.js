@@ -10,6 +10,7 @@ import { onChange, poll } from "../polling.js";
 
 const ZONE_FILE = /\.(geojson|kml|kmz|zip)$/i;
 
+/** @param {Context} context */
 export function dataPage(context) {
   const { admin } = context;
   const { element: worn, refresh } = deployments(context);
@@ -32,6 +33,7 @@ export function dataPage(context) {
   );
 }
 
+/** @param {Context} context */
 function upload({ api, herd, link }) {
   const outcome = h(".stack", { role: "status" });
   const submit = async ({ file, ...options }, element) => {
@@ -80,6 +82,7 @@ function upload({ api, herd, link }) {
   );
 }
 
+/** @param {Context} context */
 function exporting({ api, population }) {
   async function download(path, query, name) {
     const href = URL.createObjectURL(await api.file(path, query));
@@ -102,6 +105,7 @@ function exporting({ api, population }) {
   );
 }
 
+/** @param {Context} context */
 function deployments({ api, link, signal }) {
   const time = (title, name, open) => ({
     title,
@@ -109,6 +113,7 @@ function deployments({ api, link, signal }) {
     text: (each) => (each[name] ? moment(each[name]) : open),
     order: (each) => +new Date(each[name]),
   });
+  /** @type {Column<Deployment>[]} */
   const columns = [
     { title: "Collar", width: "3fr", text: (each) => each.device },
     {

@@ -6,6 +6,7 @@ import { card, empty, figures, table } from "../../page/parts.js";
 import { sentence } from "../forms.js";
 import { onChange, poll } from "../polling.js";
 
+/** @param {Context} context */
 export function healthPage({ api, service, population, herd, signal }) {
   const [summary, feeds, lag, messages, rejected] = Array.from({ length: 5 }, () => h(".stack"));
   const part = (holder, build) => onChange((content) => fill(holder, build(content)));
@@ -37,6 +38,7 @@ export function healthPage({ api, service, population, herd, signal }) {
   return h(".page", h("h1", "Health"), summary, h(".halves", h(".stack", feeds, messages), lag), rejected);
 }
 
+/** @param {Status} status @param {Health} health @param {Herd} herd @param {number} quietAfter */
 function summaryCard({ backlog, feeds, receivers }, { failing, rejected, unsent }, herd, quietAfter) {
   const troubled = [...failing, ...[...feeds, ...receivers].filter((each) => each.problem).map((each) => each.name)];
   const tracked = herd.animals.filter((animal) => !animal.fate && animal.heard !== null);
@@ -60,6 +62,7 @@ function summaryCard({ backlog, feeds, receivers }, { failing, rejected, unsent 
   );
 }
 
+/** @param {TaskReport[]} listed */
 function duties(listed) {
   const state = ({ problem }) => (problem ? h("span.problem", `✗ ${problem}`) : "✓ Working");
   return table(
@@ -68,6 +71,7 @@ function duties(listed) {
   );
 }
 
+/** @param {TaskReport[]} feeds */
 function feedsCard(feeds) {
   const none = empty(
     "No feed is polled or subscribed to",
@@ -78,6 +82,7 @@ function feedsCard(feeds) {
   return card({ title: "Feeds" }, feeds.length ? duties(feeds) : none);
 }
 
+/** @param {Health["stages"]} stages */
 function lagCard(stages) {
   if (!stages) return card({ title: "Lag" }, empty("Not shown to this token", "The stages serve all populations."));
   const count = (value) => h(value ? "strong" : "span.note", number(value));
@@ -88,6 +93,7 @@ function lagCard(stages) {
   );
 }
 
+/** @param {[TaskReport[], Health["letters"], number]} content */
 function messagesCard([receivers, letters, unsent]) {
   const entry = ({ title, receiver, written, attempts, problem }) =>
     h(
@@ -108,6 +114,7 @@ function messagesCard([receivers, letters, unsent]) {
   );
 }
 
+/** @param {[Health["causes"], Health["rejections"]]} content */
 function rejectedCard([causes, rejections]) {
   if (!causes.length)
     return card(

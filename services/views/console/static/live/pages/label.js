@@ -14,6 +14,7 @@ const MOST_OFFERED = 24;
 const EAGER_MS = 20 * SECOND;
 const WAITING = -2;
 
+/** @param {Context} context */
 export function labelPage(context) {
   const { api, admin, signal } = context;
   const [score, newest] = [h(".stack"), h(".stack")];
@@ -37,6 +38,7 @@ export function labelPage(context) {
   return h(".page", h(".halves", admin ? recorder(context, acted) : cannot, score), newest);
 }
 
+/** @param {Context} context @param {() => unknown} recorded */
 function recorder({ api, herd, subject, signal }, recorded) {
   let chosen = subject;
   const search = h("input", {
@@ -65,8 +67,11 @@ function recorder({ api, herd, subject, signal }, recorded) {
   });
   const showOffered = onChange(([names, more]) => {
     const offer = (name) => {
-      const element = button(name, () => refresh((chosen = name)));
-      element.setAttribute("aria-pressed", name === chosen);
+      const element = button(name, () => {
+        chosen = name;
+        refresh();
+      });
+      element.setAttribute("aria-pressed", String(name === chosen));
       return element;
     };
     fill(
@@ -96,6 +101,7 @@ function recorder({ api, herd, subject, signal }, recorded) {
   );
 }
 
+/** @param {Agreement} agreement */
 function scoreCard({ labels, scored, right, curve, run, confusion, model, least_examples: least }) {
   const learning = model
     ? `Model ${model.version} has learned from ${counted(model.examples, "labelled interval")}, and has ${percent(model.trust)} of the say.`
@@ -127,6 +133,7 @@ function scoreCard({ labels, scored, right, curve, run, confusion, model, least_
   );
 }
 
+/** @param {Context} context @param {Agreement["newest"]} labels @param {() => unknown} changed */
 function newestCard({ api, admin, link }, labels, changed) {
   const entry = ({ animal, time, behaviour, guess }) => {
     const takeBack = async () => {

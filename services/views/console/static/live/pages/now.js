@@ -15,6 +15,7 @@ import { onChange, poll } from "../polling.js";
 
 const MOST_LISTED_ALERTS = 50;
 
+/** @param {Context} context */
 export function nowPage(context) {
   const { api, population, herd, link, admin, signal } = context;
   const ways = colourings(population, herd);
@@ -114,6 +115,7 @@ export function nowPage(context) {
   );
 }
 
+/** @param {Context} context @param {Colouring} colouring @returns {Column<Animal>[]} */
 function columns({ herd, link, population }, colouring) {
   const age = (animal) => (animal.time === null ? Number.MAX_SAFE_INTEGER : herd.now() - animal.time);
   const name = (animal) => h("a", { href: link("animal", animal.name), title: animal.name }, animal.name);
@@ -135,6 +137,7 @@ function columns({ herd, link, population }, colouring) {
   ].filter(Boolean);
 }
 
+/** @param {Context} context */
 function firstSteps({ admin, link }) {
   const upload = admin && [", or ", h("a", { href: link("data") }, "upload a file")];
   return empty(

@@ -10,6 +10,7 @@ import { sentence } from "../forms.js";
 import { aheadMinutes, lengthChoice, usualLength } from "../periods.js";
 import { poll } from "../polling.js";
 
+/** @param {Context} context */
 export function populationPage({ api, population, ground, signal }) {
   const [facts, patterns, pictures] = [h("p.note", "Reading…"), h(".stack"), h(".stack")];
   let last = usualLength(population);
@@ -38,10 +39,11 @@ export function populationPage({ api, population, ground, signal }) {
 
   const readPictures = part(pictures, async () => {
     const { animals, kinds } = await api.get("pictures/population", { last, ahead_minutes: aheadMinutes() }, signal);
-    const [first] = Object.keys(kinds);
+    const found = /** @type {Kind[]} */ (Object.keys(kinds));
+    const [first] = found;
     facts.textContent =
       counted(animals, "animal") + (first ? ` · ${period(kinds[first].since, kinds[first].until)}` : "");
-    const [main, ...others] = Object.entries(kinds).map(([kind, own]) => populationBudget(kind, own));
+    const [main, ...others] = found.map((kind) => populationBudget(kind, kinds[kind]));
     const why = population.kinds.length
       ? "They come once the first estimates are final."
       : "This profile gives neither behaviour nor states.";
@@ -64,7 +66,14 @@ export function populationPage({ api, population, ground, signal }) {
     last = length;
     readPictures();
   });
-  const refresh = button("Refresh", () => [readPictures, readPatterns].forEach((read) => read()), "link");
+  const refresh = button(
+    "Refresh",
+    () => {
+      readPictures();
+      readPatterns();
+    },
+    "link",
+  );
   const parts = population.kinds.includes("behaviour") ? [pictures, patterns] : [patterns, pictures];
   return h(".page", h("header.title", h("div", h("h1", population.name), facts), h(".tools", lengths, refresh)), parts);
 }

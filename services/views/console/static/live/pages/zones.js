@@ -17,6 +17,7 @@ const GRACES = [
   ["1 d", "A day"],
 ];
 
+/** @param {Context} context */
 export function zonesPage(context) {
   const { api, population, herd, admin, signal } = context;
   let [editing, moves] = [null, []];
@@ -51,12 +52,13 @@ export function zonesPage(context) {
     );
   });
 
+  /** @param {Zone} zone */
   function entry(zone) {
     const { name, keep_out: keepOut, group, start, end } = zone.properties;
     const facts = [
       keepOut ? "Keep out" : "Keep in",
       group ?? "all animals",
-      new Date(start) > herd.now() && `from ${moment(start)}`,
+      Date.parse(start) > herd.now() && `from ${moment(start)}`,
       end && `until ${moment(end)}`,
     ];
     const show = h(
@@ -73,6 +75,7 @@ export function zonesPage(context) {
     );
   }
 
+  /** @param {Zone | null} zone */
   function edit(zone) {
     editing = zone;
     const old = zone?.properties;
@@ -134,10 +137,12 @@ export function zonesPage(context) {
   return h(".zoning.beside-map", map.element, h("section.panel", { "aria-label": "Zones" }, overview, editor));
 }
 
+/** @param {Herd} herd @param {Zone} zone */
 function hasOthers(herd, { id, properties: { name } }) {
   return herd.zones.some((zone) => zone.properties.name === name && zone.id !== id);
 }
 
+/** @param {Herd} herd @param {string} [also] */
 function groupOptions(herd, also) {
   return [
     ["", "All animals"],
@@ -145,6 +150,7 @@ function groupOptions(herd, also) {
   ];
 }
 
+/** @param {Move} move */
 function describeMove({ group, zone, start, settled }) {
   return h(
     "div",
@@ -153,6 +159,10 @@ function describeMove({ group, zone, start, settled }) {
   );
 }
 
+/**
+ * @param {Context} context @param {{name: string, kind: string, group: string}} values @param {Outline} geometry
+ * @param {Zone | null} old
+ */
 async function save({ api, herd }, { name, kind, group }, geometry, old) {
   if (!geometry) throw new Error("a zone needs three corners or more");
   if (!old && herd.zones.some((zone) => zone.properties.name === name))
@@ -166,6 +176,7 @@ async function save({ api, herd }, { name, kind, group }, geometry, old) {
   return [`${name} is saved.`, ...notes].join(" ");
 }
 
+/** @param {Context} context @param {Zone} zone */
 function remove({ api, herd }, zone) {
   const { name, start } = zone.properties;
   const submit = async () => {
@@ -173,7 +184,7 @@ function remove({ api, herd }, zone) {
     herd.refresh();
   };
   const effect =
-    new Date(start) > herd.now()
+    Date.parse(start) > herd.now()
       ? `It will not start on ${moment(start)}.`
       : "It ends now. Its past alerts stay as they are.";
   dialog(
@@ -182,6 +193,7 @@ function remove({ api, herd }, zone) {
   );
 }
 
+/** @param {Context} context @param {() => unknown} moved */
 function move({ api, herd }, moved) {
   const paddocks = new Set(herd.zones.filter((zone) => !zone.properties.keep_out).map((zone) => zone.properties.name));
   const submit = async ({ group, zone, grace }) => {
