@@ -1,3 +1,5 @@
+import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,11 +10,38 @@ from tests.support.postgres import Postgres
 from tests.support.service import Service
 
 REAL_TRACKS = Path(__file__).parents[2] / "shared" / "data"
+HEAVY_FIXTURES = {"broker", "browser", "postgres", "real_tracks", "service"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only tests that start no process and are not marked slow")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        sys.addaudithook(skip_at_a_new_process)
+
+
+def skip_at_a_new_process(event, arguments):
+    """An audit hook that skips a test when it starts Python or our command, which its fixtures do not always show."""
+    # The variable is set only while a test runs, so pytest may still start its own workers.
+    starting = event == "subprocess.Popen" and "PYTEST_CURRENT_TEST" in os.environ
+    if starting and Path(arguments[0]).parent == Path(sys.executable).parent:
+        pytest.skip("it starts a process")
+
+
+def is_quick(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    on_a_server = HEAVY_FIXTURES.intersection(item.fixturenames) or parameters.get("store_url") == "postgresql"
+    return not on_a_server and not item.get_closest_marker("slow")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """The tests that need the broker share one, so they stay in one process."""
+def pytest_collection_modifyitems(config, items):
+    """Applies `--quick`, and keeps the tests that share the broker in one process."""
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
     for item in items:
         if "broker" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("broker"))
