@@ -3,6 +3,7 @@ BIN := .venv/bin
 PRODUCT := .venv/product
 READY := .venv/ready
 JS_READY := node_modules/ready
+LEAFLET := services/views/console/leaflet
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 .PHONY: setup product demo kernels quick quick-tests test test-install lint lint-python lint-js bench chaos clean
@@ -57,6 +58,8 @@ lint-python: $(READY)
 lint-js: $(JS_READY)
 	node_modules/.bin/biome check --error-on-warnings
 	node_modules/.bin/tsc
+	cmp node_modules/leaflet/dist/leaflet.js $(LEAFLET)/leaflet.js
+	cmp node_modules/leaflet/dist/leaflet.css $(LEAFLET)/leaflet.css
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.live_service

@@ -18,7 +18,7 @@ def single_page(title: str, entry: str, styles: Sequence[str], data: object, wit
     _gather(entry, modules)
     scripts = {
         'type="importmap"': json.dumps({"imports": {name: _data_url(text) for name, text in modules.items()}}),
-        "": re.sub(r"//# sourceMappingURL.*", "", (assets.LEAFLET / "leaflet.js").read_text(encoding="utf-8")),
+        "": _leaflet_script(),
         'type="module"': f'import "{entry}";',
     }
     sheets = (assets.LEAFLET / "leaflet.css", *(assets.OWN / name for name in styles))
@@ -41,6 +41,12 @@ def single_page(title: str, entry: str, styles: Sequence[str], data: object, wit
             "</body>\n</html>",
         ]
     )
+
+
+def _leaflet_script() -> str:
+    """Leaflet's code under its licence, which must go with every copy."""
+    licence, code = ((assets.LEAFLET / name).read_text(encoding="utf-8") for name in ("LICENSE", "leaflet.js"))
+    return f"/*\n{licence}*/\n" + re.sub(r"//# sourceMappingURL.*", "", code)
 
 
 def _gather(name: str, modules: dict[str, str]) -> None:

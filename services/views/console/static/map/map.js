@@ -5,7 +5,7 @@ import { CLOSEST_COAST_ZOOM, paintBackdrop } from "./backdrop.js";
 import { font } from "./pen.js";
 import { boundsOf, viewOf } from "./view.js";
 
-const COAST_CREDIT = "Shores: GSHHG, Wessel and Smith";
+const COAST_CREDIT = "Shores: GSHHG, Wessel and Smith (LGPL)";
 const CLOSEST_FIT_ZOOM = 17;
 const NAME_PX = 60;
 
