@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,7 +10,8 @@ from tests.support.broker import Broker, need
 from tests.support.postgres import Postgres
 from tests.support.service import Service
 
-REAL_TRACKS = Path(__file__).parents[2] / "shared" / "data"
+ROOT = Path(__file__).parents[1]
+REAL_TRACKS = ROOT.parent / "shared" / "data"
 HEAVY_FIXTURES = {"broker", "browser", "postgres", "real_tracks", "service"}
 
 
@@ -82,6 +84,29 @@ def real_tracks():
     if not REAL_TRACKS.is_dir():
         pytest.skip("other people's tracks are not part of the project, and are not beside it")
     return REAL_TRACKS
+
+
+@pytest.fixture(scope="session")
+def clone(tmp_path_factory):
+    """A clone of the last commit, whose .venv holds what `make demo` installs."""
+    folder = tmp_path_factory.mktemp("user") / "clone"
+    subprocess.run(["git", "clone", "--quiet", ROOT, folder], check=True)
+    # Most of the installed modules are never imported, so compiling them all would only take time.
+    environment = os.environ | {"MAKEFLAGS": "", "PIP_COMPILE": "0"}
+    subprocess.run(["make", "product", f"PYTHON={sys.executable}"], cwd=folder, env=environment, check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def user_environment(clone):
+    """The variables of a user who has activated the clone's .venv, and has no store yet."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ETHOSTREAM_", "MAKE"))}
+    return inherited | {
+        "PATH": f"{clone / '.venv/bin'}{os.pathsep}{os.environ['PATH']}",
+        "ETHOSTREAM_STORE": f"sqlite:///{clone.parent}/store.db",
+        # Outside the package, so that the kernels are compiled once however often it is installed.
+        "NUMBA_CACHE_DIR": str(clone.parent / "kernels"),
+    }
 
 
 OWN_TRACKER = """

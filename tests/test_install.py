@@ -1,8 +1,9 @@
-"""The package as users get it, away from the checkout. Both ways install the last commit."""
+"""The package as users get it, away from the checkout. Every way installs the last commit."""
 
+import re
 import subprocess
 import sys
-import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -13,27 +14,62 @@ pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
 
 
-def test_it_runs_from_a_git_url_and_a_wheel_holds_the_same_files(broker, tmp_path):
-    subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, tmp_path / "clone"], check=True)
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
-    pip = [tmp_path / "env/bin/pip", "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt"]
-    subprocess.run([*pip, f"git+{(tmp_path / 'clone').as_uri()}"], check=True)
+def site_packages(environment):
+    (folder,) = environment.glob("lib/*/site-packages")
+    return folder
 
-    (wheel,), (installed,) = tmp_path.glob("*.whl"), tmp_path.glob("env/lib/*/site-packages/ethostream")
-    with zipfile.ZipFile(wheel) as archive:
-        packed = {name: archive.read(name) for name in archive.namelist() if name.startswith("ethostream/")}
-    files = (path for path in installed.rglob("*") if path.is_file())
-    assert packed == {str(path.relative_to(installed.parent)): path.read_bytes() for path in files}
 
-    static = tmp_path / "clone/services/views/console/static"
-    for path in static.rglob("*.*"):
-        assert f"ethostream/services/views/console/static/{path.relative_to(static)}" in packed
+def installed(environment):
+    found = distributions(path=[str(site_packages(environment))])
+    return {normalised(each.name): each.version for each in found}
 
-    options = {"command": tmp_path / "env/bin/ethostream", "cwd": tmp_path}
+
+def normalised(name):
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def wheel(clone, folder):
+    """It is built from the source archive, so a file that either one lacks is missed."""
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, clone], check=True)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+def git_url(clone, _):
+    return f"git+{clone.as_uri()}"
+
+
+def test_the_demo_installs_no_developers_tool(clone):
+    names = installed(clone / ".venv")
+    assert "numba" in names
+    assert not {"mypy", "playwright", "pytest", "ruff"} & names.keys()
+
+
+def test_all_that_is_installed_is_pinned(clone):
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = {normalised(name): version for name, _, version in (line.partition("==") for line in lines)}
+    for environment in (clone / ".venv", Path(sys.prefix)):
+        unpinned = {name for name, version in installed(environment).items() if pins.get(name) != version}
+        assert unpinned <= {"ethostream", "pip", "setuptools"}
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_it_runs_outside_the_checkout(source, clone, user_environment, broker, tmp_path):
+    pip = [clone / ".venv/bin/pip", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "uninstall", "--yes", "ethostream"], check=True)
+    subprocess.run([*pip, "install", "--no-compile", source(clone, tmp_path)], check=True)
+
+    package = site_packages(clone / ".venv") / "ethostream"
+    listed = ["git", "ls-files", "models", "services", "streams", ":!*.d.ts"]
+    for name in subprocess.check_output(listed, cwd=clone, text=True).splitlines():
+        assert (package / name).read_bytes() == (clone / name).read_bytes(), name
+
+    options = {"command": clone / ".venv/bin/ethostream", "cwd": tmp_path, "env": user_environment}
     succeeds("simulate", "cattle", "--animals", 4, "--days", 1, "--out", "herd", **options)
     run = ("run", "herd/fixes.csv", "herd/labels.csv", "--profile", "cattle", "--out")
     succeeds(*run, "embedded", **options)
-    succeeds(*run, "kafka", "--kafka", broker.address, **options)
-    assert len(read_csv(tmp_path / "kafka/positions.csv")) == len(read_csv(tmp_path / "herd/fixes.csv"))
-    assert contents(tmp_path / "kafka") == contents(tmp_path / "embedded")
+    assert len(read_csv(tmp_path / "embedded/positions.csv")) == len(read_csv(tmp_path / "herd/fixes.csv"))
+    # The two hold the same files, so one run on Kafka speaks for both.
+    if source is wheel:
+        succeeds(*run, "kafka", "--kafka", broker.address, **options)
+        assert contents(tmp_path / "kafka") == contents(tmp_path / "embedded")
