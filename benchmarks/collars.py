@@ -12,11 +12,9 @@ import polars as pl
 from sqlalchemy import select
 
 from benchmarks.fleet import Fleet
-from ethostream.services.pipeline.names import SMOOTHER
-from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.smoother import POSITIONS, SMOOTHER
 from ethostream.streams.core.rows import Rows
-from ethostream.streams.store.alert_tables import alerts
-from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.schema import alerts
 from ethostream.streams.store.sql_arrays import among
 from tests.support.service import Population
 
@@ -79,10 +77,10 @@ class Collars:
     def _look(self, requests: list[Request], seen: np.ndarray, awaited: np.ndarray) -> None:
         unplaced, unalerted = (np.flatnonzero(row).tolist() for row in awaited)
         with self.population.service.store.reading() as db:
-            latest = Progress(db, self.number, SMOOTHER).latest(POSITIONS, [requests[at].probe for at in unplaced])
-            probes = among(db, alerts.c.animal, [requests[at].probe for at in unalerted])
+            latest = db.population(self.number).latest(SMOOTHER, POSITIONS, [requests[at].probe for at in unplaced])
+            probes = among(db.connection, alerts.c.animal, [requests[at].probe for at in unalerted])
             own = (alerts.c.population == self.number, alerts.c.kind == "battery")
-            alerted = set(db.scalars(select(alerts.c.animal).where(*own, probes)))
+            alerted = set(db.connection.scalars(select(alerts.c.animal).where(*own, probes)))
         placed, now = dict(latest[["animal", "time"]].tolist()), time.monotonic()
         seen[0, [at for at in unplaced if placed.get(requests[at].probe, 0) >= requests[at].time]] = now
         seen[1, [at for at in unalerted if requests[at].probe in alerted]] = now

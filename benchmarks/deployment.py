@@ -11,7 +11,9 @@ from pathlib import Path
 from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks import processes
-from ethostream.services.pipeline.names import HERD, PATTERNS, PUBLISHER
+from ethostream.services.pipeline.alerts.herd_job import HERD
+from ethostream.services.pipeline.patterns.patterns_job import PATTERNS
+from ethostream.services.pipeline.topology import PUBLISHER
 from tests.support.broker import Broker
 from tests.support.postgres import Postgres
 from tests.support.service import Service

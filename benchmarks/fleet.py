@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
-from sqlalchemy import Connection
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base.choices import Species
@@ -17,8 +16,9 @@ from ethostream.streams.core.messages import Envelope
 from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import EARLIEST, Rows, join, key_of
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, schema
-from ethostream.streams.store.database import upsert
+from ethostream.streams.store import schema
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.upsert import upsert
 
 HERD = 100
 FARMS_A_ROW, FARM_DEG = 40, 0.05
@@ -39,16 +39,17 @@ class Fleet:
         self.names_by_key = dict(zip(self.keys.tolist(), self.names, strict=True))
         self.labels = join([LABELS.blank(), *(self._labels_of(cow, track) for cow, track in enumerate(herd.tracks))])
 
-    def enrol(self, db: Connection, population: int) -> None:
+    def enrol(self, population: PopulationStore) -> None:
         """Each herd is a group, with a fence."""
-        catalogue.add_names(db, population, self.names)
-        members = np.column_stack([self.keys, self.farms]).tolist()
-        upsert(db, schema.memberships, [(population, key, EARLIEST, f"farm-{farm}") for key, farm in members])
+        population.names.add(self.names)
+        # In bulk, since a fleet may have a million members.
+        members = {"animal": self.keys.tolist(), "group_name": [f"farm-{farm}" for farm in self.farms.tolist()]}
+        upsert(population.animals.db, schema.memberships, {"population": population.id, "start": EARLIEST}, members)
         fences = []
         for farm in range(self.farms.max() + 1):
             centre = shapely.Point(np.add(FARM, self._shift(farm)))
             fences.append(Zone(f"farm-{farm}", centre.buffer(0.4 * FARM_DEG), group=f"farm-{farm}"))
-        zones.add(db, population, fences, EARLIEST)
+        zones.add(population, fences, EARLIEST)
 
     def fixes(self, minute: int, collars: slice = slice(None)) -> Rows:
         fixes, numbers = self.tracks[minute][self.cows[collars]], np.arange(len(self.keys))[collars]

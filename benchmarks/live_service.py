@@ -19,7 +19,6 @@ from ethostream.services.base import clock
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import join
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, queue
 from ethostream.streams.store.write_locks import WriteLock
 
 COLLARS = {"embedded": 150_000, "Kafka": 50_000}
@@ -39,8 +38,8 @@ def main(kafka: bool, collars: int, history: int, minutes: int, batch: int, minu
         service = deployment.service
         population = service.population("fleet")
         with service.store.writing() as db:
-            number = catalogue.population_ids(db)["fleet"]
-            fleet.enrol(db, number)
+            number = db.population_ids()["fleet"]
+            fleet.enrol(db.population(number))
         player, started = Collars(fleet, population, number, batch, history), time.monotonic()
         import_history(deployment, player)
         tell(f"{history} minutes of history took {time.monotonic() - started:.0f} s to import")
@@ -89,10 +88,10 @@ def import_history(deployment: Deployment, player: Collars) -> None:
         envelopes = list(fleet.envelopes(player.number, fixes))
         deployment.wait_for_stages(at_most=2 * len(envelopes))
         with service.store.writing(WriteLock.BESIDE_LANES) as db:
-            queue.put(db, envelopes)
+            db.queue.put(envelopes)
     labels = fleet.labels[fleet.labels["end"] < fleet.start + player.first_minute * MINUTE]
     with service.store.writing(WriteLock.BESIDE_LANES) as db:
-        queue.put(db, routing.deliveries(player.number, LABELS, labels, {}, partitions=1))
+        db.queue.put(routing.deliveries(player.number, LABELS, labels, {}, partitions=1))
     deployment.wait_for_stages()
 
 

@@ -21,12 +21,10 @@ from benchmarks import processes
 from benchmarks.bars import ABOUT_TEN_TIMES, judge, tell
 from benchmarks.fleet import DAWN, Fleet
 from benchmarks.yardstick import filterpy_step_s
-from ethostream.services.pipeline.names import JOBS, STAGES
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import JOBS, STAGES, TOPOLOGY, plan_for
 from ethostream.services.profiles import load_profile
 from ethostream.services.server.warmup import warm_up
 from ethostream.streams.engines.embedded import EmbeddedEngine
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
 FIXES_A_BATCH = 1000
@@ -37,10 +35,10 @@ class Feed:
     def __init__(self, store: Store, animals: int, minutes: int) -> None:
         self.store, self.fleet, self.minute = store, Fleet(animals, DAWN, minutes), 0
         with store.writing() as db:
-            self.population = catalogue.add_population(db, "fleet", load_profile("cattle").model_dump_json())
-            self.fleet.enrol(db, self.population)
-            self.plan = plan_for(catalogue.load_population(db, self.population))
-        self.engine = EmbeddedEngine(store, plan_for, STAGES)
+            self.population = db.add_population("fleet", load_profile("cattle").model_dump_json()).id
+            self.fleet.enrol(db.population(self.population))
+            self.plan = plan_for(db.population(self.population).config())
+        self.engine = EmbeddedEngine(store, TOPOLOGY)
 
     def next_minute(self) -> Counter[str]:
         """Seconds a fix, by stage."""
@@ -61,7 +59,7 @@ class Feed:
 
     def restart(self) -> float:
         """Seconds an animal, for its next fix once all that was in memory is lost."""
-        self.engine = EmbeddedEngine(self.store, plan_for, STAGES)
+        self.engine = EmbeddedEngine(self.store, TOPOLOGY)
         return self.next_minute().total()
 
 

@@ -18,7 +18,7 @@ from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.species import simulate
 from ethostream.services.views import report
 from ethostream.services.views.chart_data import present, recent
@@ -41,7 +41,7 @@ def of_report(folder: Path, animals: int = 24, days: int = 30) -> None:
     herd = simulate(Species.CATTLE, animals=animals, days=days)
     pipeline = Pipeline(folder / "store.db", load_profile("cattle"), herd.names.values()).feed(herd.records)
     with pipeline.store.reading() as db:
-        source = Results(db, pipeline.population)
+        source = StoredResults(db.population(pipeline.population))
         results = {name: content for part in PARTS for name, content in part.files(source).items()}
         timed(f"report.html for {len(source.rows(POSITIONS)):,} fixes", lambda: report.page(source, results))
 
@@ -62,9 +62,9 @@ def of_console(folder: Path, animals: int = 10_000) -> None:
     now, week = clock.now(), recent.Window(7 * DAY, None, 0)
     pipeline, newest = large_herd(folder / "store.db", animals, now)
     with pipeline.store.reading() as db:
-        turn = present.snapshot(Results(db, pipeline.population), 0, now)["turn"]
+        turn = present.snapshot(StoredResults(db.population(pipeline.population)), 0, now)["turn"]
     pipeline.feed({FIXES.name: newest[: round(animals * MOVING_SHARE)]}, now)
-    requests: dict[str, Callable[[Results], object]] = {
+    requests: dict[str, Callable[[StoredResults], object]] = {
         f"All {animals:,} animals": lambda source: present.snapshot(source, 0, now),
         "A second's changes": lambda source: present.snapshot(source, turn, now),
         "An animal": lambda source: recent.animal(source, "cow-0", week, now),
@@ -72,7 +72,7 @@ def of_console(folder: Path, animals: int = 10_000) -> None:
     }
     with pipeline.store.reading() as db:
         for what, answer in requests.items():
-            timed(what, lambda answer=answer: answer(Results(db, pipeline.population)))
+            timed(what, lambda answer=answer: answer(StoredResults(db.population(pipeline.population))))
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ from ethostream.services.base.choices import Species
 from ethostream.services.inputs.files.reader import read_files
 from ethostream.services.learning.state_sample import sample_records
 from ethostream.services.learning.states import fit_sample, verdict, with_spells, with_upstream
-from ethostream.services.pipeline.names import TRACKER
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import plan_for
+from ethostream.services.pipeline.tracker import TRACKER
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
+from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.rows import EARLIEST, Rows
-from ethostream.streams.core.stage import ModelVersion, Population, run_whole
+from ethostream.streams.core.stage import run_whole
 
 
 @contextmanager
@@ -32,10 +33,10 @@ def timed(title: str) -> Iterator[None]:
 
 def fit_and_filter(records: dict[str, Rows]) -> str:
     profile = load_profile("seal-haulout")
-    population = Population(1, "seals", profile.model_dump_json(), {})
+    population = PopulationConfig(1, "seals", profile.model_dump_json(), {})
     found = fit_sample(population, sample_records(records, profile.tracker.step), profile.tracker)
     versions = {TRACKER: [ModelVersion(1, EARLIEST, found.model.model_dump_json())]} if found.model else {}
-    stage = plan_for(Population(1, "seals", population.profile, versions)).stages[TRACKER]
+    stage = plan_for(PopulationConfig(1, "seals", population.profile, versions)).stages[TRACKER]
     streams = with_spells(with_upstream(population, records), profile.tracker)
     steps = run_whole(stage, streams[stage.source.name], streams)
     return f"{verdict(found)} It took {found.sweeps:,} sweeps a chain, and {len(steps):,} steps were filtered."
@@ -43,7 +44,7 @@ def fit_and_filter(records: dict[str, Rows]) -> str:
 
 def filter_cost(name: str, species: Species, yardstick_s: float) -> str:
     profile = load_profile(name)
-    population = Population(1, name, profile.model_dump_json(), {})
+    population = PopulationConfig(1, name, profile.model_dump_json(), {})
     stage, streams = plan_for(population).stages[TRACKER], with_upstream(population, simulate(species).records)
     source = streams[stage.source.name]
     run_whole(stage, source[:100], streams)

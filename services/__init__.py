@@ -1,1 +1,1 @@
-"""What runs: the stages, the readers, the simulator and the command line."""
+"""What runs: the pipeline, its inputs and results, the server and the command line. `.importlinter` has the layers."""

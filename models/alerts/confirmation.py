@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ethostream.models.alerts.episodes import OPEN, OVER_FENCE, RUNNING, Episode
-from ethostream.models.alerts.parameters import FENCE, HIGH_ACTIVITY, KINDS, AlertParameters
+from ethostream.models.alerts.episodes import OPEN, Episode
+from ethostream.models.alerts.kinds import FENCE, HIGH_ACTIVITY, KIND_NAMES, OVER_FENCE, RUNNING
+from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.reasons import reason_for
 from ethostream.models.compiled import Array
 from ethostream.models.parameters import MINUTE
@@ -19,12 +20,14 @@ TOGETHER_WITHIN = 30 * MINUTE
 def episodes_of(
     transitions: Array, groups: Array, sizes: Mapping[int, int], zones: Mapping[int, str], parameters: AlertParameters
 ) -> list[Episode]:
-    """`groups` gives the animal's group at each transition, and `sizes` the animals in each group."""
+    """The alerts in these transitions. `groups` has the animal's group at each, and `sizes` each group's size."""
     closings, found = _closings(transitions), []
-    for index in np.flatnonzero(transitions["opens"] & (transitions["signal"] < len(KINDS))).tolist():
+    for index in np.flatnonzero(transitions["opens"] & np.isin(transitions["signal"], list(KIND_NAMES))).tolist():
         row = transitions[index]
         kind = int(row["signal"])
-        found.append(_episode(row, kind, row["time"], closings[index], reason_for(row, zones), KINDS[kind], parameters))
+        found.append(
+            _episode(row, kind, row["time"], closings[index], reason_for(row, zones), KIND_NAMES[kind], parameters)
+        )
 
     for group in np.unique(groups).tolist():
         opens = transitions["opens"] & (groups == group)
@@ -54,7 +57,7 @@ def _episode(
 
 
 def _closings(transitions: Array) -> Array:
-    """For each transition, the time of the animal's next one of the same signal."""
+    """The time of each transition's next one, of the same animal and signal."""
     order = np.lexsort((transitions["signal"], transitions["animal"]))
     ordered, closings = transitions[order], np.full(len(order), OPEN)
     same = (ordered["animal"][1:] == ordered["animal"][:-1]) & (ordered["signal"][1:] == ordered["signal"][:-1])
@@ -81,7 +84,7 @@ def _confirmed(transitions: Array, openings: Array, needed: int) -> Iterator[tup
 
 
 def _merged(episodes: list[Episode]) -> list[Episode]:
-    """One animal's episodes of one kind that overlap are one, with the earliest's reason."""
+    """Merge an animal's episodes of one kind that overlap, with the earliest's reason."""
     merged: list[Episode] = []
     for episode in sorted(episodes, key=lambda each: (*each[:4], each.reason)):
         if merged and merged[-1][:2] == episode[:2] and episode.opened < merged[-1].closed:

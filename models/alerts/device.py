@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.alerts.parameters import BATTERY, SILENT
+from ethostream.models.alerts.kinds import BATTERY, SILENT
 from ethostream.models.alerts.signals import switch
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.parameters import HOUR, MINUTE
@@ -20,7 +20,7 @@ DEVICE = np.dtype([("heard", "i8"), ("gaps", "f4", GAP_CLASSES), ("low_since", "
 
 
 class DeviceSettings(NamedTuple):
-    """An infinite silence, or a negative level, turns a rule off."""
+    """The limits of the rules on devices. An infinite silence, or a negative level, turns a rule off."""
 
     shortest_silence: float
     percent: float
@@ -43,7 +43,7 @@ def patience(device: Record, settings: DeviceSettings) -> tuple[float, float]:
 
 @kernel
 def check_silence(device: Record, place: Record, report: Record, settings: DeviceSettings, out: Array) -> None:
-    """A silence that has ended. One that goes on is known only from a tick."""
+    """Report a silence that has ended. One that goes on is known only from a tick."""
     gap = report["time"] - device["heard"]
     if device["heard"] and gap:
         if gap > settings.shortest_silence and gap > patience(device, settings)[0]:
@@ -60,7 +60,7 @@ def check_silence(device: Record, place: Record, report: Record, settings: Devic
 
 @kernel
 def describe_silence(device: Record, place: Record, settings: DeviceSettings, row: Record) -> None:
-    """The alert that opens if nothing more is heard."""
+    """Write into `row` the alert that opens if nothing more is heard."""
     limit, usual = patience(device, settings)
     row["time"], row["signal"], row["opens"], row["began"] = device["heard"] + int(limit), SILENT, True, device["heard"]
     row["value"] = usual / HOUR if device["gaps"].sum() else np.nan
@@ -69,7 +69,7 @@ def describe_silence(device: Record, place: Record, settings: DeviceSettings, ro
 
 @kernel
 def check_battery(device: Record, place: Record, report: Record, settings: DeviceSettings, out: Array) -> None:
-    """It takes two low readings in a row, as a cold cell sags. A limit in volts is written as a negative one."""
+    """Signal two low readings in a row, as a cold cell sags. A limit in volts is written as a negative one."""
     percent, volts = report["battery_pct"], report["battery_v"]
     by_percent = settings.percent > 0 and 0 <= percent <= 100
     if not by_percent and not (settings.volts > 0 and volts > 0):

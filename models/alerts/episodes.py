@@ -4,14 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.alerts.parameters import KINDS
-
 OPEN = 2**62
 """The closing time of an alert that has not closed."""
 
-# Two hints that are no alerts alone: one fix over a fence, and one animal running at night.
-OVER_FENCE, RUNNING = len(KINDS), len(KINDS) + 1
-SIGNALS = RUNNING + 1
 
 TRANSITION = np.dtype(
     [
@@ -30,6 +25,8 @@ TRANSITION = np.dtype(
 
 
 class Episode(NamedTuple):
+    """One alert of one animal, as the rules give it. Its kind is a code."""
+
     animal: int
     kind: int
     opened: int

@@ -9,13 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.parameters import (
-    HIGH_ACTIVITY,
-    LOW_ACTIVITY,
-    SEPARATED,
-    ActivityParameters,
-    AlertParameters,
-)
+from ethostream.models.alerts.kinds import HIGH_ACTIVITY, LOW_ACTIVITY, SEPARATED
+from ethostream.models.alerts.parameters import ActivityParameters, AlertParameters
 from ethostream.models.alerts.reasons import length_of, time_of
 from ethostream.models.compiled import Array
 from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
@@ -34,7 +29,7 @@ WEIGHTS = (1, 2)
 
 
 def herd_episodes(hours: Array, groups: Array, parameters: AlertParameters) -> Iterator[Episode]:
-    """`groups` gives the animal's group in each of the diary's hours."""
+    """The alerts that the diary's hours show. `groups` has the animal's group in each hour."""
     order = np.argsort(hours["time"], kind="stable")
     for season in np.split(order, np.flatnonzero(np.diff(hours["time"][order]) > MEMORY) + 1) if len(order) else ():
         table = HourTable(hours[season], groups[season])
@@ -46,6 +41,8 @@ def herd_episodes(hours: Array, groups: Array, parameters: AlertParameters) -> I
 
 
 class HourTable:
+    """The diary's hours, with a row for each animal and a column for each hour."""
+
     def __init__(self, hours: Array, groups: Array) -> None:
         self.animals, rows = np.unique(hours["animal"], return_inverse=True)
         self.start = int(hours["time"].min())
@@ -135,13 +132,14 @@ def _separation(table: HourTable, parameters: AlertParameters) -> Iterator[Episo
 
 
 def _median_of_at_least(count: int, values: Array) -> Array:
-    """Along the first axis, else NaN. numpy warns of a slice of NaNs, and no thread can safely silence a warning."""
+    """The median along the first axis where there are so many values, else NaN."""
+    # numpy warns of a slice of NaNs, and no thread can safely silence a warning.
     enough = (~np.isnan(values)).sum(axis=0) >= count
     return np.where(enough, np.nanmedian(np.where(enough, values, 0), axis=0), np.nan)
 
 
 def _over_a_day(values: Array) -> Array:
-    """Summed in a fixed order, so that the result does not depend on where the table starts."""
+    """The sum of the last 24 hours, added in a fixed order so that it does not depend on where the table starts."""
     total = np.zeros_like(values)
     for back in range(24):
         total += _shifted(values, back, 0.0)

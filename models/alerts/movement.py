@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.alerts.episodes import OVER_FENCE, RUNNING
-from ethostream.models.alerts.parameters import FENCE, IMMOBILE
+from ethostream.models.alerts.kinds import FENCE, IMMOBILE, OVER_FENCE, RUNNING
 from ethostream.models.alerts.signals import switch
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.geodesy import distance_m, from_local, to_local
@@ -39,7 +38,7 @@ STILLNESS = np.dtype(
 
 
 class MovementSettings(NamedTuple):
-    """An infinite limit turns a rule off."""
+    """The limits of the rules on movement. An infinite one turns its rule off."""
 
     margin_m: float
     far_m: float
@@ -52,6 +51,7 @@ class MovementSettings(NamedTuple):
 
 @kernel
 def check_fence(crossing: Record, place: Record, report: Record, settings: MovementSettings, out: Array) -> None:
+    """Decide from one fix whether an animal is over a fence, may be, or is back."""
     time, elapsed, breach = report["time"], report["time"] - place["time"], report["breach_m"]
     step = distance_m(place["lon"], place["lat"], report["lon"], report["lat"])
     # An animal keeps its top speed for minutes, not for half an hour.
@@ -84,6 +84,7 @@ def check_fence(crossing: Record, place: Record, report: Record, settings: Movem
 
 @kernel
 def check_running(pace: Record, place: Record, report: Record, settings: MovementSettings, out: Array) -> None:
+    """Hint that an animal is running in the dark."""
     elapsed = report["time"] - pace["time"]
     if elapsed < RUNNING_SPAN:
         return
@@ -99,7 +100,7 @@ def check_running(pace: Record, place: Record, report: Record, settings: Movemen
 def check_stillness(
     stillness: Record, place: Record, report: Record, settings: MovementSettings, work: Array, out: Array
 ) -> None:
-    """Follows the running median of the fixes, which a wild one does not move."""
+    """Signal an animal that is not moving, by the running median of its fixes, which a wild one does not move."""
     slot, count = place["fixes"] % MEDIAN_OF, min(place["fixes"] + 1, MEDIAN_OF)
     stillness["recent"][0, slot], stillness["recent"][1, slot] = report["lon"], report["lat"]
     if not stillness["fixes"]:

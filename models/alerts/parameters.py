@@ -1,19 +1,17 @@
 """What a profile says about alerts. A kind whose table is missing, or `false`, is off."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from ethostream.models.parameters import Duration, Parameters, Positive, Share
 
-Kind = Literal["fence", "immobile", "silent", "battery", "low_activity", "high_activity", "separated", "off_pattern"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-FENCE, IMMOBILE, SILENT, BATTERY, LOW_ACTIVITY, HIGH_ACTIVITY, SEPARATED, OFF_PATTERN = range(len(KINDS))
-
 Ratio = Annotated[float, Field(gt=1)]
 
 
 class FenceParameters(Parameters):
+    """When an animal counts as over a fence."""
+
     margin_m: Positive
     """A fix counts when it is this far over the fence, and further than its own uncertainty."""
     far_m: Positive
@@ -23,6 +21,8 @@ class FenceParameters(Parameters):
 
 
 class ImmobileParameters(Parameters):
+    """When an animal counts as not moving."""
+
     radius_m: Positive
     by_day: Duration
     """This much daylight without moving opens the alert..."""
@@ -31,28 +31,36 @@ class ImmobileParameters(Parameters):
 
 
 class SilentParameters(Parameters):
+    """When a device counts as silent."""
+
     shortest: Duration
-    """However regular the device."""
+    """No shorter silence counts, however regular the device."""
 
 
 class BatteryParameters(Parameters):
+    """When a battery counts as low."""
+
     percent: Annotated[float, Field(ge=0, le=100)] = 15
     volts: Annotated[float, Field(ge=0)] = 0
     """Cells differ too much for a default."""
 
 
 class RunningParameters(Parameters):
+    """When an animal counts as running at night."""
+
     speed_m_s: Positive
 
 
 class ActivityParameters(Parameters):
-    """By which a day must differ, both from the animal's own usual and from the herd's change that day."""
+    """The ratios by which a day must differ, both from the animal's own usual and from the herd's change that day."""
 
     low_ratio: Ratio
     high_ratio: Ratio
 
 
 class SeparatedParameters(Parameters):
+    """When an animal counts as apart from its group."""
+
     least_m: Positive
     ratio: Ratio
     """Times the usual distance between neighbours in its group."""
@@ -60,11 +68,15 @@ class SeparatedParameters(Parameters):
 
 
 class OffPatternParameters(Parameters):
+    """When a stay counts as too long for its place on a route."""
+
     ratio: Ratio
     """Times the longest stay of the others at that stage."""
 
 
 class AlertParameters(Parameters):
+    """The `alerts` table of a profile."""
+
     fence: FenceParameters | None = None
     immobile: ImmobileParameters | None = None
     silent: SilentParameters | None = None

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from ethostream.models.alerts.episodes import OVER_FENCE
-from ethostream.models.alerts.parameters import BATTERY, FENCE, IMMOBILE, SILENT
+from ethostream.models.alerts.kinds import BATTERY, FENCE, IMMOBILE, OVER_FENCE, SILENT
 from ethostream.models.alerts.signals import KEPT_OUT, LEFT_BEHIND
 from ethostream.models.compiled import Record
 from ethostream.models.parameters import DAY, HOUR, MINUTE

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.parameters import OFF_PATTERN
+from ethostream.models.alerts.kinds import OFF_PATTERN
 from ethostream.models.alerts.reasons import length_of, time_of
 from ethostream.models.compiled import Array
 from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
@@ -20,7 +20,7 @@ STRAYED_RADII = 5
 def route_episodes(
     spots: Array, stages: Array, ratio: float, shortest_stay: int, parameters: PatternParameters
 ) -> Iterator[Episode]:
-    """Spots are in the order of animal and time, and say whether they are `final`. Stages are in their order."""
+    """The stays that are too long or off their route. Spots are by animal and time, and stages in their order."""
     if not len(stages):
         return
     places, radius = _places(spots), parameters.site_radius_m

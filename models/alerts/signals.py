@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ethostream.models.alerts.episodes import SIGNALS
+from ethostream.models.alerts.kinds import SIGNALS
 from ethostream.models.compiled import Array, Record, kernel
 
 REPORT = np.dtype(
@@ -25,18 +25,20 @@ REPORT = np.dtype(
 )
 """A fix or a sign of life, with all that the rules ask about it."""
 
-OUTSIDE, KEPT_OUT, LEFT_BEHIND = range(3)
+OUTSIDE, KEPT_OUT, LEFT_BEHIND = 0, 1, 2
+"""The ways to be over a fence. They are stored."""
 
 PLACE = np.dtype(
     [("on", "u1", SIGNALS), ("time", "i8"), ("lon", "f8"), ("lat", "f8"), ("fixes", "i8"), ("written", "i8")]
 )
-"""`time`, `lon` and `lat` are those of the last new position. `written` counts output rows during one call."""
+"""The state that all rules share: the signals that are on, the last new position, and a count of output rows."""
 
 
 @kernel
 def switch(
     place: Record, signal: int, on: bool, report: Record, began: int, value: float, limit: float, out: Array
 ) -> None:
+    """Turn a signal on or off, and write a transition if that changes it."""
     if place["on"][signal] == on:
         return
     place["on"][signal] = on

@@ -7,7 +7,8 @@ import numpy as np
 
 from ethostream.models.alerts import device, movement
 from ethostream.models.alerts.device import DeviceSettings
-from ethostream.models.alerts.episodes import SIGNALS, TRANSITION
+from ethostream.models.alerts.episodes import TRANSITION
+from ethostream.models.alerts.kinds import SIGNALS
 from ethostream.models.alerts.movement import MovementSettings
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.signals import PLACE
@@ -15,6 +16,8 @@ from ethostream.models.compiled import Array, kernel
 
 
 class WatchState(NamedTuple):
+    """The state of each rule, with an element for each animal."""
+
     places: Array
     crossings: Array
     paces: Array
@@ -23,6 +26,8 @@ class WatchState(NamedTuple):
 
 
 class Watch:
+    """The rules on fences, running, stillness, silence and batteries, for many animals at once."""
+
     layout = (PLACE, movement.CROSSING, movement.PACE, movement.STILLNESS, device.DEVICE)
 
     def __init__(self, parameters: AlertParameters) -> None:
@@ -43,7 +48,7 @@ class Watch:
         return out[: _advance(state, bounds, reports, self.movement, self.device, out)].copy()
 
     def latest(self, state: WatchState, animals: Array) -> Array:
-        """For each animal, the silence that opens if nothing more is heard."""
+        """The silence that opens for each animal if nothing more is heard."""
         heard = np.flatnonzero(state.devices["heard"] if math.isfinite(self.device.shortest_silence) else [])
         out = np.zeros(len(heard), TRANSITION)
         out["animal"] = animals[heard]

@@ -10,7 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ethostream.services.base.choices import Role
 from ethostream.services.server.service import Service
-from ethostream.streams.store import catalogue, tokens
+from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.tokens import Grant
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -27,7 +27,7 @@ Running = Annotated[Service, Depends(_service)]
 def _grant(request: Request, bearer: Bearer, service: Running) -> Grant:
     token = bearer.credentials if bearer else _device_token(request)
     with service.store.reading() as db:
-        grant = tokens.find(db, token) if token else None
+        grant = db.tokens.find(token) if token else None
     if not grant:
         cause = "the token is not known, or has been revoked" if token else "send a token as Authorization: Bearer"
         raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
@@ -51,21 +51,23 @@ def _device_token(request: Request) -> str | None:
 AnyToken = Annotated[Grant, Depends(_grant)]
 
 
-def _population_for(*roles: Role) -> Callable[..., int]:
-    def find(name: Annotated[str, Path(description="The population's name")], grant: AnyToken, service: Running) -> int:
+def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
+    def find(
+        name: Annotated[str, Path(description="The population's name")], grant: AnyToken, service: Running
+    ) -> PopulationHandle:
         if grant.role not in roles:
             raise HTTPException(403, f"this needs the role {' or '.join(roles)}")
         with service.store.reading() as db:
-            population = catalogue.population_ids(db).get(name)
+            population = db.population_ids().get(name)
         if grant.population not in (None, population):
             raise HTTPException(403, "the token is for another population")
         if population is None:
             raise HTTPException(404, "there is no such population")
-        return population
+        return service.store.handle(population)
 
     return find
 
 
-Feeding = Annotated[int, Depends(_population_for(Role.INGEST, Role.ADMIN))]
-Viewing = Annotated[int, Depends(_population_for(Role.VIEWER, Role.ADMIN))]
-Managing = Annotated[int, Depends(_population_for(Role.ADMIN))]
+Feeding = Annotated[PopulationHandle, Depends(_population_for(Role.INGEST, Role.ADMIN))]
+Viewing = Annotated[PopulationHandle, Depends(_population_for(Role.VIEWER, Role.ADMIN))]
+Managing = Annotated[PopulationHandle, Depends(_population_for(Role.ADMIN))]

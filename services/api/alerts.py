@@ -6,30 +6,27 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Request
-from sqlalchemy import select
 
-from ethostream.models.alerts.parameters import Kind
+from ethostream.models.alerts.kinds import KindName
 from ethostream.models.parameters import HOUR, Duration
-from ethostream.services.api.access import Managing, Running, Viewing
+from ethostream.services.api.access import Managing, Viewing
 from ethostream.services.api.limits import LONGEST_LIST, PageSize
 from ethostream.services.api.results import Number, Page, page
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
 from ethostream.services.base.errors import InputError
+from ethostream.services.base.strict import Name, Strict
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.zones import ZoneFile, read_zones
-from ethostream.services.inputs.records.items import Name, Strict
 from ethostream.services.populations import alerts, zones
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.store.alert_tables import letters
-from ethostream.streams.store.zones import load_moves
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["alerts"])
 
 
 class MuteRequest(Strict):
     animal: Name | None = None
-    kind: Kind | None = None
+    kind: KindName | None = None
     until: Time
 
 
@@ -43,114 +40,107 @@ class MoveRequest(Strict):
 @router.get("/alerts")
 def list_alerts(
     request: Request,
-    population: Viewing,
-    service: Running,
+    handle: Viewing,
     open: bool = False,
     after: Number = 0,
     limit: PageSize = 1000,
 ) -> Page:
-    with service.store.reading() as db:
-        found = alerts.listed(db, population, open, after, limit)
+    with handle.reading() as population:
+        found = alerts.listed(population, open, after, limit)
     return page(request, found, len(found) == limit, after=found[-1]["id"] if found else 0)
 
 
 @router.post("/alerts/acknowledged", status_code=204)
 def acknowledge(
-    population: Managing,
-    service: Running,
+    handle: Managing,
     ids: Annotated[list[Annotated[int, Body(ge=0, lt=2**62)]], Body(max_length=LONGEST_LIST)],
 ) -> None:
     """Ends the reminders for each alert, and for those that shared its message."""
-    with service.store.writing() as db:
-        alerts.acknowledge(db, population, ids)
+    with handle.writing() as population:
+        population.alerts.acknowledge(ids, clock.now())
 
 
 @router.get("/mutes")
-def list_mutes(population: Viewing, service: Running) -> list[dict[str, Any]]:
-    with service.store.reading() as db:
-        return alerts.list_mutes(db, population)
+def list_mutes(handle: Viewing) -> list[dict[str, Any]]:
+    with handle.reading() as population:
+        return alerts.list_mutes(population)
 
 
 @router.post("/mutes", status_code=204)
-def mute(population: Managing, service: Running, mute: MuteRequest) -> None:
+def mute(handle: Managing, mute: MuteRequest) -> None:
     """Without an animal it is for all, and likewise without a kind. An `until` that has passed ends it."""
-    with service.store.writing() as db:
-        alerts.mute(db, population, mute.animal, mute.kind, mute.until)
+    with handle.writing() as population:
+        alerts.mute(population, mute.animal, mute.kind, mute.until)
 
 
 @router.get("/notifications")
-def notifications(
-    request: Request, population: Viewing, service: Running, after: Number = 0, limit: PageSize = 1000
-) -> Page:
+def notifications(request: Request, handle: Viewing, after: Number = 0, limit: PageSize = 1000) -> Page:
     """Each message, with whether it has been sent, and if not, why."""
-    query = select(letters).where(letters.c.population == population, letters.c.id > after)
-    with service.store.reading() as db:
-        found = [
-            {name: row[name] for name in ("id", "receiver", "title", "attempts", "problem")}
-            | {"written": clock.format_time(row["written"]), "sent": row["next_attempt"] is None}
-            for row in db.execute(query.order_by(letters.c.id).limit(limit)).mappings()
+    with handle.reading() as population:
+        found: list[dict[str, Any]] = [
+            {name: getattr(each, name) for name in ("id", "receiver", "title", "attempts", "problem")}
+            | {"written": clock.format_time(each.written), "sent": each.next_attempt is None}
+            for each in population.outbox.after(after, limit)
         ]
     return page(request, found, len(found) == limit, after=found[-1]["id"] if found else 0)
 
 
 @router.get("/zones")
-def list_zones(population: Viewing, service: Running) -> dict[str, Any]:
+def list_zones(handle: Viewing) -> dict[str, Any]:
     """Those that hold now or later, as GeoJSON."""
-    with service.store.reading() as db:
-        return {"type": "FeatureCollection", "features": zones.as_features(db, population, clock.now())}
+    with handle.reading() as population:
+        return {"type": "FeatureCollection", "features": zones.as_features(population, clock.now())}
 
 
 @router.post("/zones")
 def add_zones(
-    population: Managing, service: Running, geojson: Annotated[dict[str, Any], Body()], start: Time | None = None
+    handle: Managing, geojson: Annotated[dict[str, Any], Body()], start: Time | None = None
 ) -> dict[str, list[str]]:
     """Each takes the place of any of its name. One with no dates holds from `start`, by default now."""
     found = _read(geojson)
-    with service.store.writing() as db:
-        notes = zones.add(db, population, found.zones, clock.now() if start is None else start)
+    with handle.writing() as population:
+        notes = zones.add(population, found.zones, clock.now() if start is None else start)
     return {"zones": [zone.name for zone in found.zones], "notes": [*found.notes, *notes]}
 
 
 @router.put("/zones")
-def edit_zone(
-    population: Managing, service: Running, zone: str, id: str, geojson: Annotated[dict[str, Any], Body()]
-) -> dict[str, list[str]]:
+def edit_zone(handle: Managing, zone: str, id: str, geojson: Annotated[dict[str, Any], Body()]) -> dict[str, list[str]]:
     """The feature of this name and `id`, from now on. It keeps its dates. A new name is for all features of the old."""
     found = _read(geojson)
     changed, *others = found.zones
     if others or (changed.start, changed.end) != (EARLIEST, LATEST):
         raise InputError("the body must be one zone, without dates")
-    with service.store.writing() as db:
-        notes = zones.edit(db, population, zone, id, changed, clock.now())
+    with handle.writing() as population:
+        notes = zones.edit(population, zone, id, changed, clock.now())
     return {"zones": [changed.name], "notes": [*found.notes, *notes]}
 
 
 @router.delete("/zones", status_code=204)
-def remove_zone(population: Managing, service: Running, zone: str, id: str | None = None) -> None:
+def remove_zone(handle: Managing, zone: str, id: str | None = None) -> None:
     """From now on: every feature of this name, or the one with this `id`."""
-    with service.store.writing() as db:
+    with handle.writing() as population:
         if id is None:
-            zones.remove(db, population, zone, clock.now())
+            zones.remove(population, zone, clock.now())
         else:
-            zones.remove_feature(db, population, zone, id, clock.now())
+            zones.remove_feature(population, zone, id, clock.now())
 
 
 @router.get("/moves")
-def list_moves(population: Viewing, service: Running) -> list[dict[str, Any]]:
+def list_moves(handle: Viewing) -> list[dict[str, Any]]:
     """Oldest first. `settled` is the end of the grace."""
-    with service.store.reading() as db:
+    with handle.reading() as population:
         return [
             {"group": each.group or None, "zone": each.zone}
             | {"start": clock.format_time(each.start), "settled": clock.format_time(each.settled)}
-            for each in load_moves(db, population)
+            for each in population.zones.moves()
         ]
 
 
 @router.post("/moves", status_code=204)
-def move_group(population: Managing, service: Running, move: MoveRequest) -> None:
+def move_group(handle: Managing, move: MoveRequest) -> None:
     """The group may be anywhere during the grace. After it, this zone alone keeps it in."""
-    with service.store.writing() as db:
-        zones.move(db, population, move.group, move.zone, clock.now() if move.start is None else move.start, move.grace)
+    with handle.writing() as population:
+        zones.move(population, move.group, move.zone, clock.now() if move.start is None else move.start, move.grace)
 
 
 def _read(geojson: dict[str, Any]) -> ZoneFile:

@@ -12,7 +12,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy.exc import DataError, OperationalError
 
 from ethostream.services.api import alerts, chart_data, files, ingest, management, operations, results, stream
 from ethostream.services.api.browser_rules import BrowserRules
@@ -22,10 +21,10 @@ from ethostream.services.inputs.records.arrivals import describe
 from ethostream.services.server.service import Service
 from ethostream.services.views.console import assets
 from ethostream.services.views.console.tiles import load_tiles
-from ethostream.streams.core.errors import BrokerError, ConflictError
+from ethostream.streams.core.errors import BrokerError, ConflictError, DatabaseError, UnstorableError
 
 RETRY_AFTER_S = 10
-UNAVAILABLE = UnavailableError, BrokerError, OperationalError
+UNAVAILABLE = UnavailableError, BrokerError, DatabaseError
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ def build_app(service: Service) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=2)
     app.add_middleware(BrowserRules, tiles=app.state.tiles)
-    for kind in (*UNAVAILABLE, ConflictError, DataError, InputError, RequestValidationError):
+    for kind in (*UNAVAILABLE, ConflictError, InputError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     return app
 
@@ -59,10 +58,9 @@ def _refuse(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": describe(error.errors()[0])}, 422)
     if isinstance(error, ConflictError | InputError):
         return JSONResponse({"detail": str(error)}, 409 if isinstance(error, ConflictError) else 422)
-    if isinstance(error, DataError):
-        return JSONResponse({"detail": f"the store cannot take this value: {error.orig}"}, 422)
-    cause = error.orig if isinstance(error, OperationalError) else error
-    return JSONResponse({"detail": str(cause)}, 503, {"Retry-After": str(RETRY_AFTER_S)})
+    if isinstance(error, UnstorableError):
+        return JSONResponse({"detail": f"the store cannot take this value: {error}"}, 422)
+    return JSONResponse({"detail": str(error)}, 503, {"Retry-After": str(RETRY_AFTER_S)})
 
 
 class Server(uvicorn.Server):

@@ -10,7 +10,7 @@ from ethostream.services.api.access import AnyToken, Running
 from ethostream.services.api.results import Number, Stored
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
-from ethostream.services.results import patterns, roster
+from ethostream.services.results import patterns
 from ethostream.services.views.chart_data import agreement, health, present, recent, routes
 from ethostream.services.views.chart_data.recent import Window
 
@@ -41,7 +41,7 @@ def latest_trails(source: Stored) -> JSONResponse:
 
 @router.get("/animal")
 def one_animal(source: Stored, animal: str, window: Asked) -> JSONResponse:
-    if not roster.is_known(source.db, source.population.id, animal):
+    if not source.population.animals.is_known(animal):
         raise HTTPException(404, "there is no such animal")
     return JSONResponse(recent.animal(source, animal, window, clock.now()))
 
@@ -65,5 +65,6 @@ def labels_against_the_classifier(source: Stored) -> JSONResponse:
 @router.get("/health")
 def troubles(source: Stored, grant: AnyToken, service: Running) -> JSONResponse:
     """The stages serve all populations, so only a token for all is told of their lag."""
-    stages = health.lags(source.db, service.engine.waiting()) if grant.population is None else None
-    return JSONResponse(health.troubles(source) | {"stages": stages, "failing": service.problems()})
+    with service.store.reading() as db:
+        stages = health.lags(service.engine.waiting(), db.count_dirty()) if grant.population is None else None
+    return JSONResponse(health.troubles(source.population) | {"stages": stages, "failing": service.problems()})

@@ -19,9 +19,8 @@ from ethostream.services.inputs.files.reader import Contents, read_blocks
 from ethostream.services.inputs.files.zones import read_zones
 from ethostream.services.inputs.records.gateway import Submission
 from ethostream.services.populations import zones
+from ethostream.services.populations.animals import adopt
 from ethostream.services.views import export, report
-from ethostream.streams.runtime import history
-from ethostream.streams.store import registry
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["files"])
 
@@ -38,7 +37,7 @@ Folder = Annotated[Path, Depends(_folder)]
 
 async def _upload(
     request: Request,
-    population: Managing,
+    handle: Managing,
     folder: Folder,
     filename: Annotated[str, Query(description="Its ending tells its format")],
 ) -> AsyncIterator[Path]:
@@ -57,7 +56,7 @@ Upload = Annotated[Path, Depends(_upload)]
 
 @router.post("/files")
 def add_file(
-    population: Managing,
+    handle: Managing,
     service: Running,
     path: Upload,
     time_zone: str | None = None,
@@ -70,14 +69,11 @@ def add_file(
     with _called_by_its_name(path):
         for block in read_blocks([path], now, options):
             contents.add(block)
-    with service.store.writing() as db:
-        if contents.deployments:
-            history.deploy(db, population, list(dict.fromkeys(contents.deployments)))
-        for described, attributes in contents.attributes.items():
-            registry.set_attributes(db, population, described, attributes)
+    with handle.writing() as population:
+        adopt(population, contents)
     for block in read_blocks([path], now, options):
         rejections = [each._replace(source=_without_folder(each.source, path)) for each in block.rejections]
-        service.gateway.accept(population, Submission({block.stream.name: block.records}, block.names, rejections))
+        service.gateway.accept(handle.id, Submission({block.stream.name: block.records}, block.names, rejections))
     return {
         "tables": [{"layout": each.layout, "rows": each.rows, "rejected": each.rejected} for each in contents.tables],
         "notes": [_without_folder(note, path) for note in contents.notes],
@@ -85,34 +81,33 @@ def add_file(
 
 
 @router.post("/zones/files")
-def add_zone_file(population: Managing, service: Running, path: Upload) -> dict[str, list[str]]:
+def add_zone_file(handle: Managing, path: Upload) -> dict[str, list[str]]:
     """The body is GeoJSON, KML, KMZ or a zipped shapefile. Zones with no dates hold from now."""
     with _called_by_its_name(path):
         found = read_zones(path, ReadOptions())
-    with service.store.writing() as db:
-        notes = [*found.notes, *zones.add(db, population, found.zones, clock.now())]
+    with handle.writing() as population:
+        notes = [*found.notes, *zones.add(population, found.zones, clock.now())]
     return {"zones": [zone.name for zone in found.zones], "notes": [_without_folder(note, path) for note in notes]}
 
 
 @router.get("/export", response_class=FileResponse)
 def export_results(
-    population: Viewing,
-    service: Running,
+    handle: Viewing,
     folder: Folder,
     file_format: Annotated[Format, Query(alias="format")] = Format.CSV,
 ) -> FileResponse:
     """The files of `ethostream export`, zipped."""
-    with service.store.reading() as db:
-        results = export.load_results(db, population)
+    with handle.reading() as population:
+        results = export.load_results(population)
     export.write_results(results, folder / "results", file_format)
     return FileResponse(shutil.make_archive(str(folder / "results"), "zip", folder / "results"), filename="results.zip")
 
 
 @router.get("/report", response_class=HTMLResponse)
-def export_report(population: Viewing, service: Running) -> HTMLResponse:
+def export_report(handle: Viewing) -> HTMLResponse:
     """report.html alone."""
-    with service.store.reading() as db:
-        page = export.load_results(db, population)[report.FILE]
+    with handle.reading() as population:
+        page = export.load_results(population)[report.FILE]
     return HTMLResponse(page, headers={"Content-Disposition": f'attachment; filename="{report.FILE}"'})
 
 

@@ -15,8 +15,10 @@ from ethostream.services.api.limits import LONGEST_LIST
 from ethostream.services.base.errors import UnavailableError
 from ethostream.services.inputs.records.arrivals import Arrivals, Translator, parse_json
 from ethostream.services.inputs.records.gateway import ANSWER_WITHIN_S, Submission
-from ethostream.services.inputs.records.items import ITEMS, Item
+from ethostream.services.inputs.records.items import ITEMS
 from ethostream.services.inputs.webhooks import lorawan, traccar
+from ethostream.streams.core.records import RECORD_STREAMS, RecordStream
+from ethostream.streams.store.database import PopulationHandle
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["ingest"])
 
@@ -31,7 +33,7 @@ class Receipt(BaseModel):
     rejected: list[Refusal]
 
 
-def _check_items(kind: type[Item], body: bytes, live: bool) -> tuple[Submission, Receipt]:
+def _check_items(kind: RecordStream, body: bytes, live: bool) -> tuple[Submission, Receipt]:
     try:
         given = parse_json(body)
     except ValueError as error:
@@ -42,79 +44,79 @@ def _check_items(kind: type[Item], body: bytes, live: bool) -> tuple[Submission,
     arrivals = Arrivals("API", live=live)
     reasons = [arrivals.add(kind, item) for item in items]
     rejected = [Refusal(index=index, reason=reason) for index, reason in enumerate(reasons) if reason]
-    return arrivals.load(), Receipt(accepted=len(items) - len(rejected), rejected=rejected)
+    return arrivals.submission(), Receipt(accepted=len(items) - len(rejected), rejected=rejected)
 
 
-def _route_for(kind: type[Item]) -> Callable[..., Any]:
+def _route_for(kind: RecordStream) -> Callable[..., Any]:
     async def take(
         request: Request,
         response: Response,
-        population: Feeding,
+        handle: Feeding,
         service: Running,
         history: Annotated[bool, Query(description="These are old records, whose dates must be left alone")] = False,
     ) -> Receipt:
         """Takes one object or a list. A bad item is listed as rejected, and the others are kept."""
-        load, receipt = await run_in_threadpool(_check_items, kind, await request.body(), not history)
-        await _store(service, population, load)
+        submission, receipt = await run_in_threadpool(_check_items, kind, await request.body(), not history)
+        await _store(service, handle, submission)
         response.status_code = 422 if receipt.rejected and not receipt.accepted else 200
         return receipt
 
     return take
 
 
-for stream, kind in ITEMS.items():
-    one = kind.model_json_schema()
+for stream, kind in RECORD_STREAMS.items():
+    one = ITEMS[stream].model_json_schema()
     body = {"content": {"application/json": {"schema": {"oneOf": [one, {"type": "array", "items": one}]}}}}
     router.post(f"/{stream}", name=f"add {stream}", openapi_extra={"requestBody": body})(_route_for(kind))
 
 
 @router.post("/things-stack")
-async def things_stack_webhook(request: Request, population: Feeding, service: Running) -> Response:
+async def things_stack_webhook(request: Request, handle: Feeding, service: Running) -> Response:
     translate = partial(lorawan.things_stack, service.trackers)
-    return await _take(service, population, "The Things Stack", translate, await request.body())
+    return await _take(service, handle, "The Things Stack", translate, await request.body())
 
 
 @router.post("/chirpstack")
-async def chirpstack_webhook(request: Request, population: Feeding, service: Running, event: str = "up") -> Response:
+async def chirpstack_webhook(request: Request, handle: Feeding, service: Running, event: str = "up") -> Response:
     """Events other than uplinks are passed over."""
     if "octet-stream" in request.headers.get("Content-Type", ""):
         raise HTTPException(415, "set the integration's payload encoding to JSON")
     if event != "up":
         return Response()
     translate = partial(lorawan.chirpstack, service.trackers)
-    return await _take(service, population, "ChirpStack", translate, await request.body())
+    return await _take(service, handle, "ChirpStack", translate, await request.body())
 
 
 @router.post("/traccar")
-async def traccar_forwarding(request: Request, population: Feeding, service: Running) -> Response:
-    return await _take(service, population, "Traccar", traccar.forwarded, await request.body())
+async def traccar_forwarding(request: Request, handle: Feeding, service: Running) -> Response:
+    return await _take(service, handle, "Traccar", traccar.forwarded, await request.body())
 
 
 @router.get("/osmand", operation_id="osmand_get")
 @router.post("/osmand")
-async def osmand(request: Request, population: Feeding, service: Running) -> Response:
+async def osmand(request: Request, handle: Feeding, service: Running) -> Response:
     """The OsmAnd protocol: parameters in the URL or a form, or JSON."""
     body = await request.body()
     if body and "json" in request.headers.get("Content-Type", ""):
-        return await _take(service, population, "OsmAnd", traccar.osmand_json, body)
+        return await _take(service, handle, "OsmAnd", traccar.osmand_json, body)
     query = dict(parse_qsl(body.decode(errors="replace"))) | dict(request.query_params)
     query.pop("token", None)
-    return await _take(service, population, "OsmAnd", traccar.osmand_query, query)
+    return await _take(service, handle, "OsmAnd", traccar.osmand_query, query)
 
 
 async def _take(
-    service: Running, population: int, source: str, translate: Translator, message: bytes | Mapping[str, Any]
+    service: Running, handle: PopulationHandle, source: str, translate: Translator, message: bytes | Mapping[str, Any]
 ) -> Response:
     """The answer has no body, which an OsmAnd client would take for a command."""
     arrivals = Arrivals(source)
     # A message that is listed with its reason has been taken: a sender that retried it would never get past it.
     await run_in_threadpool(arrivals.add_message, translate, message)
-    await _store(service, population, arrivals.load())
+    await _store(service, handle, arrivals.submission())
     return Response()
 
 
-async def _store(service: Running, population: int, load: Submission) -> None:
-    stored = asyncio.wrap_future(service.gateway.offer(population, load))
+async def _store(service: Running, handle: PopulationHandle, submission: Submission) -> None:
+    stored = asyncio.wrap_future(service.gateway.offer(handle.id, submission))
     stored.add_done_callback(asyncio.Future.exception)
     await asyncio.wait([stored], timeout=ANSWER_WITHIN_S)
     if not stored.done():

@@ -15,7 +15,6 @@ from ethostream.services.server.metrics import ServiceMetrics
 from ethostream.services.server.periodic_tasks import PeriodicTask
 from ethostream.services.views.chart_data import coast
 from ethostream.services.views.chart_data.capabilities import capabilities
-from ethostream.streams.store import catalogue
 
 router = APIRouter(tags=["operations"])
 
@@ -37,7 +36,7 @@ class Status(BaseModel):
 
 @router.get("/health")
 async def health(service: Running, response: Response) -> dict[str, list[str]]:
-    """It needs no token. 503 while any of the service's own duties fails."""
+    """It needs no token. 503 while any of the service's own tasks fails."""
     failing = service.problems()
     response.status_code = 503 if failing else 200
     return {"failing": failing}
@@ -62,15 +61,15 @@ def _statuses(tasks: list[PeriodicTask]) -> list[TaskReport]:
 def populations(grant: AnyToken, service: Running) -> list[str]:
     """The names of those that the token is for."""
     with service.store.reading() as db:
-        return [name for name, key in catalogue.population_ids(db).items() if grant.population in (None, key)]
+        return [name for name, key in db.population_ids().items() if grant.population in (None, key)]
 
 
 @router.get("/api/v1/session")
 def session(request: Request, grant: AnyToken, service: Running) -> dict[str, Any]:
     """The token's role, what the profile of each of its populations gives, and where the map's tiles come from."""
     with service.store.reading() as db:
-        keys = [key for key in catalogue.population_ids(db).values() if grant.population in (None, key)]
-        own = [catalogue.load_population(db, key) for key in keys if grant.role != Role.INGEST]
+        allowed = [each for each in db.populations() if grant.population in (None, each.id)]
+        own = [each.config(versions_of=()) for each in allowed if grant.role != Role.INGEST]
     described = [{"name": each.name, **capabilities(Profile.model_validate_json(each.profile))} for each in own]
     tiles = request.app.state.tiles if grant.role != Role.INGEST else None
     return {"role": grant.role, "populations": described, "tiles": tiles and tiles._asdict()}

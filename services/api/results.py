@@ -2,34 +2,34 @@
 
 import json
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel
-from sqlalchemy import select
 
 from ethostream.models.parameters import Duration
-from ethostream.services.api.access import Running, Viewing
+from ethostream.services.api.access import Viewing
 from ethostream.services.api.limits import PageSize
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
 from ethostream.services.base.formats import to_json_lines
+from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.results import budgets, patterns, roster
 from ethostream.services.results.records import record_frame
-from ethostream.services.results.source import Results
-from ethostream.services.results.timelines import TIMELINES
+from ethostream.services.results.source import StoredResults
+from ethostream.services.results.stage_tables import stage_frame
 from ethostream.streams.core.records import RECORD_STREAMS
-from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.runtime.provisional import provisional_rows, with_finality
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.schema import rejections
-from ethostream.streams.store.series import Series
+from ethostream.streams.core.rows import EARLIEST, LATEST, key_of, with_finality
+from ethostream.streams.runtime.provisional import provisional_rows
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["results"])
 
-Kind = Literal["positions", "behaviour", "states", "spots", "fixes", "haulouts", "dives", "activity", "labels"]
+if TYPE_CHECKING:
+    RowKind = str
+else:
+    RowKind = Literal[(*RESULT_TABLES, *RECORD_STREAMS)]
 Number = Annotated[int, Query(ge=0, lt=2**62)]
 
 
@@ -38,16 +38,16 @@ class Page(BaseModel):
     next: str | None
 
 
-def _source(population: Viewing, service: Running) -> Iterator[Results]:
-    with service.store.reading() as db:
-        yield Results(db, population)
+def _source(handle: Viewing) -> Iterator[StoredResults]:
+    with handle.reading() as population:
+        yield StoredResults(population)
 
 
 def _period(since: Time | None = None, until: Time | None = None) -> tuple[int, int]:
     return EARLIEST if since is None else since, LATEST if until is None else until
 
 
-Stored = Annotated[Results, Depends(_source)]
+Stored = Annotated[StoredResults, Depends(_source)]
 Period = Annotated[tuple[int, int], Depends(_period)]
 
 
@@ -60,7 +60,7 @@ def page(request: Request, items: list[dict[str, Any]] | pl.DataFrame, more: boo
 @router.get("/animals")
 def latest_of_each_animal(request: Request, source: Stored, after: str = "", limit: PageSize = 1000) -> Page:
     """By name, each with its group, attributes, fate, and newest position, behaviour and state."""
-    names = roster.animals_in_order(source.db, source.population.id, after, limit)
+    names = source.population.animals.in_order(after, limit)
     described = roster.describe(source, list(names), clock.now())
     return page(request, described, len(names) == limit, after=described[-1]["animal"] if described else "")
 
@@ -98,33 +98,31 @@ def current_patterns(request: Request, source: Stored, offset: Number = 0, limit
 @router.get("/rejected")
 def rejected_records(request: Request, source: Stored, after: Number = 0, limit: PageSize = 1000) -> Page:
     """In the order of their arrival."""
-    query = select(rejections).where(rejections.c.population == source.population.id, rejections.c.id > after)
-    found = source.db.execute(query.order_by(rejections.c.id).limit(limit)).mappings().all()
-    fields = ("id", "source", "row", "reason", "content")
-    items = [{name: row[name] for name in fields} | {"received": clock.format_time(row["received"])} for row in found]
+    found = source.population.rejections.after(after, limit)
+    items = [each._asdict() | {"received": clock.format_time(each.received)} for each in found]
     return page(request, items, len(items) == limit, after=items[-1]["id"] if items else 0)
 
 
 @router.get("/{kind}")
 def one_animals_rows(
-    request: Request, source: Stored, kind: Kind, animal: str, period: Period, limit: PageSize = 1000
+    request: Request, source: Stored, kind: RowKind, animal: str, period: Period, limit: PageSize = 1000
 ) -> Page:
     """Results, with the columns of their files, or records as they came in. They start from `since` up to `until`."""
-    key, population, (since, until) = key_of(animal), source.population.id, period
-    if not catalogue.load_names(source.db, population, [key]):
+    key, population, (since, until) = key_of(animal), source.population, period
+    if not population.names.has(animal):
         raise HTTPException(404, "there is no such animal")
-    if kind in TIMELINES and TIMELINES[kind].stage not in source.plan.stages:
+    if (declared := RESULT_TABLES.get(kind)) and declared not in source.tables:
         raise HTTPException(404, f"this population's profile gives no {kind}")
 
-    stream = TIMELINES[kind].stream if kind in TIMELINES else RECORD_STREAMS[kind]
-    rows = Series(source.db, population, stream).read(key, since, until - 1, limit)
+    stream = declared.stream if declared else RECORD_STREAMS[kind]
+    rows = population.series(stream).read(key, since, until - 1, limit)
     more, pending = len(rows) >= limit, rows[:0]
-    if kind in TIMELINES:
+    if declared:
         if not more:
-            pending = provisional_rows(source.db, population, source.plan, np.array([key]))[kind]
+            pending = provisional_rows(population, source.plan.leading_to(stream), np.array([key]))[kind]
             pending = pending[(pending["time"] >= since) & (pending["time"] < until)]
-        table = TIMELINES[kind].frame(with_finality(stream, rows, pending), {key: animal}, source.profile)
+        table = stage_frame(declared, with_finality(stream, rows, pending), {key: animal}, source.profile)
     else:
-        names = catalogue.load_names(source.db, population, [key, *np.unique(rows["device"]).tolist()])
+        names = population.names.of([key, *np.unique(rows["device"]).tolist()])
         table = record_frame(RECORD_STREAMS[kind], rows, names)
     return page(request, table, more, since=clock.format_time(int(rows["time"][-1]) + 1) if more else "")

@@ -1,4 +1,4 @@
-"""Closed sets of words in the commands that look after a service."""
+"""The closed sets of words that commands offer. They load quickly, for `--help`."""
 
 from enum import StrEnum
 

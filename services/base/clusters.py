@@ -8,4 +8,5 @@ from ethostream.streams.store.database import Store
 
 def cluster_of(store: Store, servers: str, security: Security | None = None) -> Cluster:
     settings = load_settings()
-    return Cluster(servers, settings.topic_prefix, security or settings.kafka, store.restored())
+    with store.reading() as db:
+        return Cluster(servers, settings.topic_prefix, security or settings.kafka, db.counters.restored())

@@ -7,12 +7,12 @@ from typing import Annotated
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from sqlalchemy import Connection
 
 from ethostream.services.base.errors import InputError
 from ethostream.streams.engines.kafka.security import Security
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.transaction import Transaction
 
 
 class Settings(BaseSettings):
@@ -47,15 +47,22 @@ def open_store() -> Store:
 
 
 @contextmanager
-def changing(name: str) -> Iterator[tuple[Connection, int]]:
-    """A transaction, and the population's number."""
+def changing(name: str) -> Iterator[PopulationStore]:
+    """Open the store, and one population in it for a command that changes it."""
     with closing(open_store()) as store, store.writing() as db:
-        yield db, find_population(db, name)
+        yield find_population(db, name)
 
 
-def find_population(db: Connection, name: str) -> int:
-    known = catalogue.population_ids(db)
+@contextmanager
+def viewing(name: str) -> Iterator[PopulationStore]:
+    """Open the store, and a snapshot of one population in it."""
+    with closing(open_store()) as store, store.reading() as db:
+        yield find_population(db, name)
+
+
+def find_population(db: Transaction, name: str) -> PopulationStore:
+    known = db.population_ids()
     if name not in known:
         others = f"there are {', '.join(known)}" if known else "add it with `ethostream population add`"
         raise InputError(f"there is no population called {name}; {others}")
-    return known[name]
+    return db.population(known[name])

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ethostream.services.base.columns import Cells, Words
 from ethostream.streams.core.rows import Column, Rows
 
-DEGREE_DECIMALS = 7
 
-
-def frame_of(rows: Rows, names: Mapping[int, str], **columns: Column | pl.Series) -> pl.DataFrame:
-    """The animal's name and the given columns, in the order of the names. Each animal's rows keep their order.
+def frame_of(rows: Rows, names: Mapping[int, str], **columns: Cells | pl.Series) -> pl.DataFrame:
+    """A table of the animal's name and these columns, in the order of the names. Each animal's rows keep their order.
 
     Rows that say whether they are final get that as their last column.
     """
@@ -21,20 +20,20 @@ def frame_of(rows: Rows, names: Mapping[int, str], **columns: Column | pl.Series
     animal = keys.replace_strict(own, return_dtype=pl.String) if own else keys.cast(pl.String)
     if "final" in (rows.dtype.names or ()):
         columns["final"] = rows["final"]
-    series = [
-        column.alias(name) if isinstance(column, pl.Series) else pl.Series(name, column.copy(), nan_to_null=True)
-        for name, column in columns.items()
-    ]
+    series = [_series(column).alias(name) for name, column in columns.items()]
     return pl.DataFrame([animal, *series]).sort("animal", maintain_order=True)
+
+
+def _series(column: Cells | pl.Series) -> pl.Series:
+    if isinstance(column, pl.Series):
+        return column
+    if isinstance(column, Words):
+        return words(*column)
+    return times(column.view(np.int64)) if column.dtype.kind == "M" else pl.Series(column.copy(), nan_to_null=True)
 
 
 def times(microseconds: Column) -> pl.Series:
     return pl.Series(np.ascontiguousarray(microseconds)).cast(pl.Datetime("us", "UTC"))
-
-
-def rounded(values: Column, decimals: int = DEGREE_DECIMALS) -> Column:
-    without_negative_zero: Column = np.round(values.astype(float), decimals) + 0.0
-    return without_negative_zero
 
 
 def words(codes: Column, vocabulary: Sequence[str]) -> pl.Series:

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from ethostream.services.base import clock
 from ethostream.services.demo.scene import LENGTH, Scene
 from ethostream.services.inputs.records.gateway import Gateway, Submission
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
 from ethostream.services.populations import zones
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
 
@@ -22,26 +20,26 @@ class Player:
         self.scenes: dict[int, Scene] = {}
         with store.writing() as db:
             for scene in scenes:
-                population = catalogue.add_population(db, scene.name, scene.profile.model_dump_json())
+                population = db.add_population(scene.name, scene.profile.model_dump_json())
                 for animal in scene.animals:
-                    animal.apply(db, population)
-                zones.add(db, population, scene.zones, EARLIEST)
-                self.scenes[population] = scene
+                    animal.apply(population)
+                zones.add(population, scene.zones, EARLIEST)
+                self.scenes[population.id] = scene
 
     @property
     def over(self) -> bool:
         return self.sent_until >= self.opening + LENGTH
 
     def work_through_the_past(self) -> None:
-        engine, partitions = EmbeddedEngine(self.store, plan_for, STAGES), self.store.partitions
+        engine, partitions = EmbeddedEngine(self.store, TOPOLOGY), self.store.partitions
         for population, scene in self.scenes.items():
             for stream, rows in scene.sent(self.opening, EARLIEST, self.opening).items():
                 engine.submit(routing.deliveries(population, RECORD_STREAMS[stream], rows, scene.names, partitions))
-            engine.settle()
+            engine.drain()
             with self.store.reading() as db:
-                plan = plan_for(catalogue.load_population(db, population))
+                plan = plan_for(db.population(population).config())
             engine.submit(routing.ticks(population, plan, self.opening, partitions))
-            engine.settle()
+            engine.drain()
 
     def send_what_is_due(self, gateway: Gateway) -> None:
         now = clock.now()

@@ -3,9 +3,7 @@
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
-from tempfile import TemporaryDirectory
 
 from numpy.random import default_rng
 
@@ -13,6 +11,7 @@ from ethostream.models.parameters import HOUR
 from ethostream.services.api.app import serve
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Role
+from ethostream.services.base.temporary_store import temporary_store
 from ethostream.services.demo.farm import farm
 from ethostream.services.demo.player import Player
 from ethostream.services.demo.scene import LENGTH
@@ -23,8 +22,6 @@ from ethostream.services.notify.settings import Receivers
 from ethostream.services.server.periodic_tasks import PeriodicTask
 from ethostream.services.server.service import Service
 from ethostream.services.server.warmup import warm_up
-from ethostream.streams.store import tokens
-from ethostream.streams.store.database import Store
 
 SEED, SENDS_EVERY_S, MOST_WAITING = 0, 1.0, 20_000
 
@@ -35,16 +32,13 @@ def show(listener: socket.socket, say: Callable[[str], None]) -> None:
     say("Simulating cattle, seals and geese, and working through their past.")
     now = clock.now()
     scenes = [farm(default_rng(SEED), now), seals(default_rng(SEED)), geese(default_rng(SEED))]
-    with (
-        TemporaryDirectory(prefix="ethostream-demo-") as folder,
-        closing(Store(f"sqlite:///{folder}/store.db", durable=False)) as store,
-    ):
+    with temporary_store(prefix="ethostream-demo-") as store:
         player = Player(store, scenes, now)
         player.work_through_the_past()
         service = Service(store, Feeds(), Receivers(), None, MOST_WAITING, learning=True)
         service.tasks.append(PeriodicTask("simulated tags", partial(_play, player, service.gateway)))
         with store.writing() as db:
-            token = tokens.add(db, Role.ADMIN, None, "demo", now)
+            token = db.tokens.add(Role.ADMIN, None, "demo", now)
         say(f"\nOpen http://127.0.0.1:{listener.getsockname()[1]}/#token={token}\n")
         say(f"Every animal is simulated. It runs for {LENGTH // HOUR} hours or until Ctrl-C, and keeps nothing.")
         serve(service, listener)

@@ -26,19 +26,19 @@ class ArgosFeed(Feed):
 
     def poll(self) -> float:
         started, polled = clock.now(), self.recall("polled")
-        if polled and (early := int(polled) + self.settings.every - started) > 0:
+        if polled and (early := polled + self.settings.every - started) > 0:
             return early / SECOND
         with http.client(base_url=self.settings.url) as client:
             client.headers["Authorization"] = f"Bearer {self._token(client)}"
-            if not (checkpoint := self.recall("checkpoint")):
-                self._copy_since(client, int(polled) - OVERLAP if polled else started - self.settings.history)
-            response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": int(checkpoint or 0)})
-            if checkpoint and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
-                self.remember("checkpoint", "")
+            if (checkpoint := self.recall("checkpoint")) is None:
+                self._copy_since(client, polled - OVERLAP if polled else started - self.settings.history)
+            response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": checkpoint or 0})
+            if checkpoint is not None and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
+                self.remember("checkpoint", None)
                 raise RemoteError("the checkpoint has expired, so the next poll fills the gap", retry_after_s=60)
             answer = http.check(response).json()
         self._take(answer)
-        self.remember("checkpoint", answer["checkpoint"])
+        self.remember("checkpoint", int(answer["checkpoint"]))
         self.remember("polled", started)
         return self.settings.every / SECOND
 
@@ -64,7 +64,7 @@ class ArgosFeed(Feed):
         for message in answer.get("contents") or ():
             if not self.settings.devices or str(message.get("deviceRef")) in self.settings.devices:
                 arrivals.add_message(_fixes, message)
-        self.accept(arrivals.load())
+        self.accept(arrivals.submission())
 
 
 def _fixes(message: dict[str, Any], arrived: int) -> Iterator[dict[str, Any]]:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 
 from ethostream.services.inputs.records.gateway import Gateway, Submission
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.write_locks import WriteLock
 
 
 class Feed(ABC):
+    """A source that the service reads by itself, for one population."""
+
     def __init__(self, name: str, gateway: Gateway, population: int) -> None:
-        self.name, self.gateway, self.population = name, gateway, population
+        self.name, self.gateway, self.handle = name, gateway, gateway.store.handle(population)
 
     @abstractmethod
     def poll(self) -> float:
@@ -18,14 +19,15 @@ class Feed(ABC):
     def close(self) -> None:  # noqa: B027 (most feeds hold nothing)
         pass
 
-    def accept(self, load: Submission) -> None:
-        if load.records or load.rejections:
-            self.gateway.accept(self.population, load)
+    def accept(self, submission: Submission) -> None:
+        """Store records and rejections, and return once they are durable."""
+        if submission.records or submission.rejections:
+            self.gateway.accept(self.handle.id, submission)
 
-    def recall(self, what: str) -> str | None:
-        with self.gateway.store.reading() as db:
-            return catalogue.load_memo(db, self.population, f"{self.name}: {what}")
+    def recall(self, cursor: str) -> int | None:
+        with self.handle.reading() as population:
+            return population.feeds.position(self.name, cursor)
 
-    def remember(self, what: str, value: object) -> None:
-        with self.gateway.store.writing(WriteLock.BESIDE_LANES) as db:
-            catalogue.save_memo(db, self.population, f"{self.name}: {what}", str(value))
+    def remember(self, cursor: str, position: int | None) -> None:
+        with self.handle.writing(WriteLock.BESIDE_LANES) as population:
+            population.feeds.set_position(self.name, cursor, position)

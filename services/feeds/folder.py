@@ -11,10 +11,11 @@ from ethostream.services.feeds.settings import FolderSettings
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.reader import read_blocks
 from ethostream.services.inputs.records.gateway import Gateway, Submission
+from ethostream.services.populations.animals import adopt
 from ethostream.streams.core.errors import ConflictError
-from ethostream.streams.runtime import history
-from ethostream.streams.store import registry
-from ethostream.streams.store.catalogue import Rejection
+from ethostream.streams.core.records import Rejection
+from ethostream.streams.store.feed_cursors import FileVersion
+from ethostream.streams.store.write_locks import WriteLock
 
 UNFINISHED = (".tmp", ".part", ".crdownload")
 
@@ -27,8 +28,8 @@ class FolderFeed(Feed):
         self.settings = settings
         self.options = ReadOptions(**settings.model_dump(exclude={"population", "path", "every"}))
         self.noted: set[str] = set()
-        self.seen: dict[Path, str] = {}
-        self.taken: dict[Path, str | None] = {}
+        self.seen: dict[Path, FileVersion] = {}
+        self.taken: dict[Path, FileVersion | None] = {}
 
     def poll(self) -> float:
         if not self.settings.path.is_dir():
@@ -39,11 +40,13 @@ class FolderFeed(Feed):
         )
         for path, version in self.seen.items():
             if path not in self.taken:
-                self.taken[path] = self.recall(ascii(path.name))
+                with self.handle.reading() as population:
+                    self.taken[path] = population.feeds.file_version(self.name, path.name)
             # A file that has changed since the last look may still be being written.
             if version == before.get(path) and version != self.taken[path]:
                 self._read(path)
-                self.remember(ascii(path.name), version)
+                with self.handle.writing(WriteLock.BESIDE_LANES) as population:
+                    population.feeds.note_file(self.name, path.name, version)
                 self.taken[path] = version
         return self.settings.every / SECOND
 
@@ -51,10 +54,8 @@ class FolderFeed(Feed):
         try:
             for block in read_blocks([path], clock.now(), self.options):
                 if block.deployments or block.attributes:
-                    with self.gateway.store.writing() as db:
-                        history.deploy(db, self.population, block.deployments)
-                        for animal, attributes in block.attributes.items():
-                            registry.set_attributes(db, self.population, animal, attributes)
+                    with self.handle.writing() as population:
+                        adopt(population, block)
                 self.accept(Submission({block.stream.name: block.records}, block.names, block.rejections))
                 for note in set(block.notes) - self.noted:
                     log.info("%s", note)
@@ -67,6 +68,6 @@ def _is_data(path: Path) -> bool:
     return path.is_file() and not path.name.startswith((".", "~")) and path.suffix not in UNFINISHED
 
 
-def _version(path: Path) -> str:
+def _version(path: Path) -> FileVersion:
     status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return FileVersion(status.st_size, status.st_mtime_ns)

@@ -44,5 +44,5 @@ class KafkaFeed(Feed):
         for record in (record for batch in batches.values() for record in batch):
             arrivals.add_message(FORMATS[self.settings.format], record.value or b"")
         if batches:
-            self.accept(arrivals.load())
+            self.accept(arrivals.submission())
             self.consumer.commit()

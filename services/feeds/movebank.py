@@ -17,12 +17,10 @@ from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import MovebankSettings
 from ethostream.services.inputs.records.arrivals import Arrivals
 from ethostream.services.inputs.records.gateway import Gateway
-from ethostream.services.inputs.records.items import Fix
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, LATEST
-from ethostream.streams.runtime import history
-from ethostream.streams.store import registry
 
 COMMON = {
     "animal": "individual_local_identifier",
@@ -76,26 +74,26 @@ class MovebankFeed(Feed):
                 by_tag.setdefault(tag, []).append(Deployment(tag, animal["local_identifier"], *extent))
 
         refused = Arrivals(self.name)
-        with self.gateway.store.writing() as db:
+        with self.handle.writing() as population:
             for animal in animals.values():
                 known = {"species": animal.get("taxon_canonical_name"), "sex": animal.get("sex")}
                 described = {name: value for name, value in known.items() if value}
-                registry.set_attributes(db, self.population, animal["local_identifier"], described)
+                population.animals.describe(animal["local_identifier"], described)
             stored = defaultdict(set)
-            for each in registry.load_deployments(db, self.population):
+            for each in population.deployments.all():
                 stored[each.device].add(each)
             for tag, deployments in by_tag.items():
                 old = stored[tag]
                 if old == set(deployments):
                     continue
                 try:
-                    with db.begin_nested():
+                    with population.savepoint():
                         for outdated in old - set(deployments):
-                            history.undeploy(db, self.population, outdated)
-                        history.deploy(db, self.population, list(set(deployments) - old))
+                            population.deployments.remove(outdated)
+                        population.deployments.add(list(set(deployments) - old))
                 except ConflictError as error:
                     refused.reject(f'its deployments are refused: "{error}"', {"tag": tag})
-        self.accept(refused.load())
+        self.accept(refused.submission())
         return set(by_tag)
 
     def _copy_events(self, client: httpx.Client, sensor: int, deployed: set[str]) -> None:
@@ -103,7 +101,7 @@ class MovebankFeed(Feed):
         query = {"sensor_type_id": str(sensor), "attributes": ",".join(columns.values())}
         # By when a row was added or changed, not by its fix time, or late fixes would be missed.
         if polled := self.recall(f"sensor {sensor}"):
-            query["update_ts_start"] = clock.to_datetime(int(polled) - OVERLAP).strftime("%Y%m%d%H%M%S000")
+            query["update_ts_start"] = clock.to_datetime(polled - OVERLAP).strftime("%Y%m%d%H%M%S000")
         rows = self._table(client, "event", "timestamp", **query)
         while block := list(islice(rows, ROWS_A_LOAD)):
             arrivals = Arrivals(self.name, live=False)
@@ -114,8 +112,8 @@ class MovebankFeed(Feed):
                 elif not fix["animal"] and fix["device"] not in deployed:
                     arrivals.reject("Movebank gives it to no animal", fix)
                 else:
-                    arrivals.add(Fix, fix)
-            self.accept(arrivals.load())
+                    arrivals.add(FIXES, fix)
+            self.accept(arrivals.submission())
         self.remember(f"sensor {sensor}", started)
 
     def _table(self, client: httpx.Client, entity: str, needed: str, **query: str) -> Iterator[dict[str, str]]:

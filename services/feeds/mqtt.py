@@ -61,7 +61,7 @@ class MqttFeed(Feed):
         arrivals = Arrivals(self.name)
         for message in self.unstored:
             arrivals.add_message(self.translate, bytes(message.payload))
-        self.accept(arrivals.load())
+        self.accept(arrivals.submission())
         stored, self.unstored = self.unstored, []
         for message in stored:
             self.client.ack(message.mid, message.qos)

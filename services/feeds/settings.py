@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from ethostream.models.parameters import DAY, MINUTE, SECOND, Duration
 from ethostream.services.base.choices import DateOrder
 from ethostream.services.base.settings_files import Address, Secret
-from ethostream.services.inputs.records.items import Strict
+from ethostream.services.base.strict import Strict
 from ethostream.services.inputs.webhooks.payloads import PayloadFormat
 from ethostream.streams.engines.kafka.security import Security
 

@@ -7,7 +7,6 @@ import hashlib
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from sqlalchemy import Connection
 
 from ethostream.models.behaviour.classifier import UNTAUGHT, Classifier
 from ethostream.models.behaviour.drift import Drift
@@ -22,19 +21,17 @@ from ethostream.services.learning.behaviour_sample import MOST_WATCHED_FIXES, La
 from ethostream.services.learning.examples import examples_in, examples_of, labelled_days_of, pooled
 from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.tracks import TracksInMemory
-from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER
-from ethostream.services.pipeline.plan import plan_for
-from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.classifier import CLASSIFIER
+from ethostream.services.pipeline.smoother import POSITIONS, SMOOTHER
+from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import Profile
+from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import FIXES, LABELS, usable_fixes
 from ethostream.streams.core.rows import Rows, join
-from ethostream.streams.core.stage import Plan, Population, run_whole
+from ethostream.streams.core.stage import run_whole
 from ethostream.streams.runtime.provisional import provisional_rows
-from ethostream.streams.store import catalogue, events
-from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import Series
-
-LAST_EXAMPLES, LAST_DRIFT = "digest of the classifier's examples", "time of the classifier's last drift"
+from ethostream.streams.store.database import PopulationHandle
+from ethostream.streams.store.population import PopulationStore
 
 
 class BehaviourLearner:
@@ -46,9 +43,9 @@ class BehaviourLearner:
         self._last_looks: dict[tuple[str, int], tuple[str, int]] = {}
         """For each store and population, a digest of the last day's labels, and the minute."""
 
-    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Training:
+    def from_records(self, config: PopulationConfig, records: Mapping[str, Rows]) -> Training:
         fixes, labels = records[FIXES.name], records[LABELS.name]
-        parameters = Profile.model_validate_json(population.profile).classifier
+        parameters = Profile.model_validate_json(config.profile).classifier
         if not parameters:
             return Training()
         notes = list(_notes_on_rate(usable_fixes(fixes), parameters))
@@ -57,46 +54,44 @@ class BehaviourLearner:
                 notes.append("This profile's rule for behaviour has not yet been checked against labels.")
             return Training(notes=notes)
         watched = watched_fixes(TracksInMemory(fixes), labelled_days_of(labels, parameters))
-        positions = run_whole(plan_for(population).stages[SMOOTHER], watched)
+        positions = run_whole(plan_for(config).stages[SMOOTHER], watched)
         learned = learn(examples_in(positions, labels, parameters), Classifier(parameters))
         return Training(learned.model.model_dump_json() if learned.model.layers else None, [*notes, *describe(learned)])
 
-    def refresh(self, store: Store, population: int, now: int) -> None:
-        with store.reading() as db:
-            profile = catalogue.load_population(db, population, versions_of=()).profile
-            if not (parameters := Profile.model_validate_json(profile).classifier):
+    def refresh(self, handle: PopulationHandle, now: int) -> None:
+        with handle.reading() as population:
+            if not (parameters := Profile.model_validate_json(population.profile).classifier):
                 return
             # Someone may be waiting for today's labels to count. Older ones, and fixes, can wait a minute.
-            labels = Series(db, population, LABELS)
-            look = _digest(labels.everything(after=now - DAY).tobytes()), now // MINUTE
-            if look == self._last_looks.get((store.url, population)):
+            look = _digest(population.rows(LABELS, after=now - DAY).tobytes()), now // MINUTE
+            if look == self._last_looks.get((handle.store.url, handle.id)):
                 return
-            known = catalogue.load_population(db, population)
-            versions = known.versions.get(self.stage, ())
+            config = population.config()
+            versions = config.versions.get(self.stage, ())
             if versions and now - versions[-1].applies_from < MINUTE:
                 return
-            last_examples, last_drift = (
-                catalogue.load_memo(db, population, name) for name in (LAST_EXAMPLES, LAST_DRIFT)
+            last = population.models.last_fit(self.stage)
+            watched = list(
+                _watched_positions(population, config, labelled_days_of(population.rows(LABELS), parameters))
             )
-            watched = list(_watched_positions(db, known, labelled_days_of(labels.everything(), parameters)))
-        self._last_looks[store.url, population] = look
-        examples, digest = self._examples(population, watched, parameters)
-        if digest == last_examples:
+        self._last_looks[handle.store.url, handle.id] = look
+        examples, digest = self._examples(handle.id, watched, parameters)
+        if digest == last.sample_digest:
             return
 
         model, drift = learn(examples, Classifier(parameters))
-        with store.writing() as db:
-            if is_outdated(db, known):
+        with handle.writing() as population:
+            if is_outdated(population, config):
                 return
-            catalogue.save_memo(db, population, LAST_EXAMPLES, digest)
             if model.model_dump_json() != (versions[-1].model if versions else UNTAUGHT.model_dump_json()):
-                catalogue.add_model_version(db, population, self.stage, now, model.model_dump_json())
+                population.models.add(self.stage, now, model.model_dump_json())
             # Further labels can move the estimate of one drift a little, which is no news.
-            if drift and (last_drift is None or drift.since > int(last_drift)):
-                catalogue.save_memo(db, population, LAST_DRIFT, str(drift.noticed))
-                events.add(
-                    db, population, now, "drift", {"since": format_time(drift.since), "message": describe_drift(drift)}
+            if drift and (last.drift_noticed is None or drift.since > last.drift_noticed):
+                last = last._replace(drift_noticed=int(drift.noticed))
+                population.events.add(
+                    now, "drift", {"since": format_time(drift.since), "message": describe_drift(drift)}
                 )
+            population.models.note_fit(self.stage, last._replace(sample_digest=digest))
 
     def _examples(
         self, population: int, watched: list[tuple[LabelledDay, Rows, int]], parameters: ClassifierParameters
@@ -116,15 +111,14 @@ class BehaviourLearner:
 
 
 def _watched_positions(
-    db: Connection, population: Population, newest_first: list[LabelledDay]
+    population: PopulationStore, config: PopulationConfig, newest_first: list[LabelledDay]
 ) -> Iterator[tuple[LabelledDay, Rows, int]]:
     """With the time until which they are final. Provisional ones follow, so that a label of this minute counts."""
-    series, plan, count = Series(db, population.id, POSITIONS), plan_for(population), 0
-    smoothing = Plan({SMOOTHER: plan.stages[SMOOTHER]}, {}, {}, plan.quiet_after)
+    series, smoothing, count = population.series(POSITIONS), plan_for(config).leading_to(POSITIONS), 0
     for watch in newest_first:
         positions, final_until = series.read(watch.animal, watch.since, watch.until), series.last_time(watch.animal)
         if final_until < watch.until:
-            rest = provisional_rows(db, population.id, smoothing, np.array([watch.animal]))[POSITIONS.name]
+            rest = provisional_rows(population, smoothing, np.array([watch.animal]))[POSITIONS.name]
             positions = join([positions, TracksInMemory(rest).read(watch.animal, watch.since, watch.until)])
         yield watch, positions, final_until
         count += len(positions)

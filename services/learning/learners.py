@@ -4,59 +4,56 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import takewhile
 
-from sqlalchemy import Connection
-
-from ethostream.services.learning import movement, states
 from ethostream.services.learning.behaviour import BehaviourLearner
 from ethostream.services.learning.learner import Learner
 from ethostream.services.learning.movement import MovementLearner
 from ethostream.services.learning.states import StateLearner
-from ethostream.services.pipeline.names import SMOOTHER, TRACKER
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.smoother import SMOOTHER
+from ethostream.services.pipeline.topology import plan_for
+from ethostream.services.pipeline.tracker import TRACKER
 from ethostream.services.profiles import Profile
+from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.rows import EARLIEST, Rows
-from ethostream.streams.core.stage import ModelVersion, Population
-from ethostream.streams.runtime import history
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.database import Store
+from ethostream.streams.store.database import PopulationHandle
+from ethostream.streams.store.population import PopulationStore
 
 LEARNERS: tuple[Learner, ...] = (MovementLearner(), BehaviourLearner(), StateLearner())
 
 
-def learn_for_all_time(store: Store, population: int, records: Mapping[str, Rows]) -> list[str]:
-    """Gives the learners' notes."""
+def learn_for_all_time(handle: PopulationHandle, records: Mapping[str, Rows]) -> list[str]:
+    """Learn each stage's model from these records, apply it to all time, and give the learners' notes."""
     notes: list[str] = []
     for learner in LEARNERS:
-        with store.reading() as db:
-            known = catalogue.load_population(db, population)
-        lesson = learner.from_records(known, records)
-        notes += lesson.notes
-        if lesson.model:
-            with store.writing() as db:
-                catalogue.add_model_version(db, population, learner.stage, EARLIEST, lesson.model)
+        with handle.reading() as population:
+            config = population.config()
+        training = learner.from_records(config, records)
+        notes += training.notes
+        if training.model:
+            with handle.writing() as population:
+                population.models.add(learner.stage, EARLIEST, training.model)
     return notes
 
 
-def learned_before(stage: str, profile: Profile, records: Mapping[str, Rows]) -> Population:
-    """One that is in no store, with the models that `run` would learn for the stages before this one."""
-    population = Population(0, "files", profile.model_dump_json(), {})
+def learned_before(stage: str, profile: Profile, records: Mapping[str, Rows]) -> PopulationConfig:
+    """A population that is in no store, with the models that `run` would learn for the stages before this one."""
+    config = PopulationConfig(0, "files", profile.model_dump_json(), {})
     for learner in takewhile(lambda learner: learner.stage != stage, LEARNERS):
-        if model := learner.from_records(population, records).model:
-            versions = {**population.versions, learner.stage: [ModelVersion(1, EARLIEST, model)]}
-            population = replace(population, versions=versions)
-    return population
+        if model := learner.from_records(config, records).model:
+            config = replace(config, versions={**config.versions, learner.stage: [ModelVersion(1, EARLIEST, model)]})
+    return config
 
 
-def reprocess(db: Connection, population: int, profile: Profile | None) -> None:
-    """Apply each stage's newest model to all history. A fit made under other settings would overrule the new ones."""
-    old = Profile.model_validate_json(catalogue.load_population(db, population).profile)
+def reprocess(population: PopulationStore, profile: Profile | None) -> None:
+    """Compute all history again with each stage's newest model, but for one that was fitted under other settings."""
+    old = Profile.model_validate_json(population.profile)
     new = profile or old
     if new.smoother != old.smoother:
-        catalogue.forget_models(db, population, SMOOTHER, movement.LAST_FIT)
+        population.models.forget(SMOOTHER)
     if new.tracker != old.tracker:
-        catalogue.forget_models(db, population, TRACKER, states.MEMO)
-    history.reprocess(db, population, new.model_dump_json())
-    history.drop_alerts(db, population, keep=plan_for(catalogue.load_population(db, population)).table_jobs)
-    for stage, versions in catalogue.load_population(db, population).versions.items():
+        population.models.forget(TRACKER)
+    population.reprocess(new.model_dump_json())
+    config = population.config()
+    population.alerts.keep_only_of(plan_for(config).table_jobs)
+    for stage, versions in config.versions.items():
         if versions[-1].applies_from > EARLIEST:
-            catalogue.add_model_version(db, population, stage, EARLIEST, versions[-1].model)
+            population.models.add(stage, EARLIEST, versions[-1].model)

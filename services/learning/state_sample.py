@@ -8,14 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
-from sqlalchemy import Connection
 
 from ethostream.services.learning.tracks import TracksInMemory
-from ethostream.streams.core.records import ACTIVITY, DIVES, FIXES, HAULOUTS, deduplicate, usable_fixes
+from ethostream.streams.core.duplicates import deduplicate
+from ethostream.streams.core.records import ACTIVITY, DIVES, FIXES, HAULOUTS, usable_fixes
 from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, key_of, take
 from ethostream.streams.core.stage import INTAKE
-from ethostream.streams.store.progress import Progress
-from ethostream.streams.store.series import Series
+from ethostream.streams.store.population import PopulationStore
 
 STEPS_A_STRETCH = 64
 MOST_STEPS, MOST_FIXES = 4000, 40_000
@@ -38,8 +37,8 @@ def sample_records(records: Mapping[str, Rows], step: int) -> Records:
     return {FIXES.name: chosen} | {name: take(rows, np.isin(rows["animal"], sampled)) for name, rows in sensors.items()}
 
 
-def sample_store(db: Connection, population: int, step: int) -> Records:
-    fixes, span = Series(db, population, FIXES), STEPS_A_STRETCH * step
+def sample_store(population: PopulationStore, step: int) -> Records:
+    fixes, span = population.series(FIXES), STEPS_A_STRETCH * step
 
     def stretches(animal: int) -> Iterator[Rows]:
         if len(first := fixes.read(animal, limit=1)):
@@ -48,15 +47,15 @@ def sample_store(db: Connection, population: int, step: int) -> Records:
             for number in _shuffled(animal, numbers):
                 yield fixes.read(animal, number * span, (number + 1) * span - 1)
 
-    chosen = _take_turns(Progress(db, population, INTAKE).everyone()["animal"], stretches, step)
+    chosen = _take_turns(population.progress(INTAKE).everyone()["animal"], stretches, step)
     animals, numbers = np.unique(np.column_stack([chosen["animal"], chosen["time"] // span]), axis=0).T
     sample = {FIXES.name: chosen}
     for stream in (DIVES, ACTIVITY):
-        found = Series(db, population, stream).overlapping(animals, numbers * span - 1, (numbers + 1) * span)
+        found = population.series(stream).overlapping(animals, numbers * span - 1, (numbers + 1) * span)
         sample[stream.name] = deduplicate(stream, found)
     # The counter and the usual rate need an animal's haulouts unbroken.
     whole = np.unique(animals)
-    sample[HAULOUTS.name] = Series(db, population, HAULOUTS).overlapping(whole, 0 * whole, np.full_like(whole, LATEST))
+    sample[HAULOUTS.name] = population.series(HAULOUTS).overlapping(whole, 0 * whole, np.full_like(whole, LATEST))
     return sample
 
 

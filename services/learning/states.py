@@ -1,6 +1,5 @@
 """Fits the tracker's model to a population."""
 
-import json
 from collections.abc import Mapping
 
 from ethostream.models.parameters import DAY, HOUR
@@ -9,20 +8,19 @@ from ethostream.models.states.fitting.tracks import StepGrid, lay_out
 from ethostream.models.states.parameters import TrackerParameters
 from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.state_sample import Records, sample_records, sample_store
-from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.classifier import BEHAVIOUR, CLASSIFIER
 from ethostream.services.pipeline.haulouts import SPELLS, HauloutStage
-from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER, TRACKER
-from ethostream.services.pipeline.plan import plan_for
-from ethostream.services.pipeline.tracker import TrackerStage
+from ethostream.services.pipeline.smoother import SMOOTHER
+from ethostream.services.pipeline.topology import plan_for
+from ethostream.services.pipeline.tracker import TRACKER, TrackerStage
 from ethostream.services.profiles import Profile
-from ethostream.services.results.provenance import records_hash
-from ethostream.streams.core.records import FIXES, HAULOUTS
+from ethostream.streams.core.population import PopulationConfig
+from ethostream.streams.core.records import FIXES, HAULOUTS, records_hash
 from ethostream.streams.core.rows import Rows
-from ethostream.streams.core.stage import Population, run_whole
-from ethostream.streams.store import catalogue, events
-from ethostream.streams.store.database import Store
+from ethostream.streams.core.stage import run_whole
+from ethostream.streams.store.database import PopulationHandle
+from ethostream.streams.store.models import LastFit
 
-MEMO = "tracker fit"
 GROWTH_FOR_AN_EARLY_FIT = 1.25
 
 
@@ -30,44 +28,43 @@ class StateLearner:
     stage = TRACKER
     every = HOUR
 
-    def from_records(self, population: Population, records: Mapping[str, Rows]) -> Training:
-        parameters = Profile.model_validate_json(population.profile).tracker
+    def from_records(self, config: PopulationConfig, records: Mapping[str, Rows]) -> Training:
+        parameters = Profile.model_validate_json(config.profile).tracker
         if not parameters or not parameters.fit:
             return Training()
-        found = fit_sample(population, sample_records(records, parameters.step), parameters)
+        found = fit_sample(config, sample_records(records, parameters.step), parameters)
         return Training(usable_model(found), [verdict(found)])
 
-    def refresh(self, store: Store, population: int, now: int) -> None:
+    def refresh(self, handle: PopulationHandle, now: int) -> None:
         """Fit again if the sample has changed: once a day, and sooner while it grows fast."""
-        with store.reading() as db:
-            known = catalogue.load_population(db, population)
-            parameters = Profile.model_validate_json(known.profile).tracker
+        with handle.reading() as population:
+            config = population.config()
+            parameters = Profile.model_validate_json(config.profile).tracker
             if not parameters or not parameters.fit:
                 return
-            last = json.loads(catalogue.load_memo(db, population, MEMO) or "{}")
-            sample = sample_store(db, population, parameters.step)
-        size, hashes = sum(map(len, sample.values())), [records_hash(rows)[:16] for rows in sample.values()]
-        if not len(sample[FIXES.name]) or hashes == last.get("hashes"):
+            last, sample = population.models.last_fit(TRACKER), sample_store(population, parameters.step)
+        size, digest = sum(map(len, sample.values())), " ".join(records_hash(rows)[:16] for rows in sample.values())
+        if not len(sample[FIXES.name]) or digest == last.sample_digest:
             return
-        if last and now < last["time"] + DAY and size < GROWTH_FOR_AN_EARLY_FIT * last["size"]:
+        if last.time is not None and now < last.time + DAY and size < GROWTH_FOR_AN_EARLY_FIT * (last.sample_size or 0):
             return
-        found = fit_sample(known, sample, parameters)
-        with store.writing() as db:
-            if is_outdated(db, known):
+        found = fit_sample(config, sample, parameters)
+        with handle.writing() as population:
+            if is_outdated(population, config):
                 return
-            catalogue.save_memo(db, population, MEMO, json.dumps({"time": now, "size": size, "hashes": hashes}))
+            population.models.note_fit(TRACKER, LastFit(now, size, digest))
             model = usable_model(found)
-            version = catalogue.add_model_version(db, population, TRACKER, now, model) if model else None
-            events.add(db, population, now, "states_fitted", {"version": version, "note": verdict(found)})
+            version = population.models.add(TRACKER, now, model) if model else None
+            population.events.add(now, "states_fitted", {"version": version, "note": verdict(found)})
 
 
-def fit_sample(population: Population, sample: Records, parameters: TrackerParameters) -> Fit:
-    return fit(tracks_of(with_upstream(population, sample), parameters), parameters)
+def fit_sample(config: PopulationConfig, sample: Records, parameters: TrackerParameters) -> Fit:
+    return fit(tracks_of(with_upstream(config, sample), parameters), parameters)
 
 
-def with_upstream(population: Population, sample: Records) -> Records:
+def with_upstream(config: PopulationConfig, sample: Records) -> Records:
     """The sample, and what the smoother and the classifier make of it."""
-    streams, stages = dict(sample), plan_for(population).stages
+    streams, stages = dict(sample), plan_for(config).stages
     for stage in (stages[name] for name in (SMOOTHER, CLASSIFIER) if name in stages):
         streams[stage.output.name] = run_whole(stage, streams[stage.source.name], streams)
     return streams

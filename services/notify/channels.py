@@ -7,14 +7,14 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from ethostream.models.alerts.kinds import KINDS
 from ethostream.models.parameters import SECOND
 from ethostream.services.base import clock, http
 from ethostream.services.base.errors import InputError, RemoteError
-from ethostream.services.notify.notices import WHAT, Notice
+from ethostream.services.notify.notices import Notice
 from ethostream.services.notify.settings import Receiver
 
 TIMEOUT_S = 20
-EARTHRANGER_TYPES = {"fence": "geofence_break", "immobile": "immobility"}
 EARTHRANGER_URGENT, EARTHRANGER_IMPORTANT, EARTHRANGER_REFERENCE = 300, 200, 100
 
 
@@ -27,15 +27,16 @@ def payloads(receiver: Receiver, notice: Notice) -> Iterator[dict[str, Any]]:
         yield {"event_type": receiver.event_type, "title": notice.title, "priority": EARTHRANGER_REFERENCE}
     elif notice.occasion != "reminder":
         for alert in notice.alerts:
-            if notice.occasion != "closed" or alert["kind"] == "immobile":
+            if notice.occasion != "closed" or KINDS[alert["kind"]].earthranger_all_clear:
                 yield _earthranger_event(receiver, alert, notice.occasion == "closed")
 
 
 def _earthranger_event(receiver: Receiver, alert: dict[str, Any], clear: bool) -> dict[str, Any]:
     priority = EARTHRANGER_REFERENCE if clear else EARTHRANGER_URGENT if alert["urgent"] else EARTHRANGER_IMPORTANT
+    kind = KINDS[alert["kind"]]
     return {
-        "event_type": "immobility_all_clear" if clear else EARTHRANGER_TYPES.get(alert["kind"], receiver.event_type),
-        "title": f"{alert['animal']} is {'no longer ' * clear}{WHAT[alert['kind']]}",
+        "event_type": kind.earthranger_all_clear if clear else kind.earthranger_type or receiver.event_type,
+        "title": f"{alert['animal']} is {'no longer ' * clear}{kind.headline}",
         "time": alert["closed" if clear else "opened"],
         "priority": priority,
         "location": None if alert["lon"] is None else {"latitude": alert["lat"], "longitude": alert["lon"]},

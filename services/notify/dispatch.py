@@ -1,6 +1,6 @@
-"""Decides what one receiver must be told about one population, and queues it.
+"""Decides what one receiver must hear about one population, and puts it in the outbox.
 
-That an alert has been told is stored in the same transaction as its letter, so no crash or replay tells it twice.
+That an alert has been notified is stored in the same transaction as its message, so no crash or replay sends it twice.
 Alerts that share a message form a thread, which has one reminder at a time and one ending.
 """
 
@@ -9,167 +9,128 @@ from collections import defaultdict
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, exists, insert, select
-
-from ethostream.models.alerts.episodes import OPEN
+from ethostream.models.alerts.kinds import KINDS
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
 from ethostream.services.notify import channels
-from ethostream.services.notify.notices import URGENT, Notice, Occasion
+from ethostream.services.notify.notices import Notice, Occasion
 from ethostream.services.notify.settings import Receiver
-from ethostream.services.populations.alerts import describe
-from ethostream.streams.core.stage import INTAKE
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.alert_tables import alerts, letters, mutes, told
-from ethostream.streams.store.database import upsert
-from ethostream.streams.store.schema import heads
+from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
+from ethostream.streams.store.alerts import Alert
+from ethostream.streams.store.population import PopulationStore
 
 NEWS_FOR, JUST_OVER_FOR, DIGESTED_FOR = 12 * HOUR, 15 * MINUTE, 7 * DAY
-ONE_CAUSE_WITHIN, ONE_CAUSE_WITHIN_M = 30 * MINUTE, 1000
+ONE_CAUSE_WITHIN = 30 * MINUTE
 
-Thread = list[RowMapping]
+Threads = dict[int, list[Alert]]
+"""Alerts that share a message, by the id of the first."""
 
 
 class Dispatch:
-    def __init__(
-        self, db: Connection, receiver: Receiver, population: int, name: str, zone: ZoneInfo, now: int
-    ) -> None:
-        self.db, self.receiver, self.population, self.name, self.zone, self.now = (
-            db,
-            receiver,
-            population,
-            name,
-            zone,
-            now,
-        )
-        self.local = clock.to_datetime(now).astimezone(zone)
-        self.muted = exists().where(
-            mutes.c.population == population,
-            mutes.c.until > now,
-            (mutes.c.animal == 0) | (mutes.c.animal == alerts.c.animal),
-            (mutes.c.kind == "") | (mutes.c.kind == alerts.c.kind),
-        )
+    """One round of deciding, for one receiver and one population."""
+
+    def __init__(self, population: PopulationStore, receiver: Receiver, now: int, urgent_unsent: bool) -> None:
+        """Prepare a round. While an earlier urgent message is unsent, reminders would only pile up behind it."""
+        self.population, self.receiver, self.now, self.urgent_unsent = population, receiver, now, urgent_unsent
+        self.zone = ZoneInfo(json.loads(population.profile)["time_zone"])
+        self.local = clock.to_datetime(now).astimezone(self.zone)
+        self.running = {each.alert.id: each for each in population.alerts.running_threads(receiver.name, now)}
 
     def run(self) -> None:
-        threads: dict[int, Thread] = defaultdict(list)
-        running = select(alerts, told.c.thread, told.c.time, self.muted.label("muted")).join(
-            told, told.c.alert == alerts.c.id
-        )
-        own = (
-            told.c.receiver == self.receiver.name,
-            told.c.thread.is_not(None),
-            alerts.c.population == self.population,
-        )
-        for row in self.db.execute(running.where(*own).order_by(alerts.c.id)).mappings():
-            threads[row["thread"]].append(row)
-        grown = self._tell_news(threads)
+        threads: Threads = defaultdict(list)
+        for each in self.running.values():
+            threads[each.thread].append(each.alert)
+        grown = self._announce(threads)
         for number, thread in threads.items():
             if number not in grown and self._may_disturb(thread[0]):
                 self._follow_up(number, thread)
         self._digest()
 
-    def _untold(self, *conditions: ColumnElement[bool]) -> Sequence[RowMapping]:
-        """An alert that is open again, after its end was told, counts as untold."""
-        own = (told.c.receiver == self.receiver.name, told.c.alert == alerts.c.id)
-        has_been = exists().where(*own, ~told.c.ended | (alerts.c.closed != OPEN))
-        wanted = (alerts.c.population == self.population, alerts.c.kind.in_(self.receiver.kinds), *conditions)
-        query = select(alerts).where(
-            *wanted, ~alerts.c.withdrawn, alerts.c.acknowledged.is_(None), ~self.muted, ~has_been
-        )
-        return self.db.execute(query.order_by(alerts.c.began, alerts.c.id)).mappings().all()
-
-    def _news(self) -> list[RowMapping]:
-        """What is long over, or was imported, is none. What is urgent and goes on is, however old."""
-        own_head = (heads.c.population == self.population, heads.c.stage == INTAKE, heads.c.animal == alerts.c.animal)
-        goes_on = alerts.c.urgent & exists().where(*own_head, heads.c.until >= self.now - NEWS_FOR)
-        fresh = self._untold(
-            alerts.c.closed >= self.now - JUST_OVER_FOR, (alerts.c.opened >= self.now - NEWS_FOR) | goes_on
+    def _news(self) -> list[Alert]:
+        """The alerts to send at once. What is long over, or was imported, is not among them."""
+        receiver, now = self.receiver, self.now
+        fresh = self.population.alerts.current_news(
+            receiver.name, receiver.kinds, now, now - NEWS_FOR, now - JUST_OVER_FOR
         )
         return [alert for alert in fresh if self._may_disturb(alert)]
 
-    def _may_disturb(self, alert: RowMapping) -> bool:
+    def _may_disturb(self, alert: Alert) -> bool:
         at_once = self.receiver.at_once
-        return (
-            at_once != "none" if alert["urgent"] else at_once == "all" and not self.receiver.is_quiet(self.local.time())
-        )
+        return at_once != "none" if alert.urgent else at_once == "all" and not self.receiver.is_quiet(self.local.time())
 
-    def _tell_news(self, threads: dict[int, Thread]) -> set[int]:
-        """Gives the running threads that have gained alerts. One that was acknowledged takes no more."""
-        fresh: dict[int, Thread] = {}
-        joined: dict[int, Thread] = defaultdict(list)
+    def _announce(self, threads: Threads) -> set[int]:
+        """Send new alerts, and give the running threads that some have joined. An acknowledged one takes no more."""
+        fresh: Threads = {}
+        joined: Threads = defaultdict(list)
         unanswered = {number: thread for number, thread in threads.items() if not _is_acknowledged(thread)}
         for alert in self._news():
             if number := _thread_for(alert, unanswered):
                 joined[number].append(alert)
             else:
-                fresh.setdefault(_thread_for(alert, fresh) or alert["id"], []).append(alert)
+                fresh.setdefault(_thread_for(alert, fresh) or alert.id, []).append(alert)
         for number, thread in fresh.items():
-            if min(alert["found"] for alert in thread) <= self.now - self.receiver.gather:
+            if min(alert.found for alert in thread) <= self.now - self.receiver.gather:
                 self._write("opened", thread)
                 self._note(thread, number, self.now)
         for number, latecomers in joined.items():
-            # A person has been told of the event, and a map needs each animal.
+            # A person has heard of the event, and a map needs each animal.
             if self.receiver.earthranger:
                 self._write("opened", latecomers)
-            self._note(latecomers, number, threads[number][0]["time"])
+            self._note(latecomers, number, self._last_notified(threads[number]))
         return set(joined)
 
-    def _follow_up(self, number: int, thread: Thread) -> None:
-        heard = [alert for alert in thread if not alert["muted"]]
-        due = self.receiver.remind_every and self.now - thread[0]["time"] >= self.receiver.remind_every
-        if all(alert["closed"] != OPEN for alert in thread):
-            self._write("closed", heard)
+    def _follow_up(self, number: int, thread: list[Alert]) -> None:
+        """Say that a thread is over, or remind of it."""
+        audible = [alert for alert in thread if not self.running[alert.id].muted]
+        due = self.receiver.remind_every and self.now - self._last_notified(thread) >= self.receiver.remind_every
+        if not any(alert.is_open for alert in thread):
+            self._write("closed", audible)
             self._note(thread, None, self.now, ended=True)
-        elif thread[0]["urgent"] and due and not _is_acknowledged(thread) and not self._has_urgent_letter_waiting():
-            self._write("reminder", [alert for alert in heard if alert["closed"] == OPEN])
+        elif thread[0].urgent and due and not _is_acknowledged(thread) and not self.urgent_unsent:
+            self._write("reminder", [alert for alert in audible if alert.is_open])
             self._note(thread, number, self.now)
 
-    def _has_urgent_letter_waiting(self) -> bool:
-        """Reminders would only pile up behind one that has not got through."""
-        waiting = exists().where(letters.c.receiver == self.receiver.name, letters.c.next_attempt.is_not(None))
-        return bool(
-            self.db.scalar(select(waiting.where(letters.c.title.startswith(URGENT), letters.c.written < self.now)))
-        )
-
     def _digest(self) -> None:
-        memo, today = f"digest for {self.receiver.name}", self.local.date().isoformat()
-        if self.receiver.digest_at is False or self.local.time() < self.receiver.digest_at:
+        receiver, alerts, today = self.receiver, self.population.alerts, self.local.date().isoformat()
+        if receiver.digest_at is False or self.local.time() < receiver.digest_at:
             return
-        if catalogue.load_memo(self.db, self.population, memo) != today:
-            gathering = [alert["id"] for alert in self._news()]
-            untold = self._untold(alerts.c.opened >= self.now - DIGESTED_FOR, alerts.c.id.not_in(gathering))
-            self._write("digest", sorted(untold, key=lambda alert: (not alert["urgent"], alert["kind"])))
-            self._note(untold, None, self.now)
-            catalogue.save_memo(self.db, self.population, memo, today)
+        if alerts.last_digest(receiver.name) != today:
+            gathering = {alert.id for alert in self._news()}
+            unheard = alerts.unnotified(receiver.name, receiver.kinds, self.now, self.now - DIGESTED_FOR)
+            listed = [alert for alert in unheard if alert.id not in gathering]
+            self._write("digest", sorted(listed, key=lambda alert: (not alert.urgent, alert.kind)))
+            self._note(listed, None, self.now)
+            alerts.note_digest(receiver.name, today)
 
-    def _note(self, rows: Sequence[RowMapping], thread: int | None, time: int, ended: bool = False) -> None:
-        upsert(self.db, told, [(self.receiver.name, alert["id"], thread, time, ended) for alert in rows])
+    def _last_notified(self, thread: list[Alert]) -> int:
+        return self.running[thread[0].id].notified
 
-    def _write(self, occasion: Occasion, rows: Sequence[RowMapping]) -> None:
-        notice = Notice(occasion, self.name, self.zone, describe(self.db, self.population, rows))
-        for payload in channels.payloads(self.receiver, notice) if rows else ():
-            letter = {"population": self.population, "receiver": self.receiver.name, "title": payload["title"]}
-            times = {"written": self.now, "next_attempt": self.now}
-            self.db.execute(insert(letters).values(**letter, **times, payload=json.dumps(payload), attempts=0))
+    def _note(self, alerts: Sequence[Alert], thread: int | None, time: int, ended: bool = False) -> None:
+        self.population.alerts.note_notified(self.receiver.name, alerts, thread, time, ended)
 
-
-def _is_acknowledged(thread: Thread) -> bool:
-    return any(alert["acknowledged"] for alert in thread)
+    def _write(self, occasion: Occasion, alerts: Sequence[Alert]) -> None:
+        if alerts:
+            notice = Notice(occasion, self.population.name, self.zone, alerts_as_json(self.population, alerts))
+            for payload in channels.payloads(self.receiver, notice):
+                self.population.outbox.add(self.receiver.name, payload["title"], json.dumps(payload), self.now)
 
 
-def _thread_for(alert: RowMapping, threads: dict[int, Thread]) -> int | None:
+def _is_acknowledged(thread: list[Alert]) -> bool:
+    return any(alert.acknowledged for alert in thread)
+
+
+def _thread_for(alert: Alert, threads: Threads) -> int | None:
     return next(
         (number for number, thread in threads.items() if any(_one_cause(alert, other) for other in thread)), None
     )
 
 
-def _one_cause(alert: RowMapping, other: RowMapping) -> bool:
-    """Devices that fall silent together share a feed, wherever they are. Two animals that are down are two matters."""
-    alike = (alert["kind"], alert["urgent"]) == (other["kind"], other["urgent"]) and alert["kind"] != "immobile"
-    if not alike or abs(alert["began"] - other["began"]) > ONE_CAUSE_WITHIN:
+def _one_cause(alert: Alert, other: Alert) -> bool:
+    """Whether two alerts are one matter. Devices that fall silent together share a feed, wherever they are."""
+    if (alert.kind, alert.urgent) != (other.kind, other.urgent) or abs(alert.began - other.began) > ONE_CAUSE_WITHIN:
         return False
-    return (
-        alert["kind"] != "fence"
-        or distance_m(alert["lon"], alert["lat"], other["lon"], other["lat"]) < ONE_CAUSE_WITHIN_M
-    )
+    reach_m = KINDS[alert.kind].one_cause_within_m
+    if alert.lon is None or alert.lat is None or other.lon is None or other.lat is None:
+        return reach_m > 0
+    return distance_m(alert.lon, alert.lat, other.lon, other.lat) < reach_m

@@ -6,20 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from ethostream.models.alerts.kinds import KINDS
 from ethostream.services.base import clock
 
 Occasion = Literal["opened", "reminder", "closed", "digest", "test"]
 
-WHAT = {
-    "fence": "over a fence",
-    "immobile": "not moving",
-    "silent": "silent",
-    "battery": "low on battery",
-    "low_activity": "unusually quiet",
-    "high_activity": "unusually active",
-    "separated": "apart from the herd",
-    "off_pattern": "off the usual pattern",
-}
 URGENT = "URGENT, "
 MOST_DETAILED, MOST_DETAILED_IN_A_DIGEST, MOST_NAMED = 3, 30, 40
 
@@ -39,7 +30,7 @@ class Notice:
     def title(self) -> str:
         """It holds no animal's name, as it may become a mail header."""
         counts = Counter(kind for kind, _ in {(alert["kind"], alert["animal"]): 0 for alert in self.alerts})
-        what = ", ".join(f"{count} animal{'s' * (count > 1)} {WHAT[kind]}" for kind, count in counts.items())
+        what = ", ".join(f"{count} animal{'s' * (count > 1)} {KINDS[kind].headline}" for kind, count in counts.items())
         lead = {
             "opened": "",
             "reminder": "still ",
@@ -58,8 +49,8 @@ class Notice:
         if others := [alert["animal"] for alert in self.alerts[most:]]:
             unnamed = f" and {len(others) - MOST_NAMED} more" if len(others) > MOST_NAMED else ""
             lines.append(f"Also {', '.join(others[:MOST_NAMED])}{unnamed}.")
-        if self.occasion in ("reminder", "digest") and any(alert["kind"] == "immobile" for alert in self.alerts):
-            lines.append("If an animal has died or lost its collar, give it that fate with `ethostream animal set`.")
+        if self.occasion in ("reminder", "digest"):
+            lines += filter(None, dict.fromkeys(KINDS[alert["kind"]].advice for alert in self.alerts))
         if self.urgent:
             lines.append(f"To acknowledge: ethostream alert ack {self.population} {self.alerts[0]['id']}")
         return "\n\n".join(lines)

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ethostream.models.alerts.parameters import KINDS, Kind
+from ethostream.models.alerts.kinds import KINDS, KindName
 from ethostream.models.parameters import MINUTE, Duration
 from ethostream.services.base.settings_files import Address, Secret
-from ethostream.services.inputs.records.items import Name, Strict
+from ethostream.services.base.strict import Name, Strict
 
 
 class Receiver(Strict):
@@ -24,7 +24,7 @@ class Receiver(Strict):
 
     populations: tuple[str, ...] = ()
     """By default, all."""
-    kinds: tuple[Kind, ...] = KINDS
+    kinds: tuple[KindName, ...] = tuple(KINDS)
     at_once: Literal["urgent", "all", "none"] = "urgent"
     digest_at: time | Literal[False] = time(7)
     quiet_hours: tuple[time, time] | None = None

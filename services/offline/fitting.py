@@ -1,7 +1,6 @@
 """`ethostream fit`: the estimates for files or for a stored population, as tables."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from rich.table import Table
 from ethostream.models.states.fitting.estimates import Fit
 from ethostream.models.states.parameters import TrackerParameters
 from ethostream.services.base.errors import InputError
-from ethostream.services.base.settings import find_population, open_store
+from ethostream.services.base.settings import changing, viewing
 from ethostream.services.base.tables import write_csv
 from ethostream.services.inputs.files.reader import Input
 from ethostream.services.learning.learner import is_outdated
@@ -20,11 +19,10 @@ from ethostream.services.learning.learners import learned_before
 from ethostream.services.learning.state_sample import Records, sample_records, sample_store
 from ethostream.services.learning.states import fit_sample, verdict, with_upstream
 from ethostream.services.offline.formulations import compare
-from ethostream.services.pipeline.names import TRACKER
+from ethostream.services.pipeline.tracker import TRACKER
 from ethostream.services.profiles import Profile
+from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import FIXES, usable_fixes
-from ethostream.streams.core.stage import Population
-from ethostream.streams.store import catalogue, events
 
 TITLES = {
     "estimates": "Estimates, with 95% intervals",
@@ -36,7 +34,7 @@ TITLES = {
 
 
 class FitInput(NamedTuple):
-    population: Population
+    population: PopulationConfig
     parameters: TrackerParameters
     sample: Records
     names: Mapping[int, str]
@@ -59,13 +57,12 @@ def study_of_files(given: Input, profile: Profile) -> FitInput:
 
 
 def study_of_stored(name: str) -> FitInput:
-    with closing(open_store()) as store, store.reading() as db:
-        population = catalogue.load_population(db, find_population(db, name))
+    with viewing(name) as population:
         parameters = _tracker_of(Profile.model_validate_json(population.profile))
-        sample = sample_store(db, population.id, parameters.step)
+        sample = sample_store(population, parameters.step)
         if not len(sample[FIXES.name]):
             raise InputError(f"{name} has no fix yet")
-        return FitInput(population, parameters, sample, catalogue.load_names(db, population.id))
+        return FitInput(population.config(), parameters, sample, population.names.of())
 
 
 def report(study: FitInput, comparing: bool) -> FitReport:
@@ -92,11 +89,11 @@ def apply(study: FitInput, found: Fit, since: int, now: int) -> int:
     """Store the fit as a model version, and give its number."""
     if found.problem or not found.model:
         raise InputError(f"the fit was not applied, as {found.problem}")
-    with closing(open_store()) as store, store.writing() as db:
-        if is_outdated(db, study.population):
+    with changing(study.population.name) as population:
+        if is_outdated(population, study.population):
             raise InputError("the fit was not applied, as the population's profile has changed meanwhile; fit again")
-        version = catalogue.add_model_version(db, study.population.id, TRACKER, since, found.model.model_dump_json())
-        events.add(db, study.population.id, now, "states_fitted", {"version": version, "note": verdict(found)})
+        version = population.models.add(TRACKER, since, found.model.model_dump_json())
+        population.events.add(now, "states_fitted", {"version": version, "note": verdict(found)})
     return version
 
 

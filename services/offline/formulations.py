@@ -15,9 +15,10 @@ from ethostream.services.learning.states import tracks_of, with_spells
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.tracker import CONTEXT, TrackerStage
 from ethostream.services.results.budgets import Budgeter
+from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.records import HAULOUTS
 from ethostream.streams.core.rows import EARLIEST, Column, Rows
-from ethostream.streams.core.stage import ModelVersion, run_whole
+from ethostream.streams.core.stage import run_whole
 
 SCORING_RUNS = 3
 UNREPORTED_INACTIVE = {"haulout": 0.0, "activity": 0.5}

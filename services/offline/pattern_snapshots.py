@@ -7,18 +7,18 @@ from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.learning.learners import learned_before
 from ethostream.services.offline.inspection.omissions import read_and_report
-from ethostream.services.pipeline.names import CLASSIFIER, PATTERNS, SMOOTHER, SPOT_FINDER
-from ethostream.services.pipeline.plan import plan_for
-from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.pipeline.classifier import CLASSIFIER
+from ethostream.services.pipeline.patterns.patterns_job import PATTERNS
+from ethostream.services.pipeline.smoother import SMOOTHER
+from ethostream.services.pipeline.spots import SPOT_FINDER, SPOTS
+from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import Profile
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.streams.core.job import Snapshot
 from ethostream.streams.core.records import FIXES
-from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.rows import key_of, with_finality
 from ethostream.streams.core.stage import run_whole
-from ethostream.streams.runtime import jobs
-from ethostream.streams.runtime.provisional import with_finality
-from ethostream.streams.store import clocks
+from ethostream.streams.runtime.jobs import window_snapshot
 
 
 def of_files(paths: Sequence[Path], profile: Profile, options: ReadOptions | None = None) -> Snapshot:
@@ -35,7 +35,7 @@ def of_files(paths: Sequence[Path], profile: Profile, options: ReadOptions | Non
     return Snapshot(with_finality(SPOTS, spots, spots[:0]), groups)
 
 
-def of_population(source: Results, partitions: int) -> Snapshot:
-    population = source.population.id
-    as_of = clocks.as_of(source.db, population, PATTERNS, population % partitions)
-    return jobs.snapshot_of(source.db, population, source.plan, PATTERNS, as_of)
+def of_population(source: StoredResults) -> Snapshot:
+    """The stays in a stored population's window, as the job last saw it."""
+    as_of = source.population.clocks.newest(PATTERNS)
+    return window_snapshot(source.population, source.plan.jobs[PATTERNS], SPOT_FINDER, as_of)

@@ -1,9 +1,11 @@
 """`ethostream run`: learns from the input, then sends it through the same stages as a live feed."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from ethostream.services.base.errors import InputError
+from ethostream.services.base.temporary_store import temporary_store
 from ethostream.services.base.wording import counted, listed
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.census import Census, sample_of, take_census
@@ -11,22 +13,25 @@ from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.learning.learners import learn_for_all_time
-from ethostream.services.offline.temporary_engine import temporary_engine
-from ethostream.services.pipeline.names import TRACKER
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
+from ethostream.services.pipeline.tracker import TRACKER
+from ethostream.services.populations.animals import adopt
 from ethostream.services.populations.zones import add as add_zones
 from ethostream.services.profiles import Profile
 from ethostream.services.results.source import Files
 from ethostream.services.views.export import load_results
 from ethostream.streams.core.records import FIXES, LABELS, RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST, cut_between_times
-from ethostream.streams.core.stage import Plan
+from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.engines.engine import Engine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, registry
-from ethostream.streams.store.database import Store
+from ethostream.streams.runtime.plan import Plan
+from ethostream.streams.store.database import PopulationHandle, Store
 
 RECORDS_A_ROUND = 16_384
 BACKLOG_BETWEEN_ROUNDS = 24
+
+EngineStarter = Callable[[], AbstractContextManager[tuple[Store, Engine]]]
 
 
 @dataclass(frozen=True)
@@ -37,26 +42,33 @@ class RunResult:
     """What the user should know about how the input was used."""
 
 
+@contextmanager
+def temporary_engine() -> Iterator[tuple[Store, Engine]]:
+    """An embedded engine on a store that lasts for one run."""
+    with temporary_store() as store:
+        yield store, EmbeddedEngine(store, TOPOLOGY)
+
+
 def run(
     blocks: Iterable[Block],
     profile: Profile,
     received: int,
-    kafka: str | None,
+    start_engine: EngineStarter = temporary_engine,
     progress: Callable[[int, int], None] = lambda sent, total: None,
     zones: Sequence[Zone] = (),
 ) -> RunResult:
-    """`progress` is told how many fixes have been sent, and of how many."""
-    with temporary_spool() as spool, temporary_engine(kafka) as (store, engine):
+    """Send blocks of input through the pipeline. `progress` is told how many fixes have been sent, and of how many."""
+    with temporary_spool() as spool, start_engine() as (store, engine):
         with store.writing() as db:
-            population = catalogue.add_population(db, "run", profile.model_dump_json())
-            about_zones = add_zones(db, population, zones, EARLIEST)
-            plan = plan_for(catalogue.load_population(db, population))
-        _take_in(blocks, spool, store, population, received)
+            population = db.add_population("run", profile.model_dump_json())
+            about_zones = add_zones(population, zones, EARLIEST)
+            handle, plan = store.handle(population.id), plan_for(population.config())
+        _take_in(blocks, spool, handle, received)
         census = take_census(spool)
         if not census.fixes:
             where = " within a deployment" if census.undeployed_fixes else ""
             raise InputError(f"none of the files holds a fix with a position{where}")
-        lessons = _learn(spool, census, store, population)
+        learned = _learn(spool, census, handle)
 
         # What the tracker looks up goes first, so that nothing need be rewound.
         sent, names = 0, spool.contents.names
@@ -64,37 +76,35 @@ def run(
             for records in (
                 each for piece in spool.pieces(stream) for each in cut_between_times(piece, RECORDS_A_ROUND)
             ):
-                engine.submit(routing.deliveries(population, stream, records, names, store.partitions))
-                engine.settle(BACKLOG_BETWEEN_ROUNDS if kafka else 0)
+                engine.submit(routing.deliveries(handle.id, stream, records, names, store.partitions))
+                engine.drain(0 if isinstance(engine, EmbeddedEngine) else BACKLOG_BETWEEN_ROUNDS)
                 sent += len(records) if stream is FIXES else 0
                 progress(sent, spool.counts[FIXES.name])
         # One at a time, so that the jobs, which come last, run once.
-        for tick in routing.ticks(population, plan, LATEST, store.partitions):
+        for tick in routing.ticks(handle.id, plan, LATEST, store.partitions):
             engine.submit([tick])
-            engine.settle()
-        notes = [*spool.contents.notes, *_notes(spool.contents, census, profile, plan), *about_zones, *lessons]
-        with store.reading() as db:
-            return RunResult(spool.contents, load_results(db, population), notes)
+            engine.drain()
+        notes = [*spool.contents.notes, *_notes(spool.contents, census, profile, plan), *about_zones, *learned]
+        with handle.reading() as population:
+            return RunResult(spool.contents, load_results(population), notes)
 
 
-def _take_in(blocks: Iterable[Block], spool: Spool, store: Store, population: int, received: int) -> None:
-    """Deployments may come in the last file, so no record is sent before all have been read."""
+def _take_in(blocks: Iterable[Block], spool: Spool, handle: PopulationHandle, received: int) -> None:
+    """Read all input into the spool. Deployments may come in the last file, so no record can be sent before."""
     for block in blocks:
         spool.add(block)
-        with store.writing() as db:
-            catalogue.add_rejections(db, population, block.rejections, received)
-    with store.writing() as db:
-        catalogue.add_names(db, population, spool.contents.names.values())
-        registry.add_deployments(db, population, dict.fromkeys(spool.contents.deployments))
-        for animal, attributes in spool.contents.attributes.items():
-            registry.set_attributes(db, population, animal, attributes)
-        assigner = registry.load_assigner(db, population)
+        with handle.writing() as population:
+            population.rejections.add(block.rejections, received)
+    with handle.writing() as population:
+        population.names.add(spool.contents.names.values())
+        adopt(population, spool.contents)
+        assigner = population.assigner()
     spool.sort(assigner)
 
 
-def _learn(spool: Spool, census: Census, store: Store, population: int) -> list[str]:
+def _learn(spool: Spool, census: Census, handle: PopulationHandle) -> list[str]:
     sample = sample_of(spool, census)
-    notes = learn_for_all_time(store, population, sample)
+    notes = learn_for_all_time(handle, sample)
     if (seen := len(sample[FIXES.name])) < census.fixes:
         notes.append(f"Learning saw {seen:,} of the {census.fixes:,} fixes.")
     return notes

@@ -23,7 +23,6 @@ RECORDS_A_REQUEST = 4000
 PATIENCE_S, RETRY_S, REPLAY_BEAT_S = 600, 2, 0.25
 STARTING_S = 5
 """A service that has never answered may be only just starting."""
-OWN_FIELDS = ("received", "superseded", "undeployed", "time_mended")
 
 
 class Sender:
@@ -46,7 +45,7 @@ class Sender:
             for note in spool.contents.notes:
                 self.complain(note)
             self.describe(spool.contents)
-            spool.sort(Assigner((), {}, {}))
+            spool.sort(Assigner())
             streams, names = sorted(RECORD_STREAMS.values(), key=lambda stream: stream is FIXES), spool.contents.names
             if speed:
                 self.replay(
@@ -67,7 +66,9 @@ class Sender:
     def send(self, stream: str, records: Rows, names: Mapping[int, str]) -> None:
         for start in range(0, len(records), RECORDS_A_REQUEST):
             table = record_frame(RECORD_STREAMS[stream], records[start : start + RECORDS_A_REQUEST], names)
-            items = to_json_lines(table.drop(OWN_FIELDS, strict=False))
+            items = to_json_lines(
+                table.drop("received", *(field.name for field in RECORD_STREAMS[stream].fields if field.derived))
+            )
             answer = self.request("POST", f"{self.root}/{stream}?history=true", content=f"[{','.join(items)}]").json()
             self.accepted += answer["accepted"]
             for refusal in answer["rejected"]:

@@ -1,1 +1,1 @@
-"""One module a stage, joining a model to its streams."""
+"""One module a stage or job, which joins a model to its streams and declares it. `topology` chains them."""

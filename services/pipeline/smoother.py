@@ -7,16 +7,24 @@ from ethostream.models.fix_error import observations
 from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters
 from ethostream.models.smoothing.pending import PACED_FIX
 from ethostream.models.smoothing.smoother import POSITION, Smoother, SmootherState
+from ethostream.services.base.columns import Cells, instants, place, rounded
+from ethostream.services.pipeline.declaration import ResultTable, StageDeclaration
 from ethostream.services.pipeline.versions import Versions
+from ethostream.services.profiles import Profile
+from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.records import FIXES, usable_fixes
 from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of
-from ethostream.streams.core.stage import Batch, ModelVersion
+from ethostream.streams.core.stage import Batch
 
+SMOOTHER = "smoother"
 POSITIONS = Stream("positions", POSITION)
 PACED_FIXES = Stream("paced fixes", PACED_FIX)
 
 
 class SmootherStage:
+    """The Kalman smoother, with the model version that applies at each fix's time."""
+
+    state_version = 1
     source, context, output = FIXES, (), POSITIONS
 
     def __init__(self, parameters: SmootherParameters, versions: Sequence[ModelVersion] = ()) -> None:
@@ -24,7 +32,7 @@ class SmootherStage:
         self.versions = Versions(
             versions, partial(MovementModel.parse, parameters), MovementModel.unlearned(parameters)
         )
-        self.layout, self.signature = self.model.layout, f"2 {parameters!r}"
+        self.layout = self.model.layout
 
     def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
         usable = usable_fixes(batch.rows)
@@ -37,3 +45,21 @@ class SmootherStage:
 
     def latest(self, state: Sequence[Rows], animals: Column) -> Rows:
         return self.model.latest(SmootherState(*state), animals)
+
+
+def _build(profile: Profile, config: PopulationConfig) -> SmootherStage:
+    return SmootherStage(profile.smoother, config.versions.get(SMOOTHER, ()))
+
+
+def _columns(rows: Rows, profile: Profile) -> dict[str, Cells]:
+    return {
+        "time": instants(rows["time"]),
+        **place(rows),
+        "radius95_m": rounded(rows["radius95_m"], 1),
+        "outlier": rows["outlier"],
+        **place(rows, "raw_"),
+        "model_version": rows["version"],
+    }
+
+
+DECLARATION = StageDeclaration(SMOOTHER, _build, ResultTable(POSITIONS, _columns, latest_as="position"))

@@ -9,15 +9,21 @@ from ethostream.models.budgets import Posterior
 from ethostream.models.states import ancillary
 from ethostream.models.states.motion import UNFITTED_DOUBT, StateModel
 from ethostream.models.states.open_step import SIGHTING
+from ethostream.models.states.parameters import STATES as STATE_NAMES
 from ethostream.models.states.parameters import Formulation, TrackerParameters
 from ethostream.models.states.tracker import STEP, Tracker, TrackerState
+from ethostream.services.base.columns import CHANCE_DECIMALS, Cells, place, rounded, span, verdict
 from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.declaration import ResultTable, StageDeclaration
 from ethostream.services.pipeline.haulouts import SPELLS
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.profiles import Profile
+from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS
 from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of, in_order, join, take
-from ethostream.streams.core.stage import Batch, ModelVersion
+from ethostream.streams.core.stage import Batch
 
+TRACKER = "tracker"
 STATES = Stream("states", STEP)
 SIGHTINGS = Stream("sightings", SIGHTING)
 REPORTS = Stream("reports", ancillary.REPORT)
@@ -38,17 +44,20 @@ CONTEXT: dict[Formulation, tuple[Stream, ...]] = {
 
 
 class TrackerStage:
+    """The particle filter of hidden states."""
+
+    state_version = 1
     output = STATES
 
     def __init__(
         self, parameters: TrackerParameters, after_classifier: bool, versions: Sequence[ModelVersion] = ()
     ) -> None:
-        """After the classifier it reads intervals, which carry their first fix and their chance of resting."""
+        """Read positions; or after the classifier its intervals, which carry a fix and a chance of resting."""
         self.source, self.context = BEHAVIOUR if after_classifier else POSITIONS, CONTEXT[parameters.formulation]
         self.fitted = {version.number: StateModel.model_validate_json(version.model) for version in versions}
         dated = [(version.number, version.applies_from, self.fitted[version.number]) for version in versions]
         self.model = Tracker(parameters, dated)
-        self.layout, self.signature = self.model.layout, f"2 {self.source.name} {parameters!r}"
+        self.layout = self.model.layout
 
     def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
         sightings, reports = self.sightings(batch.rows), self.reports(batch.context)
@@ -83,3 +92,35 @@ def _reports(stream: str, records: Rows) -> Rows:
     reports = REPORTS.adopt(records)
     reports["kind"], reports["share"] = kind, records[share] if share else 1.0
     return reports
+
+
+def _build(profile: Profile, config: PopulationConfig) -> TrackerStage | None:
+    if not profile.tracker:
+        return None
+    return TrackerStage(profile.tracker, profile.classifier is not None, config.versions.get(TRACKER, ()))
+
+
+def _columns(rows: Rows, profile: Profile) -> dict[str, Cells]:
+    return {
+        **span(rows),
+        **verdict(rows, "state", STATE_NAMES),
+        **place(rows),
+        "ancillary": rounded(rows["ancillary"], CHANCE_DECIMALS),
+        "model_version": rows["version"],
+    }
+
+
+def _one_row_a_step(rows: Rows, profile: Profile) -> Rows:
+    """Cut each long silence, which is stored as one row, into steps."""
+    assert profile.tracker
+    step = profile.tracker.step
+    counts = (rows["end"] - rows["time"]) // step
+    steps = take(rows, np.repeat(np.arange(len(rows)), counts))
+    steps["time"] += step * (np.arange(len(steps)) - np.repeat(np.cumsum(counts) - counts, counts))
+    steps["end"] = steps["time"] + step
+    return steps
+
+
+DECLARATION = StageDeclaration(
+    TRACKER, _build, ResultTable(STATES, _columns, latest_as="state", categories=STATE_NAMES, in_file=_one_row_a_step)
+)

@@ -6,16 +6,18 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.rows import Column
-from ethostream.streams.core.stage import ModelVersion
 
 Model = TypeVar("Model")
 MODELS_KEPT_PARSED = 16
 
 
 class Versions(Generic[Model]):
+    """The models of one stage, by the times to which they apply."""
+
     def __init__(self, versions: Sequence[ModelVersion], parse: Callable[[str], Model], initial: Model) -> None:
-        """`initial` is version 0, which applies where no other does."""
+        """Take the stored versions. `initial` is version 0, which applies where no other does."""
         self.versions, self.parse, self.initial = versions, lru_cache(MODELS_KEPT_PARSED)(parse), initial
         # A version takes the place of all before it, also of those that apply from a later time.
         starts = np.array([version.applies_from for version in versions], np.int64)
@@ -26,7 +28,7 @@ class Versions(Generic[Model]):
         return self.parse(self.versions[-1].model) if self.versions else self.initial
 
     def at(self, times: Column) -> Iterator[tuple[Column, int, Model]]:
-        """For each version in use: which of the times it applies to, its number and its model."""
+        """Give for each version in use which of the times it applies to, its number and its model."""
         places = np.searchsorted(self.borders, times, "right")
         for place in np.unique(places).tolist():
             if place:

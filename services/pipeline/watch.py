@@ -13,11 +13,15 @@ from ethostream.models.alerts.watch import Watch, WatchState
 from ethostream.models.daylight import daylight_share
 from ethostream.models.fix_error import ErrorParameters, observations
 from ethostream.models.parameters import HOUR, MINUTE
+from ethostream.services.pipeline.declaration import StageDeclaration
+from ethostream.services.profiles import Profile
 from ethostream.streams.core.grouping import Grouping
+from ethostream.streams.core.population import PopulationConfig, ReferenceData
 from ethostream.streams.core.records import FIXES, HAULOUTS
 from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of, key_of, take
-from ethostream.streams.core.stage import Batch, ReferenceData
+from ethostream.streams.core.stage import Batch
 
+WATCH = "watch"
 TRANSITIONS = Stream("transitions", TRANSITION)
 REPORTS = Stream("watch reports", REPORT)
 
@@ -27,11 +31,14 @@ GOOD_HDOP, GOOD_SATELLITES = 5.0, 4
 
 
 class WatchStage:
+    """The rules that need only one animal's own fixes, and its zones. The `alerts` job makes alerts of its output."""
+
+    state_version = 1
     source, context, output = FIXES, (HAULOUTS,), TRANSITIONS
 
     def __init__(self, parameters: AlertParameters, errors: ErrorParameters, reference_data: ReferenceData) -> None:
         self.errors, self.model, self.grouping = errors, Watch(parameters), Grouping(reference_data.memberships)
-        self.layout, self.signature = self.model.layout, f"1 {parameters!r} {errors!r}"
+        self.layout = self.model.layout
         fences = [
             Fence(
                 key_of(zone.name), shapely.from_wkb(zone.shape), zone.keep_out, _group(zone.group), zone.start, zone.end
@@ -75,3 +82,19 @@ def _covered(rows: Rows, spans: Rows) -> Column:
         inside = first + np.searchsorted(rows["time"][first:stop], [start, end], "right")
         covered[inside[0] : inside[1]] = True
     return covered
+
+
+def _build(profile: Profile, config: PopulationConfig) -> WatchStage | None:
+    return WatchStage(profile.alerts, profile.smoother.errors, config.reference_data) if profile.alerts else None
+
+
+def _still_open(profile: Profile, stream: Stream, rows: Rows, now: int) -> Column | bool:
+    """The openings of signals that are on, without which their alerts would vanish."""
+    if stream is not TRANSITIONS:
+        return False
+    newest = len(rows) - 1 - np.unique(rows["signal"][::-1], return_index=True)[1]
+    opens: Column = rows["opens"]
+    return np.isin(np.arange(len(rows)), newest) & opens
+
+
+DECLARATION = StageDeclaration(WATCH, _build, reads_reference_data=True, retains=_still_open)

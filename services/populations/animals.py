@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import Connection
 
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
-from ethostream.services.inputs.records.items import Device, Name, Strict
+from ethostream.services.base.strict import Device, Name, Strict
+from ethostream.services.inputs.files.blocks import Block
+from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.pipeline.spots import SPOTS
-from ethostream.services.populations.zones import rewatch
-from ethostream.services.results.roster import is_known
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.records import FIXES, REVISION_REACH
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.runtime import history
-from ethostream.streams.store import registry, retention
-from ethostream.streams.store.series import Series
+from ethostream.streams.store.animals import Fate
+from ethostream.streams.store.population import PopulationStore
 
 
 class FateChange(Strict):
@@ -37,16 +35,15 @@ class AnimalChange(Strict):
     """By default from now on; and an animal's first group, from the start."""
     fate: FateChange | None = None
 
-    def apply(self, db: Connection, population: int) -> None:
-        _refuse_former_names(db, population, [self.animal])
-        registry.set_attributes(db, population, self.animal, self.attributes)
+    def apply(self, population: PopulationStore) -> None:
+        _refuse_former_names(population, [self.animal])
+        population.animals.describe(self.animal, self.attributes)
         if "group" in self.model_fields_set:
-            usual = clock.now() if registry.has_had_group(db, population, self.animal) else EARLIEST
-            registry.join_group(db, population, self.animal, self.group, self.group_since or usual)
-            rewatch(db, population, self.group_since or usual, key_of(self.animal))
+            usual = clock.now() if population.animals.has_had_group(self.animal) else EARLIEST
+            population.animals.join_group(self.animal, self.group, self.group_since or usual)
         if "fate" in self.model_fields_set:
-            fate = registry.Fate(self.fate.fate, self.fate.time) if self.fate else None
-            history.set_fate(db, population, self.animal, fate)
+            fate = Fate(self.fate.fate, self.fate.time) if self.fate else None
+            population.animals.set_fate(self.animal, fate)
 
 
 class Renaming(Strict):
@@ -65,57 +62,64 @@ class DeploymentChange(Strict):
         return Deployment(self.device, self.animal, start, end)
 
 
-def deploy(db: Connection, population: int, changes: Sequence[DeploymentChange], move: bool) -> None:
+def adopt(population: PopulationStore, found: Block | Contents) -> None:
+    """Store what files say about animals: their deployments and attributes."""
+    population.deployments.add(found.deployments)
+    for animal, attributes in found.attributes.items():
+        population.animals.describe(animal, attributes)
+
+
+def deploy(population: PopulationStore, changes: Sequence[DeploymentChange], move: bool) -> None:
     """To `move` a device ends its open deployment where the new one starts."""
-    _refuse_former_names(db, population, [change.animal for change in changes])
+    _refuse_former_names(population, [change.animal for change in changes])
     added = [change.deployment() for change in changes]
     starts = {each.device: each.start for each in sorted(added, key=lambda each: -each.start)}
     ended = [
         each._replace(end=starts[each.device])
-        for each in registry.load_deployments(db, population)
+        for each in population.deployments.all()
         if move and each.end == LATEST and each.start < starts.get(each.device, EARLIEST)
     ]
-    history.deploy(db, population, [*ended, *added])
+    population.deployments.add([*ended, *added])
 
 
-def undeploy(db: Connection, population: int, device: str, start: int | None) -> None:
+def undeploy(population: PopulationStore, device: str, start: int | None) -> None:
     """With no `start`, all of the device's deployments go."""
-    stored = registry.load_deployments(db, population)
+    stored = population.deployments.all()
     found = [each for each in stored if each.device == device and start in (None, each.start)]
     if not found:
         raise ConflictError(f"there is no such deployment of {device}")
     for each in found:
-        history.undeploy(db, population, each)
+        population.deployments.remove(each)
 
 
-def rename(db: Connection, population: int, old: str, new: str) -> None:
-    _require(db, population, old)
+def rename(population: PopulationStore, old: str, new: str) -> None:
+    _require(population, old)
     if new == old:
         return
-    worn = registry.load_deployments(db, population)
-    if registry.present_name(db, population, new) != old:
-        _refuse_former_names(db, population, [new])
-        if is_known(db, population, new):
+    worn = population.deployments.all()
+    if population.animals.present_name(new) != old:
+        _refuse_former_names(population, [new])
+        if population.animals.is_known(new):
             raise ConflictError(f"there is already an animal called {new}")
-        if registry.was_deleted(db, population, new):
+        if key_of(new) in population.animals.deletions():
             raise ConflictError(f"{new} is the name of a deleted animal, and cannot be given to another")
     if taken := [each for each in worn if new in (each.device, each.animal) and each.animal != old]:
         raise ConflictError(f"the name {new} is in use, in the deployment of {taken[0].device} on {taken[0].animal}")
-    if _has_stays_without_fixes(db, population, old):
+    if _has_stays_without_fixes(population, old):
         raise ConflictError(f"retention has dropped the fixes of {old}'s oldest stays, so a new name would lose them")
-    history.rename_animal(db, population, old, new, clock.now())
+    population.rename_animal(old, new, clock.now())
     # So that these fixes stay the animal's when the device moves on to another.
-    if _goes_by_its_device(db, population, old) and not any(old in (each.device, each.animal) for each in worn):
-        history.deploy(db, population, [Deployment(old, new, EARLIEST)])
+    if _goes_by_its_device(population, old) and not any(old in (each.device, each.animal) for each in worn):
+        population.deployments.add([Deployment(old, new, EARLIEST)])
 
 
-def delete(db: Connection, population: int, animal: str) -> None:
-    _require(db, population, animal)
-    history.delete_animal(db, population, animal, clock.now())
+def delete(population: PopulationStore, animal: str) -> None:
+    _require(population, animal)
+    population.delete_animal(animal, clock.now())
 
 
-def list_deployments(db: Connection, population: int) -> list[dict[str, Any]]:
-    return [deployment_json(each) for each in registry.load_deployments(db, population)]
+def list_deployments(population: PopulationStore) -> list[dict[str, Any]]:
+    return [deployment_json(each) for each in population.deployments.all()]
 
 
 def deployment_json(deployment: Deployment) -> dict[str, Any]:
@@ -125,24 +129,24 @@ def deployment_json(deployment: Deployment) -> dict[str, Any]:
     }
 
 
-def _require(db: Connection, population: int, animal: str) -> None:
-    _refuse_former_names(db, population, [animal])
-    if not is_known(db, population, animal):
+def _require(population: PopulationStore, animal: str) -> None:
+    _refuse_former_names(population, [animal])
+    if not population.animals.is_known(animal):
         raise ConflictError(f"there is no animal called {animal}")
 
 
-def _refuse_former_names(db: Connection, population: int, names: Sequence[str]) -> None:
-    renames = registry.load_renames(db, population)
+def _refuse_former_names(population: PopulationStore, names: Sequence[str]) -> None:
+    renames = population.animals.renames()
     if former := next((name for name in names if name in renames), None):
         raise ConflictError(f"{former} is a former name of {renames[former]}, who still gets its records")
 
 
-def _has_stays_without_fixes(db: Connection, population: int, animal: str) -> bool:
-    oldest = Series(db, population, SPOTS).read(key_of(animal), limit=1)
-    return bool((oldest["end"] + REVISION_REACH < retention.load(db, population).dropped_before).any())
+def _has_stays_without_fixes(population: PopulationStore, animal: str) -> bool:
+    oldest = population.series(SPOTS).read(key_of(animal), limit=1)
+    return bool((oldest["end"] + REVISION_REACH < population.retention.horizon().dropped_before).any())
 
 
-def _goes_by_its_device(db: Connection, population: int, animal: str) -> bool:
-    fixes, key = Series(db, population, FIXES), key_of(animal)
+def _goes_by_its_device(population: PopulationStore, animal: str) -> bool:
+    fixes, key = population.series(FIXES), key_of(animal)
     newest = fixes.read(key, fixes.last_time(key))
     return any(device in (0, key) and not claimed for device, claimed in newest[["device", "claimed"]].tolist())

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ethostream.services.populations import alerts
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results.source import Files, StoredResults
 
 FILES = ("alerts.csv",)
 SCHEMA = dict.fromkeys(("animal", "kind", "opened", "closed", "reason"), pl.String) | {
@@ -13,9 +13,9 @@ SCHEMA = dict.fromkeys(("animal", "kind", "opened", "closed", "reason"), pl.Stri
 }
 
 
-def files(source: Results) -> Files:
+def files(source: StoredResults) -> Files:
     if not source.profile.alerts:
         return {}
-    table = pl.DataFrame(alerts.listed(source.db, source.population.id, only_open=False), SCHEMA)
+    table = pl.DataFrame(alerts.listed(source.population, only_open=False), SCHEMA)
     times = pl.col("opened", "closed").str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC")
     return {"alerts.csv": table.with_columns(times, pl.col("lon", "lat").round(7)).sort("opened", "animal", "kind")}

@@ -7,21 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ethostream.models.behaviour.parameters import BEHAVIOURS
 from ethostream.models.budgets import Budgets, Posterior, Tallies, pool, sums, tally
 from ethostream.models.daylight import daylight_share
 from ethostream.models.parameters import HOUR
-from ethostream.models.states.parameters import STATES as STATE_NAMES
+from ethostream.services.base.columns import CHANCE_DECIMALS, rounded
 from ethostream.services.base.errors import InputError
-from ethostream.services.base.tables import rounded, times
-from ethostream.services.pipeline.classifier import BEHAVIOUR
-from ethostream.services.pipeline.names import TRACKER
-from ethostream.services.pipeline.tracker import STATES, TrackerStage
-from ethostream.services.results.columns import CHANCE_DECIMALS
-from ethostream.services.results.source import Files, Results
+from ethostream.services.base.tables import times
+from ethostream.services.pipeline.topology import RESULT_TABLES
+from ethostream.services.pipeline.tracker import STATES, TRACKER, TrackerStage
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.grouping import Membership
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream
-from ethostream.streams.store import registry
 
 FILES = ("budgets.csv",)
 SCHEMA = pl.Schema(
@@ -32,7 +28,7 @@ SCHEMA = pl.Schema(
     | {"final": pl.Boolean()}
 )
 MOST_PIECES = 50_000_000
-CATEGORIES: dict[str, Sequence[str]] = {BEHAVIOUR.name: BEHAVIOURS, STATES.name: STATE_NAMES}
+CATEGORIES = {name: table.categories for name, table in RESULT_TABLES.items() if table.categories}
 
 
 class Pieces(NamedTuple):
@@ -48,38 +44,37 @@ class Pieces(NamedTuple):
         return Pieces(*(column[which] for column in self))
 
 
-def files(source: Results) -> Files:
-    if not (source.profile.classifier or source.profile.tracker):
+def files(source: StoredResults) -> Files:
+    if not budgeted_streams(source):
         return {}
     every = source.profile.budget_every
     return {"budgets.csv": pl.concat([table(source), *([table(source, every=every)] if every else [])])}
 
 
 def table(
-    source: Results, since: int = EARLIEST, until: int = LATEST, every: int | None = None, by: str | None = None
+    source: StoredResults, since: int = EARLIEST, until: int = LATEST, every: int | None = None, by: str | None = None
 ) -> pl.DataFrame:
     """The whole day's rows come first, and among them the population's, then the animals', then the groups'.
 
     `every` cuts the time into periods of that length, on a grid from 1970. `by` names an attribute of the animals, such
     as their sex, to take the place of the groups.
     """
-    memberships = registry.load_memberships(source.db, source.population.id)
+    memberships = source.population.animals.memberships()
     if by:
-        attributes = sorted(registry.load_attributes(source.db, source.population.id).items())
-        memberships = [Membership(animal, own[by], EARLIEST, LATEST) for animal, own in attributes if by in own]
-    ledgers = (budgeter_of(source, stream, source.rows(stream)) for stream in budgeted_streams(source))
-    parts = [part for ledger in ledgers for part in ledger.budgets(since, until, every, memberships)]
+        values = source.population.animals.with_attribute(by).items()
+        memberships = [Membership(animal, value, EARLIEST, LATEST) for animal, value in values]
+    budgeters = (budgeter_of(source, stream, source.rows(stream)) for stream in budgeted_streams(source))
+    parts = [part for budgeter in budgeters for part in budgeter.budgets(since, until, every, memberships)]
     order = ("start", "daylight", "group", "animal")
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts]).sort(order, maintain_order=True)
 
 
-def budgeted_streams(source: Results) -> list[Stream]:
+def budgeted_streams(source: StoredResults) -> list[Stream]:
     """Behaviour and then hidden states, as far as the profile gives them."""
-    stages = ((BEHAVIOUR, source.profile.classifier), (STATES, source.profile.tracker))
-    return [stream for stream, parameters in stages if parameters]
+    return [table.stream for table in source.tables if table.categories]
 
 
-def budgeter_of(source: Results, stream: Stream, rows: Rows, ahead: int = 0) -> "Budgeter":
+def budgeter_of(source: StoredResults, stream: Stream, rows: Rows, ahead: int = 0) -> "Budgeter":
     tracker = source.plan.stages.get(TRACKER)
     posterior = tracker.posterior(rows) if stream is STATES and isinstance(tracker, TrackerStage) else None
     return Budgeter(rows, CATEGORIES[stream.name], source.names, posterior, ahead)

@@ -8,12 +8,11 @@ import polars as pl
 from ethostream.models.behaviour.daily import midnights, sums_between
 from ethostream.models.behaviour.parameters import BEHAVIOURS, RESTING
 from ethostream.models.parameters import DAY, HOUR
-from ethostream.services.base.tables import frame_of, rounded, times
-from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.base.columns import rounded, span
+from ethostream.services.base.tables import frame_of, times
+from ethostream.services.pipeline.classifier import BEHAVIOUR, is_coarse
 from ethostream.services.profiles import Profile
-from ethostream.services.results.behaviour import is_coarse
-from ethostream.services.results.columns import span
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.rows import Rows, bounds_of, join, take
 
 FILES = ("daily.csv",)
@@ -21,7 +20,7 @@ SUMS = (*(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provis
 ANIMAL_DAY = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("sums", "f8", len(SUMS))])
 
 
-def files(source: Results) -> Files:
+def files(source: StoredResults) -> Files:
     if not source.profile.classifier:
         return {}
     return {"daily.csv": frame(source.rows(BEHAVIOUR), source.names, source.profile)}

@@ -11,20 +11,20 @@ from ethostream.models.patterns import calendar
 from ethostream.models.patterns.migrations import migrations_of
 from ethostream.models.patterns.parameters import CalendarParameters, PatternParameters
 from ethostream.models.patterns.sites import sites_of
-from ethostream.services.base.tables import frame_of, rounded, times, words
+from ethostream.services.base.columns import rounded
+from ethostream.services.base.tables import frame_of, times, words
 from ethostream.services.pipeline.spots import SPOTS
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.rows import Column, Rows, take
-from ethostream.streams.runtime.jobs import groups_of
 
 FILES = ("sites.csv", "migrations.csv")
 
 
-def files(source: Results) -> Files:
+def files(source: StoredResults) -> Files:
     parameters, spots = source.profile.patterns, source.profile.spots
     if not parameters or not spots:
         return {}
-    groups = groups_of(source.db, source.population.id, parameters.split_by)
+    groups = source.population.animals.with_attribute(parameters.split_by)
     study = Flyways(source.rows(SPOTS), groups, spots.period, parameters)
     found: Files = {"sites.csv": study.inventory()}
     if parameters.calendar:

@@ -10,20 +10,19 @@ from ethostream.models.states.parameters import STATES as STATE_NAMES
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.patterns.pattern_set import PatternSet
 from ethostream.services.pipeline.tracker import STATES
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.streams.core.rows import Column, Rows, take
-from ethostream.streams.store.series import Series
 
 ANIMALS_A_STAGE = 12
 """Keys are hashes, so the first few are a fair sample, and mostly the same one in every stage."""
 
 
-def dominant_activities(source: Results, finding: PatternSet) -> list[str | None]:
+def dominant_activities(source: StoredResults, finding: PatternSet) -> list[str | None]:
     """For each stage: a behaviour, or without a classifier a hidden state. None if nothing was observed."""
     if not finding.stages or not (source.profile.classifier or source.profile.tracker):
         return [None] * len(finding.stages)
     stream, names = (BEHAVIOUR, BEHAVIOURS) if source.profile.classifier else (STATES, STATE_NAMES)
-    animals, series = finding.stays["animal"], Series(source.db, source.population.id, stream)
+    animals, series = finding.stays["animal"], source.population.series(stream)
     sampled = [np.unique(animals[stage.stays])[:ANIMALS_A_STAGE] for stage in finding.stages]
     spent = np.zeros((len(animals), len(names)))
     for animal in np.unique(np.concatenate(sampled)).tolist():

@@ -1,40 +1,29 @@
-"""Stays, and the patterns that they make."""
+"""The patterns that the stays make, and the stays in each."""
 
 import json
-from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
+from ethostream.services.base.columns import place, span
 from ethostream.services.base.tables import frame_of
-from ethostream.services.pipeline.names import PATTERNS
 from ethostream.services.pipeline.patterns.pattern_set import PatternSet, parse
-from ethostream.services.pipeline.spots import SPOTS
-from ethostream.services.profiles import Profile
+from ethostream.services.pipeline.patterns.patterns_job import PATTERNS
 from ethostream.services.results import flyways
-from ethostream.services.results.columns import place, span
 from ethostream.services.results.pattern_activities import dominant_activities
-from ethostream.services.results.source import Files, Results
-from ethostream.streams.core.rows import Rows, take
-from ethostream.streams.store import job_results
+from ethostream.services.results.source import Files, StoredResults
+from ethostream.streams.core.rows import take
 
-FILES = ("spots.csv", "patterns.geojson", "pattern_stays.csv", *flyways.FILES)
-
-
-def files(source: Results) -> Files:
-    found: Files = {}
-    if source.profile.spots:
-        found["spots.csv"] = frame(source.rows(SPOTS), source.names, source.profile)
-    if source.profile.patterns:
-        found |= {"patterns.geojson": geojson(source), "pattern_stays.csv": members(source), **flyways.files(source)}
-    return found
+FILES = ("patterns.geojson", "pattern_stays.csv", *flyways.FILES)
 
 
-def frame(rows: Rows, names: Mapping[int, str], profile: Profile) -> pl.DataFrame:
-    return frame_of(rows, names, **span(rows), **place(rows))
+def files(source: StoredResults) -> Files:
+    if not source.profile.patterns:
+        return {}
+    return {"patterns.geojson": geojson(source), "pattern_stays.csv": members(source), **flyways.files(source)}
 
 
-def geojson(source: Results) -> str:
+def geojson(source: StoredResults) -> str:
     """One feature a stage. Headline routes come first in their group."""
     finding, parameters = _finding(source), source.profile.patterns
     if not (parameters and parameters.calendar):
@@ -58,7 +47,7 @@ def geojson(source: Results) -> str:
     return json.dumps({"type": "FeatureCollection", **heading, "features": features})
 
 
-def members(source: Results) -> pl.DataFrame:
+def members(source: StoredResults) -> pl.DataFrame:
     """One row for each stay of each stage of each pattern, in the order of the features."""
     finding = _finding(source)
     listed = [
@@ -74,5 +63,5 @@ def members(source: Results) -> pl.DataFrame:
     return ordered.select("pattern", "stage", pl.exclude("feature", "pattern", "stage"))
 
 
-def _finding(source: Results) -> PatternSet:
-    return parse(job_results.load(source.db, source.population.id, PATTERNS) if source.profile.patterns else None)
+def _finding(source: StoredResults) -> PatternSet:
+    return parse(source.population.jobs.document(PATTERNS) if source.profile.patterns else None)

@@ -8,25 +8,20 @@ from typing import Any
 import numpy as np
 
 from ethostream.services.base.clock import format_time
-from ethostream.services.results.source import Files, Results
-from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.services.results.source import Files, StoredResults
+from ethostream.streams.core.population import ModelVersion
+from ethostream.streams.core.records import RECORD_STREAMS, records_hash
 from ethostream.streams.core.rows import Rows
-from ethostream.streams.core.stage import ModelVersion
-from ethostream.streams.store import registry
-from ethostream.streams.store.series import Series
 
 FILES = ("provenance.json",)
 SOFTWARE = ("ethostream", "numpy", "numba", "scipy")
-TABLES = ("positions", "behaviour", "states", "spots")
 
 
-def files(source: Results) -> Files:
-    stored = (
-        (name, Series(source.db, source.population.id, stream).everything()) for name, stream in RECORD_STREAMS.items()
-    )
+def files(source: StoredResults) -> Files:
+    stored = ((name, source.population.rows(stream)) for name, stream in RECORD_STREAMS.items())
     inputs = {name: {"records": len(rows), "sha256": records_hash(rows)} for name, rows in stored if len(rows)}
-    memberships = registry.load_memberships(source.db, source.population.id)
-    outputs = [stage.output for stage in source.plan.stages.values() if stage.output.name in TABLES]
+    memberships = source.population.animals.memberships()
+    outputs = [table.stream for table in source.tables]
     made_by = {
         "software": {name: installed_version(name) for name in SOFTWARE},
         "input_sha256": hashlib.sha256(json.dumps([inputs, memberships], sort_keys=True).encode()).hexdigest(),
@@ -35,23 +30,10 @@ def files(source: Results) -> Files:
         "provisional": {f"{stream.name}.csv": _provisional(source.rows(stream)) for stream in outputs},
         "profile": source.profile.model_dump(mode="json", exclude_none=True),
         "model_versions": {
-            stage: [_version(each) for each in versions]
-            for stage, versions in sorted(source.population.versions.items())
+            stage: [_version(each) for each in versions] for stage, versions in sorted(source.config.versions.items())
         },
     }
     return {"provenance.json": json.dumps(made_by, indent=2)}
-
-
-def records_hash(records: Rows) -> str:
-    """Of all that settled records say, which leaves out when they were received."""
-    digest = hashlib.sha256()
-    for name in sorted(set(records.dtype.names or ()) - {"received"}):
-        column = records[name].copy()
-        if column.dtype.kind == "f":
-            column[np.isnan(column)] = np.nan
-        digest.update(name.encode())
-        digest.update(column.data)
-    return digest.hexdigest()
 
 
 def _provisional(rows: Rows) -> dict[str, Any]:

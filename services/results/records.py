@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from ethostream.services.base.columns import Cells, span
 from ethostream.services.base.tables import frame_of, times
-from ethostream.services.results.columns import span
 from ethostream.streams.core.records import RecordStream
-from ethostream.streams.core.rows import Column, Rows
+from ethostream.streams.core.rows import Rows
 
 
 def record_frame(stream: RecordStream, rows: Rows, names: Mapping[int, str]) -> pl.DataFrame:
     fields = stream.dtype.names or ()
-    columns: dict[str, Column | pl.Series] = {**span(rows)} if "end" in fields else {"time": times(rows["time"])}
+    columns: dict[str, Cells | pl.Series] = {**span(rows)} if "end" in fields else {"time": times(rows["time"])}
     for field in (field for field in fields if field not in ("animal", "time", "end", "claimed")):
         values = np.ascontiguousarray(rows[field])
         if field == "received":

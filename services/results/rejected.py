@@ -4,11 +4,9 @@ import polars as pl
 
 from ethostream.services.base.formats import to_json_lines
 from ethostream.services.results.records import record_frame
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import take
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.series import Series
 
 FILES = ("rejected.csv",)
 UNUSED = {
@@ -17,9 +15,9 @@ UNUSED = {
 }
 
 
-def files(source: Results) -> Files:
-    rejected = [rejection[:4] for rejection in catalogue.load_rejections(source.db, source.population.id)]
-    fixes = Series(source.db, source.population.id, FIXES).everything()
+def files(source: StoredResults) -> Files:
+    rejected = [rejection[:4] for rejection in source.population.rejections.all()]
+    fixes = source.population.rows(FIXES)
     for flag, reason in UNUSED.items():
         unused = record_frame(FIXES, take(fixes, fixes[flag]), source.names).select("animal", "time", "lon", "lat")
         rejected += [(FIXES.name, 0, reason, line) for line in to_json_lines(unused)]

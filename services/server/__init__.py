@@ -1,1 +1,1 @@
-"""The long-running service: its duties, logs and metrics."""
+"""The long-running service: its periodic tasks, workers, retention and metrics."""

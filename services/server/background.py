@@ -7,7 +7,7 @@ import json
 import os
 import select
 import subprocess
-import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,12 +18,11 @@ from pydantic import BaseModel
 from ethostream.models.parameters import SECOND
 from ethostream.services.base import clock
 from ethostream.services.base.errors import UnavailableError
-from ethostream.services.base.logs import start_logging
 from ethostream.services.learning.learner import Learner
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY
+from ethostream.services.server.child_process import ChildProcess, run_child
 from ethostream.services.server.periodic_tasks import PeriodicTask, job_task
 from ethostream.streams.runtime.jobs import JobRunner
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
 REPORT_S = 0.5
@@ -31,34 +30,31 @@ NICENESS = 10
 
 
 class BackgroundConfig(BaseModel):
+    """What the background process is to run."""
+
     store: str
     jobs: Sequence[str]
     learning: bool
 
 
 class TaskStatus(NamedTuple):
+    """A periodic task's name, and its problem if its last try failed."""
+
     name: str
     problem: str | None
 
 
 class Background:
-    """The process, as the service sees it."""
+    """The background process, as the service sees it."""
 
-    def __init__(self, orders: BackgroundConfig) -> None:
-        self.orders = orders
-        self.process: subprocess.Popen[bytes] | None = None
+    def __init__(self, config: BackgroundConfig) -> None:
+        self.config = config
+        self.process: ChildProcess | None = None
         self.reports: list[TaskStatus] = []
 
     def watch(self) -> float:
-        """Start it if need be, and take its next report."""
-        if not self.process:
-            # In a session of its own, Ctrl-C reaches the service alone.
-            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-            self.process = subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, start_new_session=True)
-            assert self.process.stdin
-            # The store's URL may hold a password, and anyone can read a process's arguments.
-            with suppress(BrokenPipeError):
-                self.process.stdin.write(f"{self.orders.model_dump_json()}\n".encode())
+        """Start the process if need be, and take its next report."""
+        self.process = self.process or ChildProcess(__name__, self.config, stdout=subprocess.PIPE)
         assert self.process.stdout
         if not select.select([self.process.stdout], [], [], REPORT_S)[0]:
             return 0
@@ -69,19 +65,18 @@ class Background:
         return 0
 
     def close(self) -> None:
-        """All that it has not committed is done again at the next start."""
+        """End the process at once. All that it has not committed is done again at the next start."""
         if self.process:
-            with self.process:
-                self.process.kill()
+            self.process.stop(patience_s=0)
         self.process, self.reports = None, []
 
 
-def _work(orders: BackgroundConfig) -> None:
-    store = Store(orders.store)
-    tasks = [
-        job_task([JobRunner(store, plan_for, job, part) for part in range(store.partitions)]) for job in orders.jobs
-    ]
-    if orders.learning:
+def main(config: BackgroundConfig) -> None:
+    os.nice(NICENESS)
+    store = Store(config.store)
+    partitions = range(store.partitions)
+    tasks = [job_task([JobRunner(store, TOPOLOGY, job, part) for part in partitions]) for job in config.jobs]
+    if config.learning:
         from ethostream.services.learning.learners import LEARNERS  # The service itself needs none of them.
 
         tasks += [
@@ -90,18 +85,17 @@ def _work(orders: BackgroundConfig) -> None:
         ]
     for task in tasks:
         task.thread.start()
-    # The pipe closes however the service ends, so no process is left behind.
-    while not select.select([sys.stdin], [], [], REPORT_S)[0]:
-        print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
+    with suppress(BrokenPipeError):
+        while True:
+            time.sleep(REPORT_S)
+            print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
 
 
 def _learn(store: Store, learner: Learner) -> float:
-    with store.reading() as db:
-        populations = catalogue.population_ids(db).values()
     failures = []
-    for population in populations:
+    for handle in store.handles():
         try:
-            learner.refresh(store, population, clock.now())
+            learner.refresh(handle, clock.now())
         except Exception as error:
             failures.append(error)
     # One population's trouble keeps no other from learning.
@@ -111,8 +105,4 @@ def _learn(store: Store, learner: Learner) -> float:
 
 
 if __name__ == "__main__":
-    os.nice(NICENESS)
-    start_logging()
-    with suppress(BrokenPipeError):
-        _work(BackgroundConfig.model_validate_json(sys.stdin.readline()))
-    os._exit(0)
+    run_child(BackgroundConfig, main)

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from ethostream.services.pipeline.names import PUBLISHER
+from ethostream.services.pipeline.topology import PUBLISHER
 from ethostream.services.server.supervisor import SupervisedWorker
 from ethostream.streams.core.errors import BrokerError
 from ethostream.streams.engines.kafka.cluster import Offsets
@@ -18,7 +18,7 @@ class LivenessFile:
 
     def __init__(self, path: Path, store: Store, worker: SupervisedWorker) -> None:
         self.path, self.store, self.worker = path, store, worker
-        self.offsets = Offsets(worker.orders.cluster, worker.orders.stages, store.partitions)
+        self.offsets = Offsets(worker.config.cluster, worker.config.stages, store.partitions)
         self.stalls = Stalls(PATIENCE_S)
 
     def beat(self) -> float:

@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
 
-from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.server.service import Service
-from ethostream.streams.store import progress
-from ethostream.streams.store.schema import populations, rejections
 
 
 class ServiceMetrics(Collector):
@@ -17,10 +14,8 @@ class ServiceMetrics(Collector):
         self.service = service
 
     def collect(self) -> Iterator[Metric]:
-        by_cause = (populations.c.name, rejections.c.cause)
-        counted = select(*by_cause, func.count()).join(rejections, rejections.c.population == populations.c.id)
         with self.service.store.reading() as db:
-            dirty, causes = progress.count_dirty(db), db.execute(counted.group_by(*by_cause)).all()
+            dirty, causes = db.count_dirty(), {each.name: each.rejections.causes() for each in db.populations()}
 
         lags = {
             "messages": ("Messages that the stage has yet to take", self.service.engine.waiting()),
@@ -33,12 +28,13 @@ class ServiceMetrics(Collector):
             yield lag
 
         rejected = CounterMetricFamily("ethostream_rejected", "Rejected records", labels=["population", "reason"])
-        for population, cause, count in causes:
-            rejected.add_metric([population, cause], count)
+        for population, own in causes.items():
+            for each in own:
+                rejected.add_metric([population, each.cause], each.rejections)
         yield rejected
 
         working = GaugeMetricFamily(
-            "ethostream_working", "Whether the last try of a duty, feed or receiver worked", labels=["what"]
+            "ethostream_working", "Whether the last try of a task, feed or receiver worked", labels=["what"]
         )
         for task in (*self.service.feeds, *self.service.notifiers):
             working.add_metric([task.name], task.problem is None)

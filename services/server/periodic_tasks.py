@@ -4,18 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-
-from sqlalchemy.exc import DBAPIError
+from functools import partial
 
 from ethostream.services.base import clock
 from ethostream.services.base.errors import RemoteError, UnavailableError
-from ethostream.streams.core.errors import BrokerError
+from ethostream.streams.core.errors import BrokerError, DatabaseError
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.runtime.jobs import JobRunner
+from ethostream.streams.runtime.jobs import JobRunner, run_jobs
 
 FIRST_RETRY_S = 0.5
 STOP_TIMEOUT_S = 10
-JOB_POLL_S = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -55,22 +53,16 @@ class PeriodicTask:
             self._report(error)
 
     def _report(self, error: Exception) -> None:
-        foreseen = isinstance(error, RemoteError | UnavailableError | BrokerError | DBAPIError | OSError)
-        problem = str(error.orig if isinstance(error, DBAPIError) else error) if foreseen else repr(error)
+        foreseen = isinstance(error, RemoteError | UnavailableError | BrokerError | DatabaseError | OSError)
+        problem = str(error) if foreseen else repr(error)
         if problem != self.problem:
             log.warning("%s: %s", self.name, problem, exc_info=not foreseen)
         self.problem = problem
 
 
 def job_task(runners: Sequence[JobRunner]) -> PeriodicTask:
-    """For the partitions of one job."""
-
-    def work() -> float:
-        for runner in runners:
-            runner.run_stale()
-        return JOB_POLL_S + max(runner.rest_s for runner in runners)
-
-    return PeriodicTask(f"the {runners[0].name} job", work)
+    """The task that runs one job, on all its partitions."""
+    return PeriodicTask(f"the {runners[0].name} job", partial(run_jobs, runners))
 
 
 def stop_all(tasks: list[PeriodicTask]) -> None:

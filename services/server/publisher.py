@@ -7,25 +7,22 @@ from contextlib import suppress
 from itertools import pairwise
 
 from kafka.errors import CommitFailedError, RebalanceInProgressError
-from sqlalchemy import Connection
 
 from ethostream.services.base import clock
 from ethostream.services.base.formats import to_json_lines
-from ethostream.services.pipeline.names import PUBLISHER
+from ethostream.services.pipeline.topology import PUBLISHER, RESULT_TABLES
 from ethostream.services.profiles import Profile
 from ethostream.services.results.events import event_json
-from ethostream.services.results.timelines import TIMELINES
+from ethostream.services.results.stage_tables import stage_frame
 from ethostream.streams.core.messages import Change, decode
 from ethostream.streams.core.rows import join
 from ethostream.streams.engines.kafka.cluster import Cluster
-from ethostream.streams.store import catalogue, events
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import Series
+from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-TOPICS = (*TIMELINES, "events")
+TOPICS = (*RESULT_TABLES, "events")
 ROWS_A_RECORD = 500
-CURSOR = "published events"
 
 
 class Publisher:
@@ -42,8 +39,8 @@ class Publisher:
             sender, _, revision = record.key.partition(b" ")
             change = decode(record.value)
             if isinstance(change, Change) and int(revision) > self.revisions.get(sender, 0):
-                with self.store.reading() as db:
-                    self._send(change.stream, list(_replacements(db, change, int(revision))))
+                with self.store.handle(change.population).reading() as population:
+                    self._send(change.stream, list(_replacements(population, change, int(revision))))
                 self.revisions[sender] = int(revision)
         if batches:
             # In a rebalance it fails, and these records come again.
@@ -53,15 +50,12 @@ class Publisher:
 
     def _publish_events(self) -> None:
         with self.store.reading() as db:
-            fresh = {
-                (name, key): events.after(db, key, int(catalogue.load_memo(db, key, CURSOR) or 0))
-                for name, key in catalogue.population_ids(db).items()
-            }
+            fresh = {(each.name, each.id): each.events.unpublished() for each in db.populations()}
         for (name, key), found in fresh.items():
             if found:
                 self._send("events", [(name, json.dumps({"population": name, **event_json(each)})) for each in found])
-                with self.store.writing(WriteLock.BESIDE_LANES) as db:
-                    catalogue.save_memo(db, key, CURSOR, str(found[-1].id))
+                with self.store.handle(key).writing(WriteLock.BESIDE_LANES) as population:
+                    population.events.note_published(found[-1].id)
 
     def _send(self, kind: str, records: list[tuple[str, str]]) -> None:
         topic = self.cluster.result_topic(kind)
@@ -69,19 +63,16 @@ class Publisher:
             acknowledgement.get()
 
 
-def _replacements(db: Connection, change: Change, revision: int) -> Iterator[tuple[str, str]]:
-    """Keys and values. Each says that its rows replace all of the animal's from some time on."""
-    if change.stream not in TIMELINES:
+def _replacements(population: PopulationStore, change: Change, revision: int) -> Iterator[tuple[str, str]]:
+    """The keys and values to publish. Each says that its rows replace all of the animal's from some time on."""
+    if change.stream not in RESULT_TABLES:
         return
-    population, (_, stream, frame) = (
-        catalogue.load_population(db, change.population, versions_of=()),
-        TIMELINES[change.stream],
-    )
-    profile, series = Profile.model_validate_json(population.profile), Series(db, population.id, stream)
-    names = catalogue.load_names(db, population.id, change.spans["animal"].tolist())
+    declared, population_name = RESULT_TABLES[change.stream], population.name
+    stream, profile = declared.stream, Profile.model_validate_json(population.profile)
+    series, names = population.series(stream), population.names.of(change.spans["animal"].tolist())
     left_to_the_store = change.spans[~change.spans["carried"]][["animal", "since", "until"]].tolist()
     rows = join([stream.adopt(change.rows), *(series.read(*extent) for extent in left_to_the_store)])
-    table = frame(rows, names, profile)
+    table = stage_frame(declared, rows, names, profile)
 
     own: dict[str, list[tuple[int, str]]] = defaultdict(list)
     starts = table[:, 1].dt.epoch("us")
@@ -91,7 +82,7 @@ def _replacements(db: Connection, change: Change, revision: int) -> Iterator[tup
         lines = own[names[animal]]
         cuts = [at for at in range(ROWS_A_RECORD, len(lines), ROWS_A_RECORD) if lines[at][0] > lines[at - 1][0]]
         for first, stop in pairwise([0, *cuts, len(lines)]):
-            head = {"population": population.name, "animal": names[animal], "revision": revision}
+            head = {"population": population_name, "animal": names[animal], "revision": revision}
             head["replaces_from"] = clock.format_time(lines[first][0] if first else since)
             body = ",".join(line for _, line in lines[first:stop])
-            yield f"{population.name}/{names[animal]}", f'{json.dumps(head)[:-1]}, "rows": [{body}]}}'
+            yield f"{population_name}/{names[animal]}", f'{json.dumps(head)[:-1]}, "rows": [{body}]}}'

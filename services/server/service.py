@@ -19,25 +19,27 @@ from ethostream.services.feeds.mqtt import MqttFeed
 from ethostream.services.feeds.settings import Feeds
 from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.notify import channels
-from ethostream.services.notify.notifier import attend, beat
+from ethostream.services.notify.notifier import beat, notify
 from ethostream.services.notify.settings import Receivers
-from ethostream.services.pipeline.names import ALERTS, HERD, PATTERNS, STAGES, WATCH
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.alerts.alerts_job import ALERTS
+from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY, plan_for
+from ethostream.services.pipeline.watch import WATCH
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
 from ethostream.services.server.periodic_tasks import PeriodicTask, job_task, stop_all
 from ethostream.services.server.retention import Retention
 from ethostream.services.server.warmup import warm_up
+from ethostream.streams.core.errors import LostOwnershipError
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.engines.kafka.engine import KafkaEngine
 from ethostream.streams.runtime import routing
-from ethostream.streams.runtime.lane import LostOwnershipError
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
 
 TICK_S, IDLE_S, MEASURE_S, RELAY_S, TRIM_S = 15.0, 0.05, 1.0, 0.2, 600.0
 LONGEST_FEED_RETRY_S = 900
 HEARTBEAT, MOST_WAITING_WHEN_WELL = "heartbeat", 20
+SLOW_JOBS = [job.name for job in JOB_DECLARATIONS if job.slow]
+QUICK_JOBS = [job.name for job in JOB_DECLARATIONS if not job.slow]
 
 log = logging.getLogger(__name__)
 
@@ -61,10 +63,10 @@ class Service:
                 PeriodicTask("trimming", _every(TRIM_S, self.engine.trim)),
             ]
         else:
-            self.engine = EmbeddedEngine(store, plan_for, STAGES)
+            self.engine = EmbeddedEngine(store, TOPOLOGY)
             self.tasks = [
-                PeriodicTask("stages", _whenever(self._turn)),
-                job_task([lane.job for lane in self.engine.lanes if lane.stage == ALERTS]),
+                PeriodicTask("stages", _whenever(self._poll_stages)),
+                *(job_task([lane.job for lane in self.engine.lanes if lane.stage == job]) for job in QUICK_JOBS),
             ]
         self.gateway = Gateway(store, self.engine, most_waiting)
         self.tasks += [
@@ -73,13 +75,13 @@ class Service:
             PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
         ]
         self.background = Background(
-            BackgroundConfig(store=store.url, jobs=[] if kafka else [PATTERNS, HERD], learning=learning)
+            BackgroundConfig(store=store.url, jobs=[] if kafka else SLOW_JOBS, learning=learning)
         )
         if learning or not kafka:
             self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))
         self.writer = PeriodicTask("gateway", _whenever(self.gateway.write_pending, idle_s=0))
         self.feeds = {
-            PeriodicTask(feed.name, feed.poll, longest_retry_s=LONGEST_FEED_RETRY_S, close=feed.close): feed.population
+            PeriodicTask(feed.name, feed.poll, longest_retry_s=LONGEST_FEED_RETRY_S, close=feed.close): feed.handle.id
             for feed in self._open_feeds(feeds, kafka, populations)
         }
 
@@ -111,7 +113,7 @@ class Service:
                 for name in receiver.populations:
                     find_population(db, name)
         tasks = [
-            PeriodicTask(f"receiver {each.name}", partial(attend, self.store, each)) for each in receivers.receiver
+            PeriodicTask(f"receiver {each.name}", partial(notify, self.store, each)) for each in receivers.receiver
         ]
         if receivers.heartbeat:
             tasks.append(
@@ -130,7 +132,7 @@ class Service:
             raise InputError("a Kafka feed needs its servers, where the service has no --kafka")
         wanted = (*feeds.mqtt, *feeds.kafka, *feeds.movebank, *feeds.argos, *feeds.folder)
         with self.store.reading() as db:
-            return {each.population: find_population(db, each.population) for each in wanted}
+            return {each.population: find_population(db, each.population).id for each in wanted}
 
     def _open_feeds(self, feeds: Feeds, kafka: str | None, populations: dict[str, int]) -> list[Feed]:
         gateway = self.gateway
@@ -152,10 +154,10 @@ class Service:
             *(FolderFeed(each, gateway, populations[each.population]) for each in feeds.folder),
         ]
 
-    def _turn(self) -> bool:
+    def _poll_stages(self) -> bool:
         assert isinstance(self.engine, EmbeddedEngine)
         try:
-            return not self.failure and self.engine.turn()
+            return not self.failure and self.engine.poll()
         except LostOwnershipError as error:
             self.failure = error
             signal.raise_signal(signal.SIGTERM)
@@ -163,9 +165,7 @@ class Service:
 
     def _tick(self) -> None:
         with self.store.reading() as db:
-            populations = [
-                catalogue.load_population(db, key, versions_of=()) for key in catalogue.population_ids(db).values()
-            ]
+            populations = [population.config(versions_of=()) for population in db.populations()]
         now, partitions = clock.now(), self.store.partitions
         self.engine.submit(
             [tick for each in populations for tick in routing.ticks(each.id, plan_for(each), now, partitions)]

@@ -1,14 +1,11 @@
 """Starts a Kafka worker, and starts it afresh when it fails."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 
 from pydantic import BaseModel
 
+from ethostream.services.server.child_process import ChildProcess
 from ethostream.streams.core.errors import BrokerError
 from ethostream.streams.engines.kafka.cluster import Cluster
 from ethostream.streams.store.database import Store
@@ -17,6 +14,8 @@ STOP_TIMEOUT_S = 15
 
 
 class WorkerConfig(BaseModel):
+    """What a worker process is to run."""
+
     store: str
     cluster: Cluster
     stages: Sequence[str]
@@ -25,23 +24,17 @@ class WorkerConfig(BaseModel):
 
 
 class SupervisedWorker:
+    """A worker process, which `check` starts afresh if it has ended."""
+
     def __init__(self, store: Store, cluster: Cluster, stages: Sequence[str], restarts: float = 3) -> None:
-        self.orders = WorkerConfig(store=store.url, cluster=cluster, stages=stages, live=store.durable)
+        self.config = WorkerConfig(store=store.url, cluster=cluster, stages=stages, live=store.durable)
         self.restarts = restarts
         self._start()
 
     def _start(self) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
-        output = None if self.orders.live else self.log
-        command = [sys.executable, "-P", "-m", "ethostream.services.server.worker"]
-        # In a session of its own, Ctrl-C reaches the supervisor alone, which then stops it in good order.
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
-        )
-        # They hold passwords, and anyone can read a process's arguments.
-        assert self.process.stdin
-        with suppress(BrokenPipeError):
-            os.write(self.process.stdin.fileno(), f"{self.orders.model_dump_json()}\n".encode())
+        output = None if self.config.live else self.log
+        self.process = ChildProcess("ethostream.services.server.worker", self.config, output, output)
 
     def check(self) -> None:
         if self.process.poll() is None:
@@ -55,10 +48,5 @@ class SupervisedWorker:
         self._start()
 
     def close(self) -> None:
-        try:
-            if self.process.stdin and not self.process.stdin.closed:
-                self.process.communicate(timeout=STOP_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        self.process.stop(STOP_TIMEOUT_S)
         self.log.close()

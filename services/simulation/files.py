@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ethostream.services.base.tables import frame_of, rounded, times, write_csv
+from ethostream.services.base.columns import rounded
+from ethostream.services.base.tables import frame_of, times, write_csv
 from ethostream.services.simulation.tracks import Simulation, Visit
 from ethostream.streams.core.rows import Column, Rows
 

@@ -5,31 +5,20 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import Connection
-
 from ethostream.services.base.choices import Format
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.formats import write_table
-from ethostream.services.results import (
-    alerts,
-    behaviour,
-    budgets,
-    daily,
-    patterns,
-    positions,
-    provenance,
-    rejected,
-    states,
-)
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results import alerts, budgets, daily, patterns, provenance, rejected, stage_tables
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.views import report
+from ethostream.streams.store.population import PopulationStore
 
-PARTS = (positions, behaviour, states, budgets, daily, patterns, alerts, rejected, provenance)
+PARTS = (stage_tables, budgets, daily, patterns, alerts, rejected, provenance)
 FILES = [file for part in PARTS for file in part.FILES] + [report.FILE]
 
 
-def load_results(db: Connection, population: int) -> Files:
-    source = Results(db, population)
+def load_results(population: PopulationStore) -> Files:
+    source = StoredResults(population)
     results = {name: content for part in PARTS for name, content in part.files(source).items()}
     return results | {report.FILE: report.page(source, results)}
 

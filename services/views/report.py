@@ -18,11 +18,12 @@ from ethostream.services.base.wording import counted
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations import zones
 from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams
-from ethostream.services.results.source import Files, Results
+from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.views.chart_data import animal_timeline, coast, land_use, routes, shares
 from ethostream.services.views.chart_data.capabilities import capabilities
 from ethostream.services.views.chart_data.columns import ChartData, evenly, numbers
 from ethostream.services.views.console.bundle import single_page
+from ethostream.streams.core.records import SPAN_STREAMS
 from ethostream.streams.core.rows import Column, Rows, bounds_of, take
 
 FILE = "report.html"
@@ -32,7 +33,7 @@ TRACK_POINTS, POINTS_AN_ANIMAL, OVERVIEW_POINTS = 80_000, 3000, 15_000
 BINS, BINS_AN_ANIMAL = 60_000, 720
 
 
-def page(source: Results, results: Files) -> str:
+def page(source: StoredResults, results: Files) -> str:
     """`results` are the other files, whose figures it repeats."""
     positions = source.rows(POSITIONS)
     data = Report(source, results, positions).data() if len(positions) else None
@@ -40,7 +41,7 @@ def page(source: Results, results: Files) -> str:
 
 
 class Report:
-    def __init__(self, source: Results, results: Files, positions: Rows) -> None:
+    def __init__(self, source: StoredResults, results: Files, positions: Rows) -> None:
         self.source, self.results, self.positions = source, results, positions
         self.streams = budgeted_streams(source)
         self.since, self.until = int(positions["time"].min()), int(positions["time"].max())
@@ -62,7 +63,7 @@ class Report:
 
     def data(self) -> ChartData:
         patterns, rejected = self.results.get("patterns.geojson"), self._table("rejected.csv")
-        found_zones = zones.last_versions(self.source.db, self.source.population.id, self.since, self.until)
+        found_zones = zones.last_versions(self.source.population, self.since, self.until)
         return {
             "abilities": capabilities(self.source.profile),
             "since": self.since // 1000,
@@ -111,9 +112,7 @@ class Report:
         ]
 
     def _stories(self, drawn: Column) -> dict[str, str]:
-        everything = {
-            each.name: self.source.rows(each) for each in (POSITIONS, *self.streams, *animal_timeline.RECORDS)
-        }
+        everything = {each.name: self.source.rows(each) for each in (POSITIONS, *self.streams, *SPAN_STREAMS)}
         owners = {name: rows["animal"].copy() for name, rows in everything.items()}
         points, bins = min(TRACK_POINTS // len(drawn), POINTS_AN_ANIMAL), min(BINS // len(drawn), BINS_AN_ANIMAL)
         stories = {}

@@ -11,7 +11,6 @@ from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import Table
 
 from ethostream.streams.core.errors import StoreError
 
@@ -23,6 +22,8 @@ Values = Sequence[Any]
 
 
 class Manifest(BaseModel):
+    """What a backup holds, and of which schema."""
+
     format: Literal[1] = 1
     revision: str
     """Of the schema."""
@@ -34,24 +35,28 @@ class Manifest(BaseModel):
 
 
 class Writer:
+    """A backup that is being written."""
+
     def __init__(self, file: ZipFile) -> None:
         self.file = file
         self.rows: dict[str, int] = {}
 
-    def add(self, table: Table, rows: Iterable[Values]) -> None:
-        types = {column.name: COLUMN_TYPES[column.type.python_type] for column in table.columns}
-        self.rows.setdefault(table.name, 0)
+    def add(self, table: str, columns: Mapping[str, type], rows: Iterable[Values]) -> None:
+        types = {name: COLUMN_TYPES[kind] for name, kind in columns.items()}
+        self.rows.setdefault(table, 0)
         for piece in _pieces(rows):
             data = io.BytesIO()
             pl.DataFrame(list(zip(*piece, strict=True)), types, orient="col").write_parquet(data, statistics=False)
-            self.file.writestr(f"{table.name}/{self.rows[table.name]:015}.parquet", data.getvalue())
-            self.rows[table.name] += len(piece)
+            self.file.writestr(f"{table}/{self.rows[table]:015}.parquet", data.getvalue())
+            self.rows[table] += len(piece)
 
     def finish(self, manifest: Manifest) -> None:
         self.file.writestr(MANIFEST, manifest.model_dump_json(indent=1))
 
 
 class Reader:
+    """A backup that has been checked and can be read."""
+
     def __init__(self, file: ZipFile, manifest: Manifest) -> None:
         self.file, self.manifest = file, manifest
 
@@ -67,7 +72,7 @@ class Reader:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Writer]:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Write a backup. The file appears whole or not at all, and only its owner can read it."""
     try:
         handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     except OSError as error:
@@ -85,7 +90,7 @@ def writing(path: Path) -> Iterator[Writer]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Reader]:
-    """All of the file is checked first."""
+    """Open a backup, after checking all of it."""
     try:
         file = ZipFile(path)
     except BadZipFile:

@@ -3,50 +3,31 @@
 import time
 from collections.abc import Collection
 
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, MetaData, delete, insert, select, text, update
-
 from ethostream.streams.backup.archive import Reader
 from ethostream.streams.core.errors import StoreError
 from ethostream.streams.core.records import REVISION_REACH
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.runtime import history
-from ethostream.streams.store import catalogue, retention, serials
-from ethostream.streams.store.database import MIGRATIONS, Store, migrate, upsert
-from ethostream.streams.store.schema import lanes, numbers, queue
-from ethostream.streams.store.tables import metadata
+from ethostream.streams.store import migrations
+from ethostream.streams.store.database import Store
+from ethostream.streams.store.dump import QUEUE
 
 
 def restore_backup(store: Store, backup: Reader, stages: Collection[str]) -> None:
-    """The tables are made as they were when it was taken, and then migrated. Open the store afresh afterwards."""
+    """Restore a backup of this release or an earlier one. Open the store afresh afterwards."""
     manifest = backup.manifest
-    if manifest.revision not in {each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions()}:
+    if not migrations.is_known(manifest.revision):
         raise StoreError(f"{backup.file.filename} was written by a later Ethostream")
     with store.writing() as db:
-        tables = [table for table in metadata.sorted_tables if table not in (numbers, lanes)]
-        if held := [table.name for table in tables if db.execute(select(table).limit(1)).first()]:
+        if held := db.dump.filled_tables():
             raise StoreError(f"the store {store.name} holds {', '.join(held[:3])} already: restore into an empty one")
-        metadata.drop_all(db)
-        db.execute(text("DROP TABLE alembic_version"))
-        migrate(db, manifest.revision)
-        as_taken = MetaData()
-        as_taken.reflect(db, only=list(manifest.rows))
-        for table in as_taken.sorted_tables:
-            for piece in backup.pieces(table.name):
-                db.execute(insert(table), piece)
         # Readers of the result topics skip a revision below one that they have seen, so revisions leap ahead.
-        serials.save(db, manifest.last_ids | {queue.name: time.time_ns() // 1000})
-        migrate(db)
-        _leave_old_topics(db, stages)
-        if manifest.lacks_messages:
-            for population in catalogue.population_ids(db).values():
-                # Behind a horizon, results may have outlived their records.
-                settled_before = max(retention.load(db, population).closed_before - REVISION_REACH, EARLIEST)
-                history.recompute(db, population, settled_before)
+        last_ids = manifest.last_ids | {QUEUE: time.time_ns() // 1000}
+        db.dump.load(manifest.revision, manifest.rows, backup.pieces, last_ids)
 
-
-def _leave_old_topics(db: Connection, stages: Collection[str]) -> None:
-    """They have moved on since the backup, and may still serve the store that it was taken of."""
-    upsert(db, numbers, [("restored", int(time.time()))])
-    db.execute(update(lanes).values(position=0))
-    db.execute(delete(queue).where(queue.c.stage.not_in(stages)))
+        # The old topics have moved on since the backup, and may still serve the store that it was taken of.
+        db.counters.note_restore(int(time.time()))
+        db.lanes.reset_positions()
+        db.queue.keep_only(stages)
+        for population in db.populations() if manifest.lacks_messages else ():
+            # Behind a horizon, results may have outlived their records.
+            population.recompute(max(population.retention.horizon().closed_before - REVISION_REACH, EARLIEST))

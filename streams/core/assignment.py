@@ -12,6 +12,8 @@ from ethostream.streams.core.rows import LATEST, Column, Rows, take
 
 
 class Deployment(NamedTuple):
+    """The time for which one animal wears one device."""
+
     device: str
     animal: str
     start: int
@@ -20,30 +22,36 @@ class Deployment(NamedTuple):
 
 
 def first_overlap(deployments: Iterable[Deployment]) -> tuple[Deployment, Deployment] | None:
-    """A device cannot be on two animals at once. An animal may wear two devices."""
+    """Find two deployments that would put a device on two animals at once. An animal may wear two devices."""
     ordered = sorted(set(deployments), key=lambda each: (each.device, each.start))
     return next(((a, b) for a, b in pairwise(ordered) if a.device == b.device and b.start < a.end), None)
 
 
 class Assigner:
+    """The rules that give records to animals: deployments, fates, deletions and changes of name."""
+
     def __init__(
-        self, deployments: Iterable[tuple[int, int, int, int]], fates: Mapping[int, int], deletions: Mapping[int, int]
+        self,
+        deployments: Iterable[tuple[int, int, int, int]] = (),
+        fates: Mapping[int, int] = {},
+        deletions: Mapping[int, int] = {},
+        renames: Mapping[int, int] = {},
     ) -> None:
-        """Deployments are device, start, end and animal, by key. Fates and deletions are times, by animal."""
+        """Take all names as keys. Deployments are device, start, end and animal; fates and deletions are times."""
         self.worn: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         for device, start, end, animal in deployments:
             self.worn[device].append((start, end, animal))
-        self.fates, self.deletions = fates, deletions
+        self.fates, self.deletions, self.renames = fates, deletions, renames
 
     def without_deleted(self, records: Rows) -> Rows:
-        """Leaves out what had been received of an animal before it was deleted."""
+        """Leave out what had been received of an animal before it was deleted."""
         kept = np.ones(len(records), bool)
         for animal, rows in _rows_by_key(records["animal"], self.deletions):
             kept[rows] = records["received"][rows] > self.deletions[animal]
         return take(records, kept)
 
     def reassign(self, stream: RecordStream, stored: Rows) -> Rows:
-        """Records that move to a name whose earlier bearer was deleted count as received after that."""
+        """Assign stored records afresh. Those that move to a deleted animal's name count as received after it went."""
         assigned = self.assign(stream, stored)
         for animal, rows in _rows_by_key(assigned["animal"], self.deletions):
             moved = rows[stored["animal"][rows] != animal]
@@ -51,7 +59,10 @@ class Assigner:
         return assigned
 
     def assign(self, stream: RecordStream, records: Rows) -> Rows:
-        """Where a record's device has no deployments, its animal's name is tried. Assigning twice changes nothing."""
+        """Give each record its animal. Assigning twice changes nothing.
+
+        Where a record's device has no deployments, its animal's name is tried as a device.
+        """
         named = np.where(records["claimed"] != 0, records["claimed"], records["animal"])
         devices, times = named.copy(), records["time"]
         for device, rows in _rows_by_key(records["device"], self.worn):
@@ -62,11 +73,14 @@ class Assigner:
             for start, end, animal in self.worn[device]:
                 worn = rows[(times[rows] >= start) & (times[rows] < end)]
                 animals[worn], undeployed[worn] = animal, False
+        claimed = np.where(animals == named, 0, named)
+        for former, rows in _rows_by_key(animals, self.renames):
+            animals[rows], claimed[rows] = self.renames[former], former
         for animal, rows in _rows_by_key(animals, self.fates):
             undeployed[rows] |= times[rows] > self.fates[animal]
 
         assigned = records.copy()
-        assigned["animal"], assigned["claimed"] = animals, np.where(animals == named, 0, named)
+        assigned["animal"], assigned["claimed"] = animals, claimed
         if stream is FIXES:
             assigned["undeployed"] = undeployed
         return assigned

@@ -2,12 +2,24 @@
 
 
 class StoreError(Exception):
-    pass
+    """The store or a backup cannot be opened or used."""
+
+
+class DatabaseError(StoreError):
+    """The database has failed a transaction, as when it is away or its disk is full. Nothing of it is stored."""
+
+
+class UnstorableError(DatabaseError):
+    """The database refuses a value, so trying again is no use."""
 
 
 class BrokerError(Exception):
-    pass
+    """Kafka cannot be reached, or its topics do not match the store."""
 
 
 class ConflictError(Exception):
     """A change would contradict what is stored."""
+
+
+class LostOwnershipError(Exception):
+    """Another process has taken over a lane, so this one may write no more of it."""

@@ -10,6 +10,8 @@ from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, key_of
 
 
 class Membership(NamedTuple):
+    """The time for which one animal is in one group."""
+
     animal: int
     group: str
     start: int
@@ -17,8 +19,9 @@ class Membership(NamedTuple):
 
 
 class Grouping:
+    """Looks up animals' groups, in memberships that are in the order of animal and time."""
+
     def __init__(self, memberships: Sequence[Membership]) -> None:
-        """They are in the order of animal and time."""
         # The first row belongs to no animal, and stops a search that runs off the front.
         key = cache(key_of)
         rows = [
@@ -34,14 +37,14 @@ class Grouping:
             at -= later
         return np.where((self.animals[at] == rows["animal"]) & (rows["time"] < self.ends[at]), self.groups[at], 0)
 
-    def circles_of(self, animals: Column) -> Column:
-        """A number for each, the same for animals that groups have ever linked. Being in none counts as group 0."""
+    def components_of(self, animals: Column) -> Column:
+        """A number for each animal, the same for those that groups have ever linked. No group counts as group 0."""
         at = np.searchsorted(self.animals, animals, "right") - 1
-        return np.where(self.animals[at] == animals, self._circles[at], 0)
+        return np.where(self.animals[at] == animals, self._components[at], 0)
 
     @cached_property
-    def _circles(self) -> Column:
-        """For each membership, the least group that is linked to its own."""
+    def _components(self) -> Column:
+        """The least group that is linked to each membership's own."""
         same = self.animals[1:] == self.animals[:-1]
         unbroken = np.where(np.append(False, same), np.roll(self.ends, 1), EARLIEST) == self.starts
         unbroken &= np.append(same, False) | (self.ends == LATEST)
@@ -51,5 +54,5 @@ class Grouping:
         ends, least = np.searchsorted(groups, links), groups.copy()
         while ((linked := least[ends])[:, 0] != linked[:, 1]).any():
             np.minimum.at(least, ends, linked.min(axis=1, keepdims=True))
-        circles: Column = least[np.searchsorted(groups, self.groups)]
-        return circles
+        components: Column = least[np.searchsorted(groups, self.groups)]
+        return components

@@ -1,19 +1,14 @@
-"""The contracts between the machinery and a job."""
+"""The contract between the machinery and a job, which looks at a whole population at once."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-from sqlalchemy import Connection
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from ethostream.streams.core.rows import Rows, Stream
 
-if TYPE_CHECKING:
-    from ethostream.streams.core.stage import Plan
-    from ethostream.streams.store.database import Store
-
 
 class Snapshot(NamedTuple):
+    """A job's input, read at one moment."""
+
     rows: Rows
     """Those that end after the window's start, with each animal's provisional one. The field `final` tells which."""
     groups: Mapping[int, str]
@@ -21,9 +16,11 @@ class Snapshot(NamedTuple):
 
 
 class JobResult(NamedTuple):
-    finding: str
+    """A job's output: the document that is stored, and how it differs from the previous one."""
+
+    document: str
     events: Sequence[tuple[str, Mapping[str, Any]]]
-    """The kind and the details of each difference from the previous finding."""
+    """The kind and the details of each difference."""
 
 
 class Job(Protocol):
@@ -31,34 +28,18 @@ class Job(Protocol):
 
     @property
     def source(self) -> Stream:
-        """A stage's output."""
+        """The output of the stage that it reads."""
 
     @property
-    def attribute(self) -> str | None: ...
+    def attribute(self) -> str | None:
+        """The attribute of the animals, such as their sex, by which it tells groups apart."""
 
     @property
-    def signature(self) -> str:
-        """Changes whenever the same snapshot would give another finding."""
+    def version(self) -> int:
+        """A literal number, raised whenever the same snapshot and profile would give another document."""
 
-    def window_start(self, as_of: int) -> int: ...
+    def window_start(self, as_of: int) -> int:
+        """The time before which no span counts."""
 
     def run(self, snapshot: Snapshot, previous: str | None) -> JobResult:
-        """The previous finding may decide the ids in the new one, and the events, but nothing else."""
-
-
-class TableJob(ABC):
-    """A job that keeps a table of its own in step with its sources, and with the other jobs' findings.
-
-    It may remember what it has seen. It is used again only if its last changes were written, no other's since, and
-    the population's generation is the same.
-    """
-
-    sources: Sequence[Stream]
-    reads_latest = False
-    """Whether its sources' provisional rows count too."""
-    urgent = False
-    """Whether it runs again at once, where other jobs rest."""
-
-    @abstractmethod
-    def review(self, store: "Store", population: int, plan: "Plan", as_of: int) -> Callable[[Connection], None]:
-        """Work from snapshots, and give what then writes the changes."""
+        """Make the document. The previous one may decide the ids in it, and the events, but nothing else."""

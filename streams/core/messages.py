@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from ethostream.streams.core.rows import (
     spread,
     take,
 )
+from ethostream.streams.core.stage import INTAKE
 
 PIECE_BYTES = 400_000
 """Pieces stay under twice this, and Kafka refuses a record over a megabyte."""
@@ -92,6 +93,8 @@ class Recompute:
 
 @dataclass(frozen=True)
 class Tick:
+    """The present time, which stages and jobs learn in no other way."""
+
     population: int
     as_of: int
 
@@ -106,7 +109,7 @@ class Change:
     rows: Rows
 
     def then(self, later: "Change") -> "Change":
-        """One change that does what both do."""
+        """Merge it with a later change, into one that does what both do."""
         animals = np.union1d(self.spans["animal"], later.spans["animal"])
         first, second = (np.searchsorted(animals, change.spans["animal"]) for change in (self, later))
         cut = np.full(len(animals), LATEST)
@@ -126,7 +129,7 @@ class Change:
         return replace(self, spans=spans, rows=self.rows[:0])
 
     def pieces(self) -> Iterator["Change"]:
-        """Changes small enough for one Kafka record each. Too many rows of one animal are left to the store."""
+        """Cut it into changes that each fit a Kafka record. Too many rows of one animal are left to the store."""
         spans, animals = self.spans.copy(), self.spans["animal"]
         spans["carried"] &= np.diff(bounds_of(self.rows, animals)) * self.rows.itemsize <= PIECE_BYTES
         rows = take(self.rows, spread(spans["carried"], animals, self.rows))
@@ -138,7 +141,16 @@ class Change:
 
 
 Message: TypeAlias = Delivery | Withdrawal | Review | Recompute | Tick | Change
-KINDS: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
+TAGS: dict[type[Message], str] = {
+    Delivery: "Delivery",
+    Withdrawal: "Withdrawal",
+    Review: "Review",
+    Recompute: "Recompute",
+    Tick: "Tick",
+    Change: "Change",
+}
+"""What each kind is called in the queue and in Kafka. These and the fields' names are stored, so they never change."""
+_BY_TAG = {tag: kind for kind, tag in TAGS.items()}
 
 
 class Envelope(NamedTuple):
@@ -149,21 +161,21 @@ class Envelope(NamedTuple):
     payload: bytes
     sender: str = ""
     revision: int = 0
-    """Rises with each parcel of one sender. What comes from outside has none, and is harmless to repeat."""
+    """Rises with each envelope of one sender. What comes from outside has none, and is harmless to repeat."""
 
 
 def envelope_of(stage: str, partition: int, key: bytes | None, payload: bytes) -> Envelope:
-    """From a Kafka record, whose key names its sender and revision if it has them."""
+    """The envelope in a Kafka record, whose key names its sender and revision if it has them."""
     sender, _, revision = (key or b" 0").decode().partition(" ")
     return Envelope(stage, partition, payload, sender, int(revision))
 
 
 def encode(message: Message) -> bytes:
-    """A line of JSON, and then the bytes of the arrays that it describes."""
+    """The message as bytes: a line of JSON, and then the arrays that it describes."""
     values = {field.name: getattr(message, field.name) for field in fields(message)}
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
     header = {
-        "kind": type(message).__name__,
+        "kind": TAGS[type(message)],
         "values": {name: value for name, value in values.items() if name not in arrays},
         "arrays": [(name, describe_layout(rows.dtype), len(rows)) for name, rows in arrays.items()],
     }
@@ -177,4 +189,9 @@ def decode(payload: bytes) -> Message:
         dtype = parse_layout(layout)
         header["values"][name] = np.frombuffer(payload, np.uint8, count * dtype.itemsize, start).copy().view(dtype)
         start += count * dtype.itemsize
-    return KINDS[header["kind"]](**header["values"])
+    return _BY_TAG[header["kind"]](**header["values"])
+
+
+def to_intake(message: Withdrawal | Review, partitions: int) -> Envelope:
+    """Address a message about one animal to the partition of the intake that stores its records."""
+    return Envelope(INTAKE, message.animal % partitions, encode(message))

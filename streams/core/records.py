@@ -1,12 +1,14 @@
-"""The records that enter the system, and how copies and revisions of one record are settled."""
+"""The records that enter the system, each kind declared once."""
 
+import hashlib
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.streams.core.rows import Column, Rows, Stream, in_order, key_of, opaque, take
+from ethostream.streams.core.rows import Rows, Stream, key_of, take
 
 DAY = 86_400_000_000
 LONGEST_SPAN = 100 * DAY
@@ -15,112 +17,140 @@ REVISION_REACH = DAY
 """A revised fix is looked for this near in time to the fix that it replaces."""
 
 
+class RecordField(NamedTuple):
+    """One field of a kind of record: how it is stored, and what a sender may put in it."""
+
+    name: str
+    dtype: str
+    limits: tuple[float, float] | None = None
+    """For a number, the least and the greatest. Devices write −1 for a quality that they do not know."""
+    words: Mapping[str, str] | None = None
+    """For a word, what is stored for each spelling in lower case."""
+    required: bool = False
+    default: str | None = None
+    other_spelling: str | None = None
+    derived: bool = False
+    """Whether we set it, and no sender can."""
+
+
 @dataclass(frozen=True)
 class RecordStream(Stream):
+    """A kind of record. Its route, its JSON, its checks, its storage and its retention follow from this."""
+
+    noun: str
     identity: tuple[str, ...]
     """Records of one animal and time that agree in these fields are copies of one record."""
+    fields: tuple[RecordField, ...] = field(compare=False, repr=False)
+    """Beside its animal, its time and its origin."""
+    may_be_instant: bool = False
+    """Whether a span may be given as one time."""
+
+    @property
+    def is_span(self) -> bool:
+        return END in self.fields
 
 
-def _records(name: str, identity: tuple[str, ...], *fields: tuple[str, Any]) -> RecordStream:
+RECORD_STREAMS: dict[str, RecordStream] = {}
+END = RecordField("end", "i8", required=True)
+
+
+def _declare(
+    name: str, noun: str, identity: tuple[str, ...], *fields: RecordField, may_be_instant: bool = False
+) -> RecordStream:
     # `claimed` is the animal that the record named, where a deployment has given it to another; else 0.
     origin = [("device", "i8"), ("claimed", "i8"), ("received", "i8")]
-    dtype = np.dtype([("animal", "i8"), ("time", "i8"), *fields, *origin])
-    return RecordStream(name, dtype, identity)
+    dtype = np.dtype([("animal", "i8"), ("time", "i8"), *(each[:2] for each in fields), *origin])
+    RECORD_STREAMS[name] = RecordStream(name, dtype, noun, identity, fields, may_be_instant)
+    return RECORD_STREAMS[name]
 
 
-FIXES = _records(
+_ARGOS_CLASSES = {each.lower(): each for each in "3210ABZG"} | {"-1": "A", "-2": "B", "-9": "Z", "gps": "G"}
+_BEHAVIOURS = {
+    **dict.fromkeys(("walking", "walk", "travelling", "traveling", "travel", "running"), "walking"),
+    **dict.fromkeys(("foraging", "forage", "grazing", "graze", "feeding", "browsing", "eating"), "foraging"),
+    **dict.fromkeys(("resting", "rest", "lying", "standing", "ruminating", "sleeping", "idling"), "resting"),
+}
+
+FIXES = _declare(
     "fixes",
+    "fix",
     ("lon", "lat"),
-    ("lon", "f8"),  # NaN in a sign of life that has no position
-    ("lat", "f8"),
-    ("revision", "i4"),
-    ("location_id", "i8"),  # 0 where the source does not revise its fixes
-    ("accuracy_m", "f4"),
-    ("hdop", "f4"),
-    ("satellites", "u1"),
-    ("argos_class", "S1"),
-    ("semi_major_m", "f4"),
-    ("semi_minor_m", "f4"),
-    ("orientation_deg", "f4"),
-    ("battery_v", "f4"),
-    ("battery_pct", "f4"),
-    ("time_mended", "?"),
-    ("superseded", "?"),
-    ("undeployed", "?"),  # from before or between its device's deployments, or from after its animal's fate
+    RecordField("lon", "f8", (-180, 360)),  # NaN in a sign of life that has no position
+    RecordField("lat", "f8", (-90, 90)),
+    RecordField("revision", "i4", (0, 1e9)),
+    RecordField("location_id", "i8"),  # the key of a text; 0 where the source does not revise its fixes
+    RecordField("accuracy_m", "f4", (-1, 1e7)),
+    RecordField("hdop", "f4", (-1, 1e4)),
+    RecordField("satellites", "u1", (-1, 255)),
+    RecordField("argos_class", "S1", words=_ARGOS_CLASSES, default="G"),
+    RecordField("semi_major_m", "f4", (-1, 1e8)),
+    RecordField("semi_minor_m", "f4", (-1, 1e8)),
+    RecordField("orientation_deg", "f4", (-360, 360)),
+    RecordField("battery_v", "f4", (-1, 1000)),
+    RecordField("battery_pct", "f4", (-1, 255)),
+    RecordField("time_mended", "?", derived=True),
+    RecordField("superseded", "?", derived=True),
+    RecordField("undeployed", "?", derived=True),  # from outside its device's deployments, or after its animal's fate
 )
-HAULOUTS = _records("haulouts", ("end",), ("end", "i8"), ("first_number", "f4"), ("last_number", "f4"))
-DIVES = _records("dives", ("end", "dive_fraction"), ("end", "i8"), ("dive_fraction", "f4"))
-ACTIVITY = _records("activity", ("end", "inactive_fraction"), ("end", "i8"), ("inactive_fraction", "f4"))
-LABELS = _records("labels", ("end", "behaviour"), ("end", "i8"), ("behaviour", "S8"))
+HAULOUTS = _declare(
+    "haulouts",
+    "haulout",
+    ("end",),
+    END,
+    RecordField("first_number", "f4", (-1, 1e7)),
+    RecordField("last_number", "f4", (-1, 1e7)),
+)
+DIVES = _declare(
+    "dives", "dive report", ("end", "dive_fraction"), END, RecordField("dive_fraction", "f4", (0, 1), required=True)
+)
+ACTIVITY = _declare(
+    "activity",
+    "activity report",
+    ("end", "inactive_fraction"),
+    END,
+    RecordField("inactive_fraction", "f4", (0, 1), required=True),
+)
+LABELS = _declare(
+    "labels",
+    "label",
+    ("end", "behaviour"),
+    END,
+    RecordField("behaviour", "S8", words=_BEHAVIOURS, required=True, other_spelling="behavior"),
+    may_be_instant=True,
+)
 
-RECORD_STREAMS = {stream.name: stream for stream in (FIXES, HAULOUTS, DIVES, ACTIVITY, LABELS)}
+SPAN_STREAMS = tuple(stream for stream in RECORD_STREAMS.values() if stream.is_span)
 
 
 def location_key(name: str) -> int:
-    """A key that is read back as text gives itself, so that stored fixes can be sent on."""
+    """The key of a source's id for a fix. A key as text gives itself, so that stored fixes can be sent on."""
     return int(name) if re.fullmatch(r"[1-9][0-9]{0,18}", name) and int(name) < 2**63 else key_of(name)
 
 
 def usable_fixes(fixes: Rows) -> Rows:
+    """The fixes that have a position, are the newest revision, and lie within a deployment."""
     return take(fixes, ~np.isnan(fixes["lon"]) & ~fixes["superseded"] & ~fixes["undeployed"])
 
 
-def deduplicate(stream: RecordStream, records: Rows) -> Rows:
-    """Sort the records and count each once. The result depends on the set of records alone, not on their order."""
-    records = in_order(records)
-    tied = _same_as_previous(records, ("animal", "time"))
-    tied[:-1] |= tied[1:]
-    if tied.any():
-        records[tied] = _rank(stream, take(records, tied))
-        firsts = np.flatnonzero(~_same_as_previous(records, ("animal", "time", *stream.identity)))
-        received = np.minimum.reduceat(records["received"], firsts)
-        records = take(records, firsts)
-        records["received"] = received
-    if stream is FIXES:
-        _mark_superseded(records)
-    return records
+class Rejection(NamedTuple):
+    """Something that came in and was not used, with the reason."""
+
+    source: str
+    row: int
+    """The line in a file, else 0."""
+    reason: str
+    content: str | None = None
+    """What arrived, where no file keeps it."""
+    animal: int | None = None
 
 
-def first_differences(old: Rows, new: Rows) -> tuple[Column, Column]:
-    """The animals for which `new` says something that `old` did not, and the earliest time at which it does."""
-    old, new = old.copy(), new.copy()
-    old["received"] = new["received"] = 0
-    novel = take(new, ~np.isin(opaque(new), opaque(old)))
-    animals, firsts = np.unique(novel["animal"], return_index=True)
-    return animals, novel["time"][firsts]
-
-
-def _same_as_previous(records: Rows, fields: tuple[str, ...]) -> Column:
-    same = np.arange(len(records)) > 0
-    for field in fields:
-        later, earlier = records[field][1:], records[field][:-1]
-        same[1:] &= (later == earlier) | ((later != later) & (earlier != earlier))
-    return same
-
-
-def _rank(stream: RecordStream, records: Rows) -> Rows:
-    """Put copies side by side. The first of them is the highest revision, and then the one that says most."""
-    leading = ("animal", "time", *stream.identity)
-    details = [name for name in stream.dtype.names or () if name not in (*leading, "received", "superseded")]
-    blank = stream.blank(1)
-    blanks = np.sum([(records[name] != records[name]) | (records[name] == blank[name]) for name in details], axis=0)
-    newest = [-records["revision"]] if stream is FIXES else []
-    keys = [*(records[name] for name in leading), *newest, blanks, *(records[name] for name in details)]
-    return take(records, np.lexsort(keys[::-1]))
-
-
-def _mark_superseded(fixes: Rows) -> None:
-    """An older revision is kept, marked, so that it is known for what it is if it comes again."""
-    revisable = np.flatnonzero(fixes["location_id"])
-    order = revisable[np.lexsort((fixes["location_id"][revisable], fixes["animal"][revisable]))]
-    apart = 1
-    while apart < len(order):
-        first, second = take(fixes, order[:-apart]), take(fixes, order[apart:])
-        related = (first["animal"] == second["animal"]) & (first["location_id"] == second["location_id"])
-        related &= second["time"] - first["time"] <= REVISION_REACH
-        if not related.any():
-            return
-        related &= first["device"] == second["device"]
-        fixes["superseded"][order[:-apart][related & (first["revision"] < second["revision"])]] = True
-        fixes["superseded"][order[apart:][related & (second["revision"] < first["revision"])]] = True
-        apart += 1
+def records_hash(records: Rows) -> str:
+    """A digest of all that deduplicated records say, which leaves out when they were received."""
+    digest = hashlib.sha256()
+    for name in sorted(set(records.dtype.names or ()) - {"received"}):
+        column = records[name].copy()
+        if column.dtype.kind == "f":
+            column[np.isnan(column)] = np.nan
+        digest.update(name.encode())
+        digest.update(column.data)
+    return digest.hexdigest()

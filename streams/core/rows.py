@@ -28,7 +28,7 @@ class Stream:
     dtype: np.dtype[Any]
 
     def blank(self, count: int = 0) -> Rows:
-        """Rows in which every number that can be missing is."""
+        """Make rows in which every number that can be missing is."""
         row = np.zeros(1, self.dtype)
         for name in self.dtype.names or ():
             if self.dtype[name].base.kind == "f":
@@ -80,7 +80,10 @@ def in_order(rows: Rows) -> Rows:
 
 
 def bounds_of(rows: Rows, animals: Column) -> Column:
-    """Animal i has `rows[bounds[i]:bounds[i + 1]]`. The animals are sorted, and include those of all rows."""
+    """The places at which each animal's rows start: animal i has `rows[bounds[i]:bounds[i + 1]]`.
+
+    The animals are sorted, and include those of all rows.
+    """
     return np.append(np.searchsorted(rows["animal"], animals), len(rows))
 
 
@@ -97,8 +100,21 @@ def spread(values: Column, animals: Column, rows: Rows) -> Column:
 
 
 def cut_between_times(rows: Rows, size: int) -> list[Rows]:
-    """Pieces of about `size` rows. One animal's rows of one time are never parted."""
+    """Cut rows into pieces of about `size`. One animal's rows of one time are never parted."""
     animals, times = rows["animal"], rows["time"]
     borders = np.flatnonzero((animals[1:] != animals[:-1]) | (times[1:] != times[:-1])) + 1
     chosen = np.unique(np.searchsorted(borders, np.arange(size, len(rows), size)))
     return np.split(rows, borders[chosen[chosen < len(borders)]])
+
+
+def with_finality(stream: Stream, final: Rows, provisional: Rows) -> Rows:
+    """Join final and provisional rows, with a further field `final` that tells which is which."""
+    marked = Stream(stream.name, np.dtype([*stream.dtype.descr, ("final", "?")]))
+    rows = marked.adopt(join([final, provisional]))
+    rows["final"][: len(final)] = True
+    return in_order(rows) if len(provisional) else rows
+
+
+def to_the_second(time: int) -> str:
+    """A time as ISO 8601, without its fraction of a second."""
+    return f"{np.datetime64(int(time), 'us').astype('datetime64[s]')}Z"

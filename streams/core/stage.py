@@ -1,20 +1,21 @@
 """The contract between the machinery and a stage. A stage knows nothing of late records, restarts or Kafka."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ethostream.streams.core.grouping import Membership
-from ethostream.streams.core.job import Job, TableJob
 from ethostream.streams.core.rows import Column, Rows, Stream
 
 INTAKE = "intake"
+"""The first stage, which stores the records. It is part of the machinery."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The input of one call of a stage: the next rows of many animals."""
+
     animals: Column
     rows: Rows
     """The next rows of the stage's source. All of an animal's rows of one time come in one batch."""
@@ -31,105 +32,34 @@ class Stage(Protocol):
     """
 
     @property
-    def source(self) -> Stream: ...
+    def source(self) -> Stream:
+        """The stream whose rows drive it."""
 
     @property
     def context(self) -> Sequence[Stream]:
         """Streams of spans to look up. Unless the track ends, only those that start before its last row may count."""
 
     @property
-    def output(self) -> Stream: ...
+    def output(self) -> Stream:
+        """The stream that it alone writes."""
 
     @property
     def layout(self) -> Sequence[np.dtype[Any]]:
-        """An animal's state is one element of each. All zeros is an animal that has had no row."""
+        """The types of the state's parts. An animal has one element of each, all zeros until its first row."""
 
     @property
-    def signature(self) -> str:
-        """Changes whenever a saved state would mean something else: with the parameters, and with the algorithm."""
+    def state_version(self) -> int:
+        """A literal number, raised whenever a saved state would mean something else, as when the layout changes."""
 
     def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
         """Update the state in place and give the rows that became final, all later than those given before."""
 
     def latest(self, state: Sequence[Rows], animals: Column) -> Rows:
-        """At most one provisional row an animal. The state is left as it is."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What runs for one population."""
-
-    stages: Mapping[str, Stage]
-    jobs: Mapping[str, Job]
-    table_jobs: Mapping[str, TableJob]
-    quiet_after: int
-    """A tick ends the track of an animal that has sent no fix for this long."""
-    outlet: str | None = None
-    """A further reader of every stage's output."""
-    surrounded: Collection[str] = ()
-    """The stages that look up the population's surroundings."""
-
-    @property
-    def job_names(self) -> list[str]:
-        return [*self.jobs, *self.table_jobs]
-
-    def readers(self, stream: str) -> list[str]:
-        inputs = {name: (stage.source, *stage.context) for name, stage in self.stages.items()}
-        inputs |= {name: (job.source,) for name, job in self.jobs.items()}
-        inputs |= {name: tuple(keeper.sources) for name, keeper in self.table_jobs.items()}
-        return [name for name, streams in inputs.items() if any(stream == each.name for each in streams)]
-
-
-@dataclass(frozen=True)
-class ModelVersion:
-    number: int
-    applies_from: int
-    model: str
-
-
-class StoredZone(NamedTuple):
-    name: str
-    start: int
-    end: int
-    keep_out: bool
-    group: str | None
-    shape: bytes
-    """WKB."""
-
-
-class StoredMove(NamedTuple):
-    group: str
-    """Empty for all animals."""
-    start: int
-    settled: int
-    zone: str
-
-
-@dataclass(frozen=True)
-class ReferenceData:
-    """Dated facts that stages look up. Whoever changes one marks the animals dirty from its date."""
-
-    zones: Sequence[StoredZone] = ()
-    moves: Sequence[StoredMove] = ()
-    memberships: Sequence[Membership] = ()
-
-
-@dataclass(frozen=True)
-class Population:
-    id: int
-    name: str
-    profile: str
-    versions: Mapping[str, Sequence[ModelVersion]]
-    """For each stage, oldest first."""
-    reference_data: ReferenceData = ReferenceData()
-    """They can be large, so they are loaded only for the stages that need them."""
-
-
-Planner = Callable[[Population], Plan]
+        """Give at most one provisional row an animal. The state is left as it is."""
 
 
 def run_whole(stage: Stage, rows: Rows, context: Mapping[str, Rows] | None = None) -> Rows:
-    """A stage's output for whole tracks, in memory."""
+    """Run a stage over whole tracks in memory, and give its output."""
     animals = np.unique(rows["animal"])
     given = context or {}
     spans = {stream.name: given.get(stream.name, stream.blank()) for stream in stage.context}

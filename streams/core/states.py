@@ -24,6 +24,8 @@ Layout = Sequence[np.dtype[Any]]
 
 @dataclass(frozen=True)
 class States:
+    """The state of one stage for some animals, with marks of how far each has come."""
+
     animals: Column
     layout: Layout
     blocks: list[Column]
@@ -31,10 +33,9 @@ class States:
 
     @classmethod
     def unpack(cls, layout: Layout, animals: Column, packed: Sequence[bytes | None]) -> Self:
-        """None stands for an animal that has had no row."""
+        """Read states from bytes. None stands for an animal that has had no row, and so do marks with no state."""
         whole = np.dtype([("", f"V{part.itemsize}") for part in (MARKS, *layout)])
-        fresh = FRESH_MARKS.ljust(whole.itemsize, b"\0")
-        joined = np.frombuffer(b"".join(state or fresh for state in packed), whole)
+        joined = np.frombuffer(b"".join((state or FRESH_MARKS).ljust(whole.itemsize, b"\0") for state in packed), whole)
         return cls(animals, layout, [joined[name].copy() for name in whole.names or ()])
 
     @property
@@ -55,6 +56,8 @@ class States:
 
 
 class StateCache:
+    """The states that a lane keeps in memory between batches."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         # Slot 0 holds the state of any animal that has none here.
@@ -66,7 +69,7 @@ class StateCache:
         return self.blocks[0].view(MARKS)["cursor"][self._slots_of(animals)]
 
     def get(self, animals: Column) -> States:
-        """A copy."""
+        """Copy these animals' states out of the cache."""
         slots = self._slots_of(animals)
         return States(animals, self.layout, [block.take(slots) for block in self.blocks])
 

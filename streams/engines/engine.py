@@ -8,14 +8,16 @@ from ethostream.streams.core.messages import Envelope
 
 
 class Engine(Protocol):
+    """The embedded engine or the Kafka one."""
+
     def submit(self, envelopes: Iterable[Envelope]) -> None:
-        """Returns once the parcels are in the engine's durable queue."""
+        """Put envelopes in the engine's durable queue, and return once they are there."""
 
     def backlog(self) -> int:
-        """0 once no accepted record, unpublished message, dirty animal or waiting job is left."""
+        """A count of the work in hand: accepted records, unpublished messages, dirty animals and waiting jobs."""
 
     def waiting(self) -> Counter[str]:
         """The messages that each stage has yet to take."""
 
-    def settle(self, at_most: int = 0) -> None:
-        """Returns once the backlog has fallen this far."""
+    def drain(self, at_most: int = 0) -> None:
+        """Wait until the backlog has fallen this far."""

@@ -9,15 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection
 
 from ethostream.streams.core.records import DAY, FIXES, RECORD_STREAMS, REVISION_REACH
-from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, last_times, take
-from ethostream.streams.core.stage import Batch, Plan, Stage
-from ethostream.streams.runtime.faults import advance_past_faults
-from ethostream.streams.store.checkpoints import Checkpoints
-from ethostream.streams.store.progress import Progress
-from ethostream.streams.store.series import Series
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, take
+from ethostream.streams.core.stage import Stage
+from ethostream.streams.runtime.plan import Plan
+from ethostream.streams.runtime.replay import replay
+from ethostream.streams.store.population import PopulationStore
 
 FIXES_A_SLICE = 20_000
 LONGEST_WAIT = 30 * DAY
@@ -29,20 +27,20 @@ Spared = Callable[[Stream, Rows], Column]
 
 @dataclass(frozen=True)
 class Expiry:
-    db: Connection
-    population: int
+    """The dropping of one population's old rows."""
+
+    population: PopulationStore
     plan: Plan
     spared: Spared
 
     def drop_slice(self, animal: int, horizon: int) -> bool:
-        """Says whether the animal needs a further slice. One that is being recomputed is left for another day.
+        """Drop a slice of an animal's rows, and say whether it needs a further one.
 
-        The stages must have taken in every record from before the horizon.
+        One that is being recomputed is left for another day. The stages must have taken in every record from
+        before the horizon.
         """
         key = np.array([animal])
-        if any(
-            Progress(self.db, self.population, name).load(key)["dirty_from"][0] < horizon for name in self.plan.stages
-        ):
+        if any(self.population.progress(name).load(key)["dirty_from"][0] < horizon for name in self.plan.stages):
             return False
         last_fixed = horizon - REVISION_REACH - 1
         reached = self._end_of_slice(animal, last_fixed)
@@ -69,31 +67,24 @@ class Expiry:
 
     def _end_of_slice(self, animal: int, last_fixed: int) -> int:
         name, stage = next(each for each in self.plan.stages.items() if each[1].source is FIXES)
-        done = Checkpoints(self.db, self.population, name, stage).anchored_at(animal)
-        fixes = Series(self.db, self.population, FIXES).read(animal, done + 1, last_fixed, FIXES_A_SLICE)
+        done = self.population.checkpoints(name, stage).anchored_at(animal)
+        fixes = self.population.series(FIXES).read(animal, done + 1, last_fixed, FIXES_A_SLICE)
         return last_fixed if len(fixes) < FIXES_A_SLICE else int(fixes["time"][-1])
 
     def _anchor(self, name: str, stage: Stage, animal: int, until: int) -> tuple[int, int]:
         """Move the stage's anchor on to this time. Gives the times of the last row that it took in, and gave out."""
-        checkpoints, key = Checkpoints(self.db, self.population, name, stage), np.array([animal])
+        checkpoints, key = self.population.checkpoints(name, stage), np.array([animal])
         until = max(until, checkpoints.anchored_at(animal))
         states = checkpoints.newest(key, np.array([until + 1]))
         marks = states.marks
-        rows = Series(self.db, self.population, stage.source).read(animal, int(marks["cursor"][0]) + 1, until)
-        if len(rows):
-            marks["cursor"] = rows["time"][-1]
-            context = {
-                each.name: Series(self.db, self.population, each).overlapping(key, marks["released"], marks["cursor"])
-                for each in stage.context
-            }
-            output = advance_past_faults(stage, states.parts, Batch(key, rows, context), lambda *_: None)
-            marks["released"] = last_times(output, key, marks["released"])
+        rows = self.population.series(stage.source).read(animal, int(marks["cursor"][0]) + 1, until)
+        replay(self.population, stage, states, rows)
         if marks["cursor"][0] > EARLIEST:
             checkpoints.anchor(states)
         return int(marks["cursor"][0]), int(marks["released"][0])
 
     def _drop(self, stream: Stream, animal: int, until: int, ended_by: int) -> None:
-        series = Series(self.db, self.population, stream)
+        series = self.population.series(stream)
         rows = series.read(animal, until=until)
         ends = rows["end"] if "end" in (rows.dtype.names or ()) else rows["time"]
         going = (ends <= ended_by) & ~self.spared(stream, rows)

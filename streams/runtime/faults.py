@@ -9,11 +9,11 @@ from ethostream.streams.core.rows import Column, Rows, cut_between_times, join, 
 from ethostream.streams.core.stage import Batch, Stage
 
 SetAside = Callable[[int, str, Exception], None]
-"""Is told the animal, which of its rows, and what went wrong."""
+"""A callback that is told the animal, which of its rows, and what went wrong."""
 
 
 def advance_past_faults(stage: Stage, state: Sequence[Rows], batch: Batch, set_aside: SetAside) -> Rows:
-    """Halve a batch that fails until the rows at fault stand alone, and go on without them.
+    """Advance a stage, halving a batch that fails until the rows at fault stand alone and can be left out.
 
     A stage is deterministic, so the same rows are set aside however they were batched.
     """
@@ -44,6 +44,7 @@ def advance_past_faults(stage: Stage, state: Sequence[Rows], batch: Batch, set_a
 
 
 def latest_past_faults(stage: Stage, state: Sequence[Rows], animals: Column, set_aside: SetAside) -> Rows:
+    """Give a stage's provisional rows, but for those of animals whose state breaks it."""
     try:
         return stage.latest(state, animals)
     except (MemoryError, OSError):

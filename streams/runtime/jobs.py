@@ -8,43 +8,35 @@ from time import thread_time, time_ns
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
+from ethostream.streams.core.errors import DatabaseError
 from ethostream.streams.core.job import Job, Snapshot
 from ethostream.streams.core.messages import Message, Tick
-from ethostream.streams.core.rows import EARLIEST, LATEST, take
-from ethostream.streams.core.stage import Plan, Planner
-from ethostream.streams.runtime.provisional import with_finality
-from ethostream.streams.store import catalogue, clocks, events, job_results, registry
-from ethostream.streams.store.database import Store, load_number
-from ethostream.streams.store.progress import Progress
-from ethostream.streams.store.series import Series
+from ethostream.streams.core.records import Rejection
+from ethostream.streams.core.rows import EARLIEST, LATEST, take, with_finality
+from ethostream.streams.runtime.plan import Plan, Topology
+from ethostream.streams.store.database import PopulationHandle, Store
+from ethostream.streams.store.population import Generation, PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
+POLL_S = 0.2
 REST_PER_SECOND_WORKED, LONGEST_REST_S = 4, 15.0
 
 log = logging.getLogger(__name__)
 
 
-class Task(NamedTuple):
-    job: Job
+class JobInput(NamedTuple):
+    """All that one run of a job reads."""
+
     snapshot: Snapshot
     digest: str
     previous: str | None
 
 
-def note(db: Connection, population: int, job: str, partition: int, messages: Sequence[Message]) -> None:
-    """Take in a job's messages. It has no window until its first tick."""
-    for message in messages:
-        if isinstance(message, Tick):
-            clocks.advance(db, population, job, partition, message.as_of)
-    if clocks.as_of(db, population, job, partition) > EARLIEST:
-        job_results.mark_stale(db, population, job)
+class CachedPlan(NamedTuple):
+    """A plan whose jobs remember their last run, and the state of the store that they remember."""
 
-
-class KeptPlan(NamedTuple):
-    generation: catalogue.Generation
+    generation: Generation
     answered: int
     plan: Plan
 
@@ -52,105 +44,100 @@ class KeptPlan(NamedTuple):
 class JobRunner:
     """One job, for one partition's populations."""
 
-    def __init__(self, store: Store, planner: Planner, name: str, partition: int) -> None:
-        self.store, self.planner, self.name, self.partition = store, planner, name, partition
-        self.kept: dict[int, KeptPlan] = {}
+    def __init__(self, store: Store, topology: Topology, name: str, partition: int) -> None:
+        self.store, self.topology, self.name, self.partition = store, topology, name, partition
+        self.plans: dict[int, CachedPlan] = {}
         self.rest_s = 0.0
         """How long to wait before the next run, so that a long job leaves the processor to the stages."""
 
     def run_stale(self) -> bool:
         """Run the job for the populations that need it, and say whether there were any."""
         with self.store.reading() as db:
-            stale = [
-                each for each in job_results.stale(db, self.name) if each % self.store.partitions == self.partition
-            ]
+            stale = [each for each in db.stale_populations(self.name) if each % self.store.partitions == self.partition]
         self.rest_s = 0.0
-        for population in stale:
+        for handle in map(self.store.handle, stale):
             try:
                 started = thread_time()
-                if self._refresh(population):
+                if self._refresh(handle):
                     self.rest_s = min(self.rest_s + REST_PER_SECOND_WORKED * (thread_time() - started), LONGEST_REST_S)
-            except (MemoryError, OSError, DBAPIError):
+            except (MemoryError, OSError, DatabaseError):
                 raise
             except Exception as error:
-                _give_up(self.store, population, self.name, error)
+                self._give_up(handle, error)
         return bool(stale)
 
-    def _refresh(self, population: int) -> bool:
-        """Says whether its next run can wait."""
-        name, kept = self.name, self.kept.pop(population, None)
-        with self.store.reading() as db:
-            turn, as_of = job_results.turn(db, population, name), clocks.as_of(db, population, name, self.partition)
-            generation = catalogue.generation(db, population, name)
-            if kept and (kept.generation, kept.answered) == (generation, turn.answered):
-                plan = kept.plan
+    def _refresh(self, handle: PopulationHandle) -> bool:
+        """Run the job for one population, and say whether its next run can wait."""
+        name, cached = self.name, self.plans.pop(handle.id, None)
+        with handle.reading() as population:
+            seen, as_of = population.jobs.freshness(name), population.clocks.as_of(name, self.partition)
+            generation = population.generation(name)
+            if cached and (cached.generation, cached.answered) == (generation, seen.answered):
+                plan = cached.plan
             else:
-                plan = self.planner(catalogue.load_population(db, population, versions_of=()))
-            task = _task(db, plan, population, name, as_of)
-        write = plan.table_jobs[name].review(self.store, population, plan, as_of) if name in plan.table_jobs else None
-        outcome = task.job.run(task.snapshot, task.previous) if task else None
-        with self.store.writing(WriteLock.BESIDE_LANES) as db:
-            if not job_results.answer(db, population, name, turn):
+                plan = self.topology.plan_for(population.config(versions_of=()))
+            given = _new_input(population, plan, name, as_of) if name in plan.jobs else None
+        table_job = plan.table_jobs.get(name)
+        write = table_job.review(handle, as_of) if table_job else None
+        result = plan.jobs[name].run(given.snapshot, given.previous) if given else None
+        with handle.writing(WriteLock.BESIDE_LANES) as population:
+            if not population.jobs.claim(name, seen):
                 return False
             if write:
-                write(db)
-            if task and outcome:
-                note_for_keepers(db, population, plan)
-                job_results.save(db, population, name, outcome.finding, task.digest)
-                time = int(task.snapshot.rows["end"].max(initial=0)) if as_of == LATEST else as_of
-                for kind, details in outcome.events:
-                    events.add(db, population, time, kind, details)
-        self.kept[population] = KeptPlan(generation, turn.wanted, plan)
-        return as_of != LATEST and not (name in plan.table_jobs and plan.table_jobs[name].urgent)
+                write(population)
+            if given and result:
+                population.jobs.save(name, result.document, given.digest)
+                for reader in plan.table_jobs:
+                    note_input(population, reader, self.partition)
+                time = int(given.snapshot.rows["end"].max(initial=0)) if as_of == LATEST else as_of
+                for kind, details in result.events:
+                    population.events.add(time, kind, details)
+        self.plans[handle.id] = CachedPlan(generation, seen.wanted, plan)
+        return as_of != LATEST and not (table_job and table_job.urgent)
+
+    def _give_up(self, handle: PopulationHandle, error: Exception) -> None:
+        """Leave a job that has failed until its input next changes, so that the other populations and stages go on."""
+        log.error("the %s job failed", self.name, exc_info=error)
+        rejection = Rejection(self.name, 0, f"the {self.name} job failed, with {type(error).__name__}")
+        with handle.writing(WriteLock.BESIDE_LANES) as population:
+            population.jobs.claim(self.name, population.jobs.freshness(self.name))
+            population.rejections.add([rejection], time_ns() // 1000)
 
 
-def snapshot_of(db: Connection, population: int, plan: Plan, name: str, as_of: int) -> Snapshot:
-    job = plan.jobs[name]
+def run_jobs(runners: Sequence[JobRunner]) -> float:
+    """Go once round the loop of one job's partitions, and give the seconds to wait before the next round."""
+    for runner in runners:
+        runner.run_stale()
+    return POLL_S + max((runner.rest_s for runner in runners), default=0)
+
+
+def note_input(population: PopulationStore, job: str, partition: int, messages: Sequence[Message] = ()) -> None:
+    """Mark a job stale, and take the time from its messages. It has no window until its first tick."""
+    for message in messages:
+        if isinstance(message, Tick):
+            population.clocks.advance(job, partition, message.as_of)
+    if population.clocks.as_of(job, partition) > EARLIEST:
+        population.jobs.mark_stale(job)
+
+
+def window_snapshot(population: PopulationStore, job: Job, writer: str, as_of: int) -> Snapshot:
+    """Read a job's window. `writer` is the stage whose output it reads."""
     start = job.window_start(as_of)
-    writer = next(each for each, stage in plan.stages.items() if stage.output.name == job.source.name)
-    final, table = Series(db, population, job.source).everything(start), Progress(db, population, writer)
-    latest = table.latest(job.source)
+    final, latest = population.rows(job.source, start), population.latest(writer, job.source)
     # The latest row outlives the end of its track, and a rewind; either may have stored rows in its place.
-    heads, animals = table.load(latest["animal"]), latest["animal"]
+    progress, animals = population.progress(writer).load(latest["animal"]), latest["animal"]
     taken_until = np.append(final["end"], EARLIEST)[np.searchsorted(final["animal"], animals, "right") - 1]
     overtaken = np.isin(animals, final["animal"]) & (latest["time"] < taken_until)
-    unfinished = take(latest, ~heads["finished"] & ~overtaken & (latest["end"] > start))
-    return Snapshot(with_finality(job.source, final, unfinished), groups_of(db, population, job.attribute))
+    unfinished = take(latest, ~progress["finished"] & ~overtaken & (latest["end"] > start))
+    return Snapshot(with_finality(job.source, final, unfinished), population.animals.with_attribute(job.attribute))
 
 
-def groups_of(db: Connection, population: int, attribute: str | None) -> dict[int, str]:
-    if attribute is None:
-        return {}
-    found = sorted(registry.load_attributes(db, population).items())
-    return {animal: attributes[attribute] for animal, attributes in found if attribute in attributes}
-
-
-def note_for_keepers(db: Connection, population: int, plan: Plan) -> None:
-    for name in plan.table_jobs:
-        note(db, population, name, population % load_number(db, "partitions"), [])
-
-
-def _give_up(store: Store, population: int, name: str, error: Exception) -> None:
-    """Until the job's input next changes, so that the other populations and stages go on."""
-    log.error("the %s job failed", name, exc_info=error)
-    rejection = catalogue.Rejection(name, 0, f"the {name} job failed, with {type(error).__name__}")
-    with store.writing(WriteLock.BESIDE_LANES) as db:
-        job_results.answer(db, population, name, job_results.turn(db, population, name))
-        catalogue.add_rejections(db, population, [rejection], time_ns() // 1000)
-
-
-def _task(db: Connection, plan: Plan, population: int, name: str, as_of: int) -> Task | None:
-    """None if the job is off, or if the stored finding was made from the same input."""
-    if name not in plan.jobs:
-        return None
-    snapshot = snapshot_of(db, population, plan, name, as_of)
-    digest = _digest(plan.jobs[name], snapshot)
-    if digest == job_results.digest(db, population, name):
-        return None
-    return Task(plan.jobs[name], snapshot, digest, job_results.load(db, population, name))
-
-
-def _digest(job: Job, snapshot: Snapshot) -> str:
-    digest = hashlib.blake2b(json.dumps([job.signature, snapshot.groups]).encode(), digest_size=16)
+def _new_input(population: PopulationStore, plan: Plan, name: str, as_of: int) -> JobInput | None:
+    """A job's input, or None if the stored document was made from the same."""
+    job = plan.jobs[name]
+    snapshot = window_snapshot(population, job, str(plan.writer(job.source.name)), as_of)
+    digest = hashlib.blake2b(json.dumps([job.version, population.profile, snapshot.groups]).encode(), digest_size=16)
     digest.update(snapshot.rows.tobytes())
-    return digest.hexdigest()
+    if digest.hexdigest() == population.jobs.input_digest(name):
+        return None
+    return JobInput(snapshot, digest.hexdigest(), population.jobs.document(name))

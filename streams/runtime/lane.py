@@ -4,161 +4,134 @@ A transaction writes results, checkpoints, the input position and the outgoing m
 epoch that each new owner of the lane raises, so a worker that was presumed dead cannot write.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlalchemy import Connection, select, update
 
-from ethostream.streams.core.messages import Change, Delivery, Envelope, Message, Review, decode
+from ethostream.streams.core.errors import LostOwnershipError
+from ethostream.streams.core.messages import Change, Delivery, Envelope, Message, Review, decode, to_intake
 from ethostream.streams.core.records import RECORD_STREAMS
-from ethostream.streams.core.stage import INTAKE, Plan, Planner, Population, ReferenceData
-from ethostream.streams.runtime import jobs, routing
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.runtime import routing
 from ethostream.streams.runtime.intake import Intake
+from ethostream.streams.runtime.jobs import JobRunner, note_input
+from ethostream.streams.runtime.plan import Plan, Topology
 from ethostream.streams.runtime.replay import Replayer
-from ethostream.streams.store import catalogue, job_results, progress, queue, registry, zones
-from ethostream.streams.store.database import Store, upsert
-from ethostream.streams.store.schema import lanes
+from ethostream.streams.store.database import Store
+from ethostream.streams.store.population import Generation, PopulationStore
+from ethostream.streams.store.transaction import Transaction
 from ethostream.streams.store.write_locks import WriteLock
 
 ANIMALS_A_SLICE = 128
 
 
-class LostOwnershipError(Exception):
-    pass
-
-
 @dataclass
-class Assignment:
-    """What the lane does for one population."""
+class Workload:
+    """What a lane runs for one population."""
 
-    generation: catalogue.Generation
+    generation: Generation
+    profile: str
     plan: Plan
     runner: Intake | Replayer | None
+    """None for a job, and for a stage that the population does not use."""
 
 
 class Lane:
-    def __init__(self, store: Store, planner: Planner, stage: str, partition: int) -> None:
-        """Take the lane over from whoever had it."""
-        self.store, self.planner, self.stage, self.partition = store, planner, stage, partition
-        self.name = name_of(stage, partition)
-        self.assignments: dict[int, Assignment] = {}
-        self.job = jobs.JobRunner(store, planner, stage, partition)
-        self.own = (lanes.c.stage == stage, lanes.c.partition == partition)
-        self.epoch_query = select(lanes.c.epoch).where(*self.own).with_for_update()
-        self.progress_update = update(lanes).where(*self.own)
+    """One partition of one stage, for all populations. Making one takes it over from whoever had it."""
+
+    def __init__(self, store: Store, topology: Topology, stage: str, partition: int) -> None:
+        self.store, self.topology, self.stage, self.partition = store, topology, stage, partition
+        self.name = lane_name(stage, partition)
+        self.workloads: dict[int, Workload] = {}
+        self.job = JobRunner(store, topology, stage, partition)
         with store.writing(WriteLock.LANE) as db:
-            upsert(db, lanes, [(stage, partition, 0, 0, "{}")], replace=False)
-            found = db.execute(update(lanes).where(*self.own).values(epoch=lanes.c.epoch + 1).returning(lanes)).one()
-        self.epoch: int = found.epoch
-        self.position: int = found.position
-        self.revisions: dict[str, int] = json.loads(found.revisions)
+            self.lease = db.lanes.take_over(stage, partition, stage in topology.reference_readers)
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        before = self.position, dict(self.revisions)
+    def transaction(self) -> Iterator[Transaction]:
+        """Start a transaction that stores the lane's place in its input along with the work."""
+        before = replace(self.lease, revisions=dict(self.lease.revisions))
         try:
             with self.store.writing(WriteLock.LANE) as db:
-                if db.scalar(self.epoch_query) != self.epoch:
+                if not db.lanes.is_held(self.lease):
                     raise LostOwnershipError(f"another worker has taken over {self.name}")
                 yield db
-                if before != (self.position, self.revisions):
-                    progress = {"position": self.position, "revisions": json.dumps(self.revisions)}
-                    db.execute(self.progress_update, progress)
+                if self.lease != before:
+                    db.lanes.save(self.lease)
         except BaseException:
             # What is in memory may be ahead of the store.
-            self.position, self.revisions = before
-            self.assignments.clear()
+            self.lease = before
+            self.workloads.clear()
             raise
 
-    def handle(self, db: Connection, envelopes: Iterable[Envelope]) -> None:
+    def handle(self, db: Transaction, envelopes: Iterable[Envelope]) -> None:
+        """Act on messages, and queue what follows from them. One that has been seen before is passed over."""
         messages: dict[int, list[Message]] = defaultdict(list)
         for envelope in envelopes:
             if envelope.sender:
-                if envelope.revision <= self.revisions.get(envelope.sender, 0):
+                if envelope.revision <= self.lease.revisions.get(envelope.sender, 0):
                     continue
-                self.revisions[envelope.sender] = envelope.revision
+                self.lease.revisions[envelope.sender] = envelope.revision
             message = decode(envelope.payload)
             messages[message.population].append(message)
-        for population, own in messages.items():
-            assignment = self._assignment(db, population)
-            if assignment.runner:
-                self._send(db, assignment.plan, assignment.runner.apply(db, own))
-            elif self.stage in assignment.plan.job_names:
-                jobs.note(db, population, self.stage, self.partition, own)
+        for key, own in messages.items():
+            population = db.population(key)
+            workload = self._workload(population)
+            if workload.runner:
+                self._send(db, workload.plan, workload.runner.apply(population, own))
+            elif self.stage in workload.plan.job_names:
+                note_input(population, self.stage, self.partition, own)
 
-    def has_work(self, db: Connection) -> bool:
+    def has_work(self, db: Transaction) -> bool:
+        """Whether any of the lane's animals is dirty."""
         return bool(self._dirty(db, 1))
 
-    def catch_up(self, db: Connection) -> bool:
+    def catch_up(self, db: Transaction) -> bool:
         """Recompute a slice for some dirty animals, and say whether there were any."""
         dirty = self._dirty(db, ANIMALS_A_SLICE)
-        for population in sorted({population for population, _ in dirty}):
-            assignment = self._assignment(db, population)
-            animals = np.sort([animal for owner, animal in dirty if owner == population])
-            assert isinstance(assignment.runner, Replayer)
-            self._send(db, assignment.plan, [assignment.runner.catch_up(db, animals)])
+        for key in sorted({key for key, _ in dirty}):
+            population = db.population(key)
+            workload = self._workload(population)
+            animals = np.sort([animal for owner, animal in dirty if owner == key])
+            assert isinstance(workload.runner, Replayer)
+            self._send(db, workload.plan, [workload.runner.catch_up(population, animals)])
         return bool(dirty)
 
-    def _dirty(self, db: Connection, limit: int) -> Sequence[tuple[int, int]]:
-        return progress.dirty_animals(db, self.stage, self.partition, self.store.partitions, limit)
+    def _dirty(self, db: Transaction, limit: int) -> Sequence[tuple[int, int]]:
+        return db.dirty_animals(self.stage, self.partition, self.store.partitions, limit)
 
-    def _send(self, db: Connection, plan: Plan, messages: Iterable[Change | Delivery | Review]) -> None:
+    def _send(self, db: Transaction, plan: Plan, messages: Iterable[Change | Delivery | Review]) -> None:
         envelopes: Iterable[Envelope]
+        partitions = self.store.partitions
         for message in messages:
             if isinstance(message, Change):
-                envelopes = routing.changes(message, plan, self.partition, self.store.partitions)
+                envelopes = routing.changes(message, plan, self.topology.outlet, self.partition, partitions)
             elif isinstance(message, Review):
-                envelopes = [routing.to_intake(message, self.store.partitions)]
+                envelopes = [to_intake(message, partitions)]
             else:
                 stream = RECORD_STREAMS[message.stream]
-                envelopes = routing.deliveries(
-                    message.population, stream, message.rows, {}, self.store.partitions, admitted=True
-                )
-            queue.put(db, (envelope._replace(sender=self.name) for envelope in envelopes))
+                envelopes = routing.deliveries(message.population, stream, message.rows, {}, partitions, admitted=True)
+            db.queue.put(envelope._replace(sender=self.name) for envelope in envelopes)
 
-    def _assignment(self, db: Connection, population: int) -> Assignment:
-        generation, old = catalogue.generation(db, population, self.stage), self.assignments.get(population)
+    def _workload(self, population: PopulationStore) -> Workload:
+        generation, old = population.generation(self.stage), self.workloads.get(population.id)
         if old and old.generation == generation:
             return old
-        plan = self.planner(catalogue.load_population(db, population, versions_of=[self.stage]))
-        if self.stage in plan.surrounded:
-            plan = self.planner(surrounded(db, population))
+        config = population.config([self.stage], reference_data=self.stage in self.topology.reference_readers)
+        plan = self.topology.plan_for(config)
         runner: Intake | Replayer | None = None
         if self.stage == INTAKE:
-            runner = Intake(
-                population,
-                plan.quiet_after,
-                registry.load_assigner(db, population),
-                self.partition,
-                self.store.partitions,
-            )
+            runner = Intake(plan.quiet_after, population.assigner(), self.partition, self.store.partitions)
         elif self.stage in plan.stages:
-            runner = Replayer(population, self.stage, plan.stages[self.stage])
-            if old and isinstance(old.runner, Replayer) and old.runner.stage.signature == runner.stage.signature:
+            runner = Replayer(self.stage, plan.stages[self.stage])
+            if old and isinstance(old.runner, Replayer) and old.profile == config.profile:
                 runner.cache = old.runner.cache
-        self.assignments[population] = Assignment(generation, plan, runner)
-        return self.assignments[population]
+        self.workloads[population.id] = Workload(generation, config.profile, plan, runner)
+        return self.workloads[population.id]
 
 
-def surrounded(db: Connection, population: int) -> Population:
-    around = ReferenceData(
-        zones.load(db, population), zones.load_moves(db, population), registry.load_memberships(db, population)
-    )
-    return replace(catalogue.load_population(db, population), reference_data=around)
-
-
-def name_of(stage: str, partition: int) -> str:
+def lane_name(stage: str, partition: int) -> str:
     return f"{stage}/{partition}"
-
-
-def stored_backlog(db: Connection) -> int:
-    """Messages in the store's queue, dirty animals, and jobs that wait to run."""
-    return queue.count(db).total() + progress.count_dirty(db).total() + job_results.count_stale(db)
-
-
-def positions(db: Connection) -> dict[tuple[str, int], int]:
-    return {(row.stage, row.partition): row.position for row in db.execute(select(lanes))}

@@ -3,55 +3,41 @@
 from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import Connection
 
-from ethostream.streams.core.rows import LATEST, Column, Rows, Stream, in_order, join, spread, take
-from ethostream.streams.core.stage import INTAKE, Batch, Plan, Stage
-from ethostream.streams.runtime.faults import advance_past_faults
-from ethostream.streams.store.checkpoints import Checkpoints
-from ethostream.streams.store.progress import CLEAN, Progress
-from ethostream.streams.store.series import Series
+from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, spread, take
+from ethostream.streams.core.stage import INTAKE, Stage
+from ethostream.streams.runtime.plan import Plan
+from ethostream.streams.runtime.replay import replay
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.progress import CLEAN
 
 ANIMALS_A_CALL = 256
 
 
-def provisional_rows(db: Connection, population: int, plan: Plan, animals: Column | None = None) -> dict[str, Rows]:
-    """For each stage's output, the rows that follow the stored ones, for these animals or for all."""
-    table = Progress(db, population, INTAKE)
-    everyone = table.everyone()["animal"] if animals is None else animals
+def provisional_rows(population: PopulationStore, plan: Plan, animals: Column | None = None) -> dict[str, Rows]:
+    """The rows that follow the stored ones in each stage's output, for these animals or for all."""
+    everyone = population.progress(INTAKE).everyone()["animal"] if animals is None else animals
     found: dict[str, list[Rows]] = {stage.output.name: [] for stage in plan.stages.values()}
     for some in np.array_split(everyone, len(everyone) // ANIMALS_A_CALL + 1):
-        extra: dict[str, Rows] = {}
+        upstream: dict[str, Rows] = {}
         for name, stage in plan.stages.items():
-            extra[stage.output.name] = _rest_of(db, population, name, stage, some, extra)
-            found[stage.output.name].append(extra[stage.output.name])
+            upstream[stage.output.name] = _rest_of(population, name, stage, some, upstream)
+            found[stage.output.name].append(upstream[stage.output.name])
     return {name: join(parts) for name, parts in found.items()}
 
 
-def with_finality(stream: Stream, final: Rows, provisional: Rows) -> Rows:
-    marked = Stream(stream.name, np.dtype([*stream.dtype.descr, ("final", "?")]))
-    rows = marked.adopt(join([final, provisional]))
-    rows["final"][: len(final)] = True
-    return in_order(rows) if len(provisional) else rows
-
-
 def _rest_of(
-    db: Connection, population: int, name: str, stage: Stage, animals: Column, extra: Mapping[str, Rows]
+    population: PopulationStore, name: str, stage: Stage, animals: Column, upstream: Mapping[str, Rows]
 ) -> Rows:
-    heads = Progress(db, population, name).load(animals)
-    heads = heads[~heads["finished"] | (heads["dirty_from"] != CLEAN)]
-    if not len(heads):
+    progress = population.progress(name).load(animals)
+    progress = progress[~progress["finished"] | (progress["dirty_from"] != CLEAN)]
+    if not len(progress):
         return stage.output.blank()
-    animals = heads["animal"].copy()
-    states = Checkpoints(db, population, name, stage).newest(animals, heads["dirty_from"])
+    animals = progress["animal"].copy()
+    states = population.checkpoints(name, stage).newest(animals, progress["dirty_from"])
     forever = np.full(len(animals), LATEST)
-    stored = Series(db, population, stage.source).read_each(animals, states.marks["cursor"] + 1, forever)
-    pending = extra.get(stage.source.name, stage.source.blank())
+    stored = population.series(stage.source).read_each(animals, states.marks["cursor"] + 1, forever)
+    pending = upstream.get(stage.source.name, stage.source.blank())
     rows = in_order(join([stored, take(pending, np.isin(pending["animal"], animals))]))
-
-    context = {
-        stream.name: Series(db, population, stream).overlapping(animals, states.marks["released"], forever)
-        for stream in stage.context
-    }
-    output = advance_past_faults(stage, states.parts, Batch(animals, rows, context, ends=True), lambda *_: None)
-    return take(output, output["time"] > spread(heads["written"], animals, output))
+    output = replay(population, stage, states, rows, ends=True)
+    return take(output, output["time"] > spread(progress["written"], animals, output))

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 import numpy as np
-from sqlalchemy import Connection
 
 from ethostream.streams.core.messages import Change, Message, make_spans
+from ethostream.streams.core.records import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
     LATEST,
@@ -28,12 +28,9 @@ from ethostream.streams.core.rows import (
 )
 from ethostream.streams.core.stage import Batch, Stage
 from ethostream.streams.core.states import StateCache, States
-from ethostream.streams.runtime.faults import advance_past_faults, latest_past_faults
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.checkpoints import Checkpoints
-from ethostream.streams.store.database import snapshot_beside
-from ethostream.streams.store.progress import CLEAN, CachedProgress, Progress, ProgressCache
-from ethostream.streams.store.series import Series
+from ethostream.streams.runtime.faults import SetAside, advance_past_faults, latest_past_faults
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.progress import CLEAN, Progress, ProgressCache
 
 ROWS_A_CHECKPOINT = 64
 ROWS_A_SLICE = 32_768
@@ -41,119 +38,138 @@ ROWS_A_SLICE = 32_768
 log = logging.getLogger(__name__)
 
 
-class Replayer:
-    """For one partition of one population."""
+def replay(
+    population: PopulationStore,
+    stage: Stage,
+    states: States,
+    rows: Rows,
+    ends: bool = False,
+    set_aside: SetAside = lambda *_: None,
+) -> Rows:
+    """Advance states over rows, with the stored context that they need, and give the output. Nothing is stored."""
+    if not len(rows) and not ends:
+        return stage.output.blank()
+    animals, marks = states.animals, states.marks
+    marks["cursor"] = last_times(rows, animals, marks["cursor"])
+    marks["consumed"] += np.diff(bounds_of(rows, animals))
+    until = np.full(len(animals), LATEST) if ends else marks["cursor"]
+    context = {}
+    for stream in stage.context:
+        with population.steady() as steady:
+            context[stream.name] = steady.series(stream).overlapping(animals, marks["released"], until)
+    output = advance_past_faults(stage, states.parts, Batch(animals, rows, context, ends), set_aside)
+    marks["released"] = last_times(output, animals, marks["released"])
+    return output
 
-    def __init__(self, population: int, name: str, stage: Stage) -> None:
-        self.population, self.name, self.stage = population, name, stage
+
+class Replayer:
+    """One stage for one partition of one population, with its animals' states cached between batches."""
+
+    def __init__(self, name: str, stage: Stage) -> None:
+        self.name, self.stage = name, stage
         self.cache, self.progress_cache = StateCache(stage.layout), ProgressCache()
 
-    def apply(self, db: Connection, messages: Sequence[Message]) -> list[Change]:
+    def apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change]:
+        """Take in changes to the stage's input, and give the change to its output."""
         changes = [message for message in messages if isinstance(message, Change)]
         for change in changes:
             if change.stream != self.stage.source.name:
-                self._note_context(db, change.spans)
+                self._note_context(population, change.spans)
         of_source = [change for change in changes if change.stream == self.stage.source.name]
-        return [self._follow(db, reduce(Change.then, of_source))] if of_source else []
+        return [self._follow(population, reduce(Change.then, of_source))] if of_source else []
 
-    def catch_up(self, db: Connection, animals: Column) -> Change:
+    def catch_up(self, population: PopulationStore, animals: Column) -> Change:
         """Recompute one slice for each of these dirty animals."""
-        heads = self._heads(db).load(animals)
+        progress = self._table(population).load(animals)
         cursors = self.cache.cursors(animals)
-        if (lost := (cursors == EARLIEST) | (cursors >= heads["dirty_from"])).any():
-            checkpoints = Checkpoints(db, self.population, self.name, self.stage)
-            self.cache.put(checkpoints.rewind(animals[lost], heads["dirty_from"][lost]))
+        uncached, past_the_change = cursors == EARLIEST, cursors >= progress["dirty_from"]
+        if (rewound := uncached | past_the_change).any():
+            checkpoints = population.checkpoints(self.name, self.stage)
+            self.cache.put(checkpoints.rewind(animals[rewound], progress["dirty_from"][rewound]))
         states, limit = self.cache.get(animals), max(ROWS_A_SLICE // len(animals), 1)
-        with snapshot_beside(db) as snapshot:
-            source = Series(snapshot, self.population, self.stage.source)
-            rows = source.read_each(animals, states.marks["cursor"] + 1, heads["until"], limit)
-        complete = np.diff(bounds_of(rows, animals)) < limit
+        with population.steady() as steady:
+            source = steady.series(self.stage.source)
+            rows = source.read_each(animals, states.marks["cursor"] + 1, progress["until"], limit)
+        caught_up = np.diff(bounds_of(rows, animals)) < limit
 
         # What lies between the checkpoint and the change only rebuilds the state: its output is stored already.
-        known = rows["time"] < spread(heads["dirty_from"], animals, rows)
-        self._run(db, states, take(rows, known))
-        return self._advance(db, heads, states, take(rows, ~known), complete)
+        unchanged = rows["time"] < spread(progress["dirty_from"], animals, rows)
+        self._replay(population, states, take(rows, unchanged))
+        return self._advance(population, progress, states, take(rows, ~unchanged), caught_up)
 
-    def _heads(self, db: Connection) -> Progress:
-        return CachedProgress(db, self.population, self.name, self.progress_cache)
+    def _note_context(self, population: PopulationStore, spans: Rows) -> None:
+        """Mark the animals dirty whose output may have looked up what has changed."""
+        table = self._table(population)
+        progress = table.load(spans["animal"])
+        started, looked_up = progress["until"] > EARLIEST, (spans["since"] <= progress["until"]) | progress["ended"]
+        progress["dirty_from"] = np.minimum(progress["dirty_from"], np.minimum(spans["since"], progress["until"] + 1))
+        table.save(progress[started & looked_up])
 
-    def _note_context(self, db: Connection, spans: Rows) -> None:
-        table = self._heads(db)
-        heads = table.load(spans["animal"])
-        affected = (heads["until"] > EARLIEST) & ((spans["since"] <= heads["until"]) | heads["ended"])
-        heads["dirty_from"] = np.minimum(heads["dirty_from"], np.minimum(spans["since"], heads["until"] + 1))
-        table.save(heads[affected])
-
-    def _follow(self, db: Connection, change: Change) -> Change:
+    def _follow(self, population: PopulationStore, change: Change) -> Change:
+        """Run the rows that simply follow a cached state, and mark the other animals dirty."""
         spans, animals = change.spans, change.spans["animal"].copy()
-        table = self._heads(db)
-        heads = table.load(animals)
-        cursors = self.cache.cursors(animals)
-        live = spans["carried"] & (heads["dirty_from"] == CLEAN)
-        live &= (cursors == heads["until"]) & (spans["since"] > cursors)
-        heads["until"], heads["ended"] = spans["until"], spans["ended"]
-        heads["dirty_from"] = np.minimum(heads["dirty_from"], spans["since"])
-        table.save(heads[~live])
+        table = self._table(population)
+        progress, cursors = table.load(animals), self.cache.cursors(animals)
+        up_to_date = (progress["dirty_from"] == CLEAN) & (cursors == progress["until"])
+        follows = up_to_date & spans["carried"] & (spans["since"] > cursors)
+        progress["until"], progress["ended"] = spans["until"], spans["ended"]
+        progress["dirty_from"] = np.minimum(progress["dirty_from"], spans["since"])
+        table.save(progress[~follows])
 
-        rows = self.stage.source.adopt(take(change.rows, spread(live, animals, change.rows)))
-        return self._advance(db, heads[live], self.cache.get(animals[live]), rows, live[live])
+        rows = self.stage.source.adopt(take(change.rows, spread(follows, animals, change.rows)))
+        caught_up = np.ones(follows.sum(), bool)
+        return self._advance(population, progress[follows], self.cache.get(animals[follows]), rows, caught_up)
 
-    def _advance(self, db: Connection, heads: Rows, states: States, rows: Rows, complete: Column) -> Change:
-        """Run the rows, and store what they give. An animal is `complete` when no further input waits for it."""
+    def _advance(
+        self, population: PopulationStore, progress: Rows, states: States, rows: Rows, caught_up: Column
+    ) -> Change:
+        """Run the rows and store what they give. An animal is `caught_up` when no further input waits for it.
+
+        1. Advance the states, and keep them.
+        2. Finish the tracks that are over.
+        3. Put the output in the place of whatever is stored after the rows that the states had released.
+        4. Store each animal's progress, and the provisional row of those that are caught up.
+        5. Tell the next stages of the animals whose output has changed.
+        """
         animals, since = states.animals, states.marks["released"] + 1
-        output = self._run(db, states, rows)
-        self._keep(db, states)
-        finished = complete & heads["ended"]
+
+        # 1.
+        output = self._replay(population, states, rows)
+        self._keep(population, states)
+
+        # 2. The end of a track is computed on a copy, so that it leaves no trace if the animal is heard again.
+        finished = caught_up & progress["ended"]
         if finished.any():
-            # The end of a track is computed on a copy, so that it leaves no trace if the animal is heard again.
-            output = in_order(join([output, self._run(db, states.copy_of(finished), rows[:0], ends=True)]))
+            last_rows = self._replay(population, states.copy_of(finished), rows[:0], ends=True)
+            output = in_order(join([output, last_rows]))
             self.cache.drop(animals[finished])
 
-        active = complete | (np.diff(bounds_of(rows, animals)) > 0)
-        replaced = active & (heads["written"] >= since)
-        series = Series(db, self.population, self.stage.output)
-        remnants = [series.erase(*extent) for extent in np.column_stack([animals, since])[replaced].tolist()]
+        # 3. An animal that is still rebuilding its state has not reached its change, and its stored rows stand.
+        reached_change = caught_up | (np.diff(bounds_of(rows, animals)) > 0)
+        lost_rows = reached_change & (progress["written"] >= since)
+        series = population.series(self.stage.output)
+        remnants = [series.erase(*extent) for extent in np.column_stack([animals, since])[lost_rows].tolist()]
         series.append(in_order(join([*remnants, output])) if remnants else output)
 
+        # 4.
         written = last_times(output, animals, since - 1)
-        changed = replaced | (active & ((written >= since) | (finished != heads["finished"])))
-        heads["written"][active], heads["finished"][active] = written[active], finished[active]
-        heads["dirty_from"] = np.where(complete, CLEAN, np.maximum(heads["dirty_from"], states.marks["cursor"] + 1))
-        table, latest = (
-            self._heads(db),
-            latest_past_faults(self.stage, states.parts, animals, partial(self._set_aside, db)),
-        )
-        table.save(heads[complete], (self.stage.output, latest))
-        table.save(heads[~complete])
+        gained_rows, ended_or_resumed = written >= since, finished != progress["finished"]
+        progress["written"][reached_change] = written[reached_change]
+        progress["finished"][reached_change] = finished[reached_change]
+        unread_from = np.maximum(progress["dirty_from"], states.marks["cursor"] + 1)
+        progress["dirty_from"] = np.where(caught_up, CLEAN, unread_from)
+        latest = latest_past_faults(self.stage, states.parts, animals, partial(self._set_aside, population))
+        table = self._table(population)
+        table.save(progress[caught_up], (self.stage.output, latest))
+        table.save(progress[~caught_up])
+
+        # 5.
+        changed = lost_rows | (reached_change & (gained_rows | ended_or_resumed))
         spans = make_spans(animals, since, written, finished, carried=True)
-        return Change(self.population, self.stage.output.name, spans[changed], output)
+        return Change(population.id, self.stage.output.name, spans[changed], output)
 
-    def _run(self, db: Connection, states: States, rows: Rows, ends: bool = False) -> Rows:
-        if not len(rows) and not ends:
-            return self.stage.output.blank()
-        animals, marks = states.animals, states.marks
-        marks["cursor"] = last_times(rows, animals, marks["cursor"])
-        marks["consumed"] += np.diff(bounds_of(rows, animals))
-        until = np.full(len(animals), LATEST) if ends else marks["cursor"]
-        context = {}
-        for stream in self.stage.context:
-            with snapshot_beside(db) as snapshot:
-                series = Series(snapshot, self.population, stream)
-                context[stream.name] = series.overlapping(animals, marks["released"], until)
-        output = advance_past_faults(
-            self.stage, states.parts, Batch(animals, rows, context, ends), partial(self._set_aside, db)
-        )
-        marks["released"] = last_times(output, animals, marks["released"])
-        return output
-
-    def _set_aside(self, db: Connection, animal: int, what: str, error: Exception) -> None:
-        name = catalogue.load_names(db, self.population, [animal]).get(animal)
-        reason = f"it broke the {self.name} stage, with {type(error).__name__}"
-        log.error("set aside %s of %r: %s", what, name, reason, exc_info=error)
-        rejection = catalogue.Rejection(self.name, 0, reason, f"{what} of {name}", animal)
-        catalogue.add_rejections(db, self.population, [rejection], time.time_ns() // 1000)
-
-    def _keep(self, db: Connection, states: States) -> None:
+    def _keep(self, population: PopulationStore, states: States) -> None:
+        """Cache states, and save a checkpoint of those that are due one."""
         # Animals differ in when their checkpoints fall due, or a herd that started together would save together.
         marks = states.marks
         counted = marks["consumed"] + np.where(marks["checkpoints"], 0, (states.animals >> 32) % ROWS_A_CHECKPOINT)
@@ -161,5 +177,19 @@ class Replayer:
         marks["consumed"][due] = counted[due] % ROWS_A_CHECKPOINT
         marks["checkpoints"][due] += 1
         if due.any():
-            Checkpoints(db, self.population, self.name, self.stage).save(states.copy_of(due))
+            population.checkpoints(self.name, self.stage).save(states.copy_of(due))
         self.cache.put(states)
+
+    def _replay(self, population: PopulationStore, states: States, rows: Rows, ends: bool = False) -> Rows:
+        return replay(population, self.stage, states, rows, ends, partial(self._set_aside, population))
+
+    def _set_aside(self, population: PopulationStore, animal: int, what: str, error: Exception) -> None:
+        name = population.names.of([animal]).get(animal)
+        reason = f"it broke the {self.name} stage, with {type(error).__name__}"
+        log.error("set aside %s of %r: %s", what, name, reason, exc_info=error)
+        population.rejections.add(
+            [Rejection(self.name, 0, reason, f"{what} of {name}", animal)], time.time_ns() // 1000
+        )
+
+    def _table(self, population: PopulationStore) -> Progress:
+        return population.progress(self.name, self.progress_cache)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ethostream.streams.core.messages import PIECE_BYTES, Change, Delivery, Envelope, Review, Tick, Withdrawal, encode
+from ethostream.streams.core.messages import PIECE_BYTES, Change, Delivery, Envelope, Tick, encode
 from ethostream.streams.core.records import RecordStream
 from ethostream.streams.core.rows import Rows, take
-from ethostream.streams.core.stage import INTAKE, Plan
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.runtime.plan import Plan
 
 
 def deliveries(
@@ -21,6 +22,7 @@ def deliveries(
     partitions: int,
     admitted: bool = False,
 ) -> Iterator[Envelope]:
+    """Address records to the intake, in pieces that are small enough for Kafka."""
     for partition in range(partitions):
         own, size = take(records, records["animal"] % partitions == partition), PIECE_BYTES // records.itemsize
         pieces = [own[start : start + size] for start in reversed(range(0, len(own), size))]
@@ -37,20 +39,18 @@ def deliveries(
 
 
 def ticks(population: int, plan: Plan, as_of: int, partitions: int) -> list[Envelope]:
+    """Address the time to every partition of the intake, and to each job."""
     payload = encode(Tick(population, as_of))
     lanes = [(INTAKE, partition) for partition in range(partitions)]
     return [Envelope(*lane, payload) for lane in lanes + [(job, population % partitions) for job in plan.job_names]]
 
 
-def to_intake(message: Withdrawal | Review, partitions: int) -> Envelope:
-    return Envelope(INTAKE, message.animal % partitions, encode(message))
-
-
-def changes(change: Change, plan: Plan, partition: int, partitions: int) -> Iterator[Envelope]:
+def changes(change: Change, plan: Plan, outlet: str | None, partition: int, partitions: int) -> Iterator[Envelope]:
+    """Address a change to each reader of its stream. Jobs get it without its rows."""
     readers = plan.readers(change.stream)
     stages = [name for name in readers if name in plan.stages]
-    if plan.outlet and any(stage.output.name == change.stream for stage in plan.stages.values()):
-        stages.append(plan.outlet)
+    if outlet and plan.writer(change.stream):
+        stages.append(outlet)
     for piece in change.pieces() if stages else ():
         payload = encode(piece)
         yield from (Envelope(stage, partition, payload) for stage in stages)

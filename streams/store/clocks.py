@@ -1,19 +1,27 @@
-"""The time that a stage's results are "as of"."""
+"""The time that each lane's results are "as of"."""
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.store.database import upsert
 from ethostream.streams.store.schema import clocks
+from ethostream.streams.store.scope import PopulationScope
 
 _AS_OF = select(clocks.c.as_of).where(*(column == bindparam(column.name) for column in clocks.primary_key))
 
 
-def as_of(db: Connection, population: int, stage: str, partition: int) -> int:
-    found: int | None = db.scalar(_AS_OF, {"population": population, "stage": stage, "partition": partition})
-    return EARLIEST if found is None else found
+class Clocks(PopulationScope):
+    """The last tick that each lane has had for one population."""
 
+    def as_of(self, stage: str, partition: int) -> int:
+        key = {"population": self.population, "stage": stage, "partition": partition}
+        found: int | None = self.db.scalar(_AS_OF, key)
+        return EARLIEST if found is None else found
 
-def advance(db: Connection, population: int, stage: str, partition: int, time: int) -> None:
-    """A tick that is older than the last one changes nothing."""
-    upsert(db, clocks, [(population, stage, partition, max(time, as_of(db, population, stage, partition)))])
+    def advance(self, stage: str, partition: int, time: int) -> None:
+        """Take a tick. One that is older than the last changes nothing."""
+        self._upsert(clocks, stage=stage, partition=partition, as_of=max(time, self.as_of(stage, partition)))
+
+    def newest(self, stage: str) -> int:
+        """The last tick that any partition of a stage has had."""
+        found: int | None = self.db.scalar(select(func.max(clocks.c.as_of)).where(*self._own(clocks, stage=stage)))
+        return EARLIEST if found is None else found

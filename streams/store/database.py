@@ -1,27 +1,21 @@
 """Opens the store and gives out transactions."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Table, make_url, select
-from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, make_url
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError
 
-from ethostream.streams.core.errors import StoreError
-from ethostream.streams.store import schema
-from ethostream.streams.store.postgres import Postgres, snapshot_of
+from ethostream.streams.core.errors import DatabaseError, StoreError, UnstorableError
+from ethostream.streams.store import migrations
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.postgres import Postgres
 from ethostream.streams.store.sqlite import Sqlite
+from ethostream.streams.store.transaction import Transaction
 from ethostream.streams.store.write_locks import WriteLock
 
-MIGRATIONS = Path(__file__).with_name("migrations")
 DATABASES: dict[str, type[Sqlite | Postgres]] = {
     "sqlite": Sqlite,
     "postgres": Postgres,
@@ -31,8 +25,10 @@ DATABASES: dict[str, type[Sqlite | Postgres]] = {
 
 
 class Store:
+    """The open store, from which all transactions start."""
+
     def __init__(self, url: str, *, partitions: int = 1, durable: bool = True) -> None:
-        """`partitions` counts only for a new store. One that is not `durable` may not survive a power cut."""
+        """Open and migrate it. `partitions` counts only for a new one. If not `durable`, a power cut may break it."""
         parsed = _parse(url)
         self.url, self.durable = url, durable
         self.name = parsed.set(query={}).render_as_string(hide_password=True)
@@ -43,36 +39,67 @@ class Store:
             raise StoreError(f"cannot open the store {self.name}: {error.strerror}") from error
         try:
             self.partitions = self._prepare(partitions)
-        except (DBAPIError, CommandError) as error:
+        except (DatabaseError, CommandError) as error:
             self.close()
             if isinstance(error, CommandError):
                 raise StoreError(f"the store {self.name} was written by a later Ethostream: {error}") from error
-            raise StoreError(f"cannot open the store {self.name}: {error.orig}") from error
+            raise StoreError(f"cannot open the store {self.name}: {error}") from error
 
     def _prepare(self, partitions: int) -> int:
-        """Opening a store that is up to date waits for no writer."""
+        # Opening a store that is up to date waits for no writer.
         with self.reading() as db:
-            if MigrationContext.configure(db).get_current_revision() == ScriptDirectory(MIGRATIONS).get_current_head():
-                return load_number(db, "partitions")
+            if migrations.is_up_to_date(db.connection):
+                return db.counters.partitions()
         with self.writing() as db:
-            migrate(db)
-            upsert(db, schema.numbers, [("partitions", partitions), ("turn", 0)], replace=False)
-            return load_number(db, "partitions")
+            migrations.migrate(db.connection)
+            db.counters.initialise(partitions)
+            return db.counters.partitions()
 
-    def restored(self) -> int:
-        """In seconds since 1970, or 0 if it has never been restored from a backup."""
+    def reading(self) -> AbstractContextManager[Transaction]:
+        """Start a transaction that sees one snapshot, and holds up no writer."""
+        return _transaction(self.database.reading())
+
+    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> AbstractContextManager[Transaction]:
+        """Start a transaction that commits unless it is left by an exception."""
+        return _transaction(self.database.writing(lock))
+
+    def handle(self, population: int) -> "PopulationHandle":
+        return PopulationHandle(self, population)
+
+    def handles(self) -> list["PopulationHandle"]:
+        """A handle on each population, in the order of their names."""
         with self.reading() as db:
-            return db.scalar(select(schema.numbers.c.value).where(schema.numbers.c.name == "restored")) or 0
-
-    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> AbstractContextManager[Connection]:
-        return self.database.writing(lock)
-
-    def reading(self) -> AbstractContextManager[Connection]:
-        """One snapshot, which holds up no writer."""
-        return self.database.reading()
+            return [self.handle(population) for population in db.population_ids().values()]
 
     def close(self) -> None:
         self.database.close()
+
+
+@dataclass(frozen=True)
+class PopulationHandle:
+    """One population of a store, for work that takes more than one transaction."""
+
+    store: Store
+    id: int
+
+    @contextmanager
+    def reading(self) -> Iterator[PopulationStore]:
+        with self.store.reading() as db:
+            yield db.population(self.id)
+
+    @contextmanager
+    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> Iterator[PopulationStore]:
+        with self.store.writing(lock) as db:
+            yield db.population(self.id)
+
+
+@contextmanager
+def _transaction(connecting: AbstractContextManager[Connection]) -> Iterator[Transaction]:
+    try:
+        with connecting as connection:
+            yield Transaction(connection)
+    except DBAPIError as error:
+        raise (UnstorableError if isinstance(error, DataError) else DatabaseError)(str(error.orig)) from error
 
 
 def _parse(url: str) -> URL:
@@ -87,38 +114,3 @@ def _parse(url: str) -> URL:
             "with %40 for an @ in the password"
         )
     return parsed
-
-
-def snapshot_beside(db: Connection) -> AbstractContextManager[Connection]:
-    """For a lane to read another's rows, which on PostgreSQL could move between two of its own statements."""
-    return nullcontext(db) if db.dialect.name == "sqlite" else snapshot_of(db.engine)
-
-
-def migrate(db: Connection, revision: str = "head") -> None:
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, revision)
-
-
-def load_number(db: Connection, name: str) -> int:
-    return int(db.execute(select(schema.numbers.c.value).where(schema.numbers.c.name == name)).scalar_one())
-
-
-def upsert(db: Connection, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = True) -> None:
-    """Write rows that give the table's first columns, in order. Other columns keep what they hold."""
-    if rows:
-        # Plain tuples go to the driver several times faster than dictionaries go through SQLAlchemy.
-        db.exec_driver_sql(_upsert_sql(db.dialect.name, table, len(rows[0]), replace), rows)
-
-
-@cache
-def _upsert_sql(database: str, table: Table, width: int, replace: bool) -> str:
-    flavour: Any = sqlite if database == "sqlite" else postgresql
-    statement, columns = flavour.insert(table).inline(), list(table.columns)[:width]
-    changes = {column.name: statement.excluded[column.name] for column in columns if not column.primary_key}
-    if replace:
-        statement = statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changes)
-    else:
-        statement = statement.on_conflict_do_nothing()
-    dialect = flavour.dialect(paramstyle="qmark" if database == "sqlite" else "format")
-    return str(statement.compile(dialect=dialect, column_keys=[column.name for column in columns]))

@@ -4,30 +4,46 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import func, insert, select
 
-from ethostream.streams.store.schema import events
+from ethostream.streams.store.schema import events, published_events
+from ethostream.streams.store.scope import PopulationScope
 
 
 class Event(NamedTuple):
+    """One entry of the log."""
+
     id: int
     time: int
     kind: str
     details: dict[str, Any]
 
 
-def add(db: Connection, population: int, time: int, kind: str, details: Mapping[str, Any]) -> None:
-    db.execute(insert(events).values(population=population, time=time, kind=kind, details=json.dumps(details)))
+class Events(PopulationScope):
+    """One population's log."""
 
+    def add(self, time: int, kind: str, details: Mapping[str, Any]) -> None:
+        values = {"population": self.population, "time": time, "kind": kind, "details": json.dumps(details)}
+        self.db.execute(insert(events).values(values))
 
-def forget_animal(db: Connection, population: int, name: str) -> None:
-    """Drop the events that are about this animal alone."""
-    # LIKE ignores letter case on SQLite.
-    names_it = func.replace(events.c.details, json.dumps({"animal": name})[1:-1], "") != events.c.details
-    db.execute(delete(events).where(events.c.population == population, names_it))
+    def after(self, last_seen: int = 0, limit: int = 1000) -> list[Event]:
+        query = select(events).where(*self._own(events), events.c.id > last_seen).order_by(events.c.id).limit(limit)
+        return [Event(row.id, row.time, row.kind, json.loads(row.details)) for row in self.db.execute(query)]
 
+    def last_id(self) -> int:
+        return self.db.scalar(select(func.max(events.c.id)).where(*self._own(events))) or 0
 
-def after(db: Connection, population: int, last_seen: int = 0, limit: int = 1000) -> list[Event]:
-    query = select(events).where(events.c.population == population, events.c.id > last_seen)
-    found = db.execute(query.order_by(events.c.id).limit(limit))
-    return [Event(row.id, row.time, row.kind, json.loads(row.details)) for row in found]
+    def unpublished(self) -> list[Event]:
+        """The oldest events that have yet to be copied to Kafka."""
+        return self.after(self.db.scalar(select(published_events.c.event).where(*self._own(published_events))) or 0)
+
+    def note_published(self, event: int) -> None:
+        self._upsert(published_events, event=event)
+
+    def forget_animal(self, name: str) -> None:
+        """Drop the events that are about this animal alone."""
+        # LIKE ignores letter case on SQLite.
+        self._delete(events, func.replace(events.c.details, json.dumps({"animal": name})[1:-1], "") != events.c.details)
+
+    def drop(self, before: int) -> None:
+        self._delete(events, events.c.time < before)

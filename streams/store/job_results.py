@@ -1,63 +1,62 @@
-"""What each job last found for a population, and whether its input has changed since."""
+"""What each job last made for a population, and whether its input has changed since."""
 
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.database import upsert
-from ethostream.streams.store.schema import findings
+from ethostream.streams.store.schema import job_results
+from ethostream.streams.store.scope import PopulationScope
+from ethostream.streams.store.upsert import upsert
 
-_ANSWERED = func.coalesce(findings.c.answered, 0)
-_STALE = findings.c.wanted > _ANSWERED
+_ANSWERED = func.coalesce(job_results.c.answered, 0)
+_STALE = job_results.c.wanted > _ANSWERED
 
 
-class Turn(NamedTuple):
-    """How often the input had changed when a snapshot was taken, and when the stored finding's was."""
+class Freshness(NamedTuple):
+    """How often a job's input has changed, and how often it had when the stored result was made."""
 
     wanted: int
     answered: int
 
 
-def mark_stale(db: Connection, population: int, job: str) -> None:
-    upsert(db, findings, [(population, job, 0)], replace=False)
-    db.execute(update(findings).where(*_own(population, job)).values(wanted=findings.c.wanted + 1))
+class JobResults(PopulationScope):
+    """The results of one population's jobs."""
+
+    def document(self, job: str) -> str | None:
+        document: str | None = self.db.scalar(select(job_results.c.document).where(*self._own(job_results, job=job)))
+        return document
+
+    def input_digest(self, job: str) -> str | None:
+        """The digest of the input that the stored document was made from."""
+        digest: str | None = self.db.scalar(select(job_results.c.input_digest).where(*self._own(job_results, job=job)))
+        return digest
+
+    def freshness(self, job: str) -> Freshness:
+        query = select(job_results.c.wanted, _ANSWERED).where(*self._own(job_results, job=job))
+        return Freshness(*self.db.execute(query).one())
+
+    def mark_stale(self, job: str) -> None:
+        upsert(self.db, job_results, {"population": self.population, "job": job, "wanted": 0}, replace=False)
+        self._update(job, wanted=job_results.c.wanted + 1)
+
+    def claim(self, job: str, seen: Freshness) -> bool:
+        """Mark the job as run on the input that was `seen`, and say whether its result may be written.
+
+        It may not if another worker has run it meanwhile, since ids and events must follow from the stored result.
+        """
+        return bool(self._update(job, _ANSWERED.in_([seen.answered]), answered=seen.wanted))
+
+    def save(self, job: str, document: str, input_digest: str) -> None:
+        self._update(job, document=document, input_digest=input_digest)
+
+    def _update(self, job: str, *conditions: ColumnElement[bool], **values: object) -> int:
+        own = update(job_results).where(*self._own(job_results, job=job), *conditions)
+        return self.db.execute(own.values(values)).rowcount
 
 
-def stale(db: Connection, job: str) -> list[int]:
-    """The populations whose finding may be out of date."""
-    return list(db.scalars(select(findings.c.population).where(findings.c.job == job, _STALE)))
+def stale_populations(db: Connection, job: str) -> list[int]:
+    return list(db.scalars(select(job_results.c.population).where(job_results.c.job == job, _STALE)))
 
 
 def count_stale(db: Connection) -> int:
     return db.execute(select(func.count()).where(_STALE)).scalar_one()
-
-
-def turn(db: Connection, population: int, job: str) -> Turn:
-    return Turn(*db.execute(select(findings.c.wanted, _ANSWERED).where(*_own(population, job))).one())
-
-
-def answer(db: Connection, population: int, job: str, taken: Turn) -> bool:
-    """Refused if another worker has answered meanwhile, since ids and events must follow from the stored finding."""
-    untouched = update(findings).where(*_own(population, job), func.coalesce(findings.c.answered, 0) == taken.answered)
-    return bool(db.execute(untouched.values(answered=taken.wanted)).rowcount)
-
-
-def save(db: Connection, population: int, job: str, finding: str, input_digest: str) -> None:
-    db.execute(update(findings).where(*_own(population, job)).values(finding=finding))
-    catalogue.save_memo(db, population, f"input of {job}", input_digest)
-
-
-def load(db: Connection, population: int, job: str) -> str | None:
-    finding: str | None = db.scalar(select(findings.c.finding).where(*_own(population, job)))
-    return finding
-
-
-def digest(db: Connection, population: int, job: str) -> str | None:
-    """Of the input that the stored finding was made from, if there is one."""
-    stored = db.scalar(select(findings.c.finding.is_not(None)).where(*_own(population, job)))
-    return catalogue.load_memo(db, population, f"input of {job}") if stored else None
-
-
-def _own(population: int, job: str) -> tuple[ColumnElement[bool], ...]:
-    return findings.c.population == population, findings.c.job == job

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from ethostream.streams.core.rows import Rows, Stream, describe_layout, parse_layout
 from ethostream.streams.store import schema
-from ethostream.streams.store.database import upsert
+from ethostream.streams.store.upsert import upsert
 
 
 @cache
@@ -19,8 +19,10 @@ def _describe(dtype: np.dtype[Any]) -> tuple[int, str]:
 
 
 def register(db: Connection, stream: Stream) -> int:
-    upsert(db, schema.layouts, [_describe(stream.dtype)], replace=False)
-    return _describe(stream.dtype)[0]
+    """Store the stream's present layout, and give its id."""
+    layout, fields = _describe(stream.dtype)
+    upsert(db, schema.layouts, {"id": layout, "fields": fields}, replace=False)
+    return layout
 
 
 def dtype_of(db: Connection, stream: Stream, layout: int) -> np.dtype[Any]:

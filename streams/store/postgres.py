@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from sqlalchemy import URL, Connection, Engine, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -34,6 +34,8 @@ log = logging.getLogger(__name__)
 
 
 class Postgres:
+    """The connections to a PostgreSQL store."""
+
     def __init__(self, url: URL, durable: bool) -> None:
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
@@ -54,15 +56,15 @@ class Postgres:
             self.writers.add(db)
             try:
                 db.exec_driver_sql(f"SELECT {_LOCKS[lock]}{self.durability}")
-                yield db
+                yield db.execution_options(in_lane=lock is WriteLock.LANE)
             finally:
                 self.writers.remove(db)
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return snapshot_of(self.engine)
+        return _snapshot(self.engine)
 
     def _watch(self) -> None:
-        """A process that freezes inside a transaction keeps its locks, so those who wait end its connection."""
+        """End the connection of a process that has frozen inside a transaction, and holds locks that we wait for."""
         earlier: set[Connection] = set()
         while not self.closed.wait(WATCH_S):
             if earlier & (writers := self.writers.copy()):
@@ -76,8 +78,13 @@ class Postgres:
         self.engine.dispose()
 
 
+def steady_view(db: Connection) -> AbstractContextManager[Connection]:
+    """A connection on which no other lane's rows move between two statements. Only a lane's own needs a second."""
+    return _snapshot(db.engine) if db.get_execution_options().get("in_lane") else nullcontext(db)
+
+
 @contextmanager
-def snapshot_of(engine: Engine) -> Iterator[Connection]:
+def _snapshot(engine: Engine) -> Iterator[Connection]:
     with (
         engine.connect() as db,
         db.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True).begin(),

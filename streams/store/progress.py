@@ -6,15 +6,17 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream, join, opaque, take
+from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store import layouts
-from ethostream.streams.store.bulk import upsert_columns
-from ethostream.streams.store.schema import heads, numbers
+from ethostream.streams.store.counters import Counters
+from ethostream.streams.store.schema import progress
 from ethostream.streams.store.sql_arrays import among
+from ethostream.streams.store.upsert import upsert
 
-HEAD = np.dtype(
+PROGRESS = np.dtype(
     [
         ("animal", "i8"),
         ("until", "i8"),  # the time of the last input row that the stage has been told of
@@ -26,60 +28,58 @@ HEAD = np.dtype(
 )
 CLEAN = LATEST
 
-_HEADS = select(
-    heads.c.animal, heads.c.until, func.coalesce(heads.c.dirty_from, CLEAN), heads.c.written, heads.c.ended,
-    heads.c.finished,
+_PROGRESS_OF = select(
+    progress.c.animal, progress.c.until, func.coalesce(progress.c.dirty_from, CLEAN), progress.c.written,
+    progress.c.ended, progress.c.finished,
 )  # fmt: skip
 _DIRTY = (
-    select(heads.c.population, heads.c.animal)
-    .where(heads.c.stage == bindparam("stage"), heads.c.dirty_from.is_not(None))
-    .where(heads.c.animal % bindparam("partitions") == bindparam("partition"))
-    .order_by(heads.c.dirty_from.desc())
+    select(progress.c.population, progress.c.animal)
+    .where(progress.c.stage == bindparam("stage"), progress.c.dirty_from.is_not(None))
+    .where(progress.c.animal % bindparam("partitions") == bindparam("partition"))
+    .order_by(progress.c.dirty_from.desc())
     .limit(bindparam("limit"))
-)
-# The row stays locked until the commit, so turns become visible in their order.
-_NEXT_TURN = (
-    update(numbers).where(numbers.c.name == "turn").values(value=numbers.c.value + 1).returning(numbers.c.value)
 )
 
 
 class Progress:
+    """One stage's progress with each animal of one population, as rows of `PROGRESS`."""
+
     def __init__(self, db: Connection, population: int, stage: str) -> None:
         self.db, self.population, self.stage = db, population, stage
 
     @property
     def own(self) -> tuple[ColumnElement[bool], ...]:
-        return heads.c.population == self.population, heads.c.stage == self.stage
+        return progress.c.population == self.population, progress.c.stage == self.stage
 
     def load(self, animals: Column) -> Rows:
-        """One head for each of these sorted animals, known or not."""
-        loaded = np.full(len(animals), np.array((0, EARLIEST, CLEAN, EARLIEST, False, False), HEAD))
+        """A row for each of these sorted animals, known or not."""
+        loaded = np.full(len(animals), np.array((0, EARLIEST, CLEAN, EARLIEST, False, False), PROGRESS))
         loaded["animal"] = animals
         found = self.known(animals)
         loaded[np.searchsorted(animals, found["animal"])] = found
         return loaded
 
     def known(self, animals: Column) -> Rows:
-        return self._select(among(self.db, heads.c.animal, animals.tolist()))
+        return self._select(among(self.db, progress.c.animal, animals.tolist()))
 
-    def changed_after(self, turn: int) -> Rows:
-        """Those whose provisional row has been written since."""
-        return self._select(heads.c.latest_turn > turn)
+    def changed_after(self, sequence: int) -> Rows:
+        """The animals whose provisional row has been written since this sequence number."""
+        return self._select(progress.c.latest_sequence > sequence)
 
     def any_dirty(self) -> bool:
-        dirty = select(heads.c.population).where(heads.c.stage == self.stage, heads.c.dirty_from.is_not(None))
-        # Asked in this way, both databases use the index of dirty heads.
+        dirty = select(progress.c.population).where(progress.c.stage == self.stage, progress.c.dirty_from.is_not(None))
+        # Asked in this way, both databases use the index of dirty animals.
         return self.population in self.db.scalars(dirty.distinct()).all()
 
     def everyone(self) -> Rows:
         return self._select()
 
     def quiet(self, since: int, partition: int, partitions: int) -> Rows:
-        """Tracks that are not yet over, and have nothing later than `since`."""
-        return self._select(heads.c.animal % partitions == partition, ~heads.c.ended, heads.c.until <= since)
+        """The tracks that are not yet over, and have nothing later than `since`."""
+        return self._select(progress.c.animal % partitions == partition, ~progress.c.ended, progress.c.until <= since)
 
     def save(self, saved: Rows, latest: tuple[Stream, Rows] | None = None) -> None:
-        """With `latest`, each of these animals' provisional row is replaced, or removed if it has none there."""
+        """Store rows. With `latest`, each animal's provisional row is replaced, or removed if it has none there."""
         if not len(saved):
             return
         shared: dict[str, object] = {"population": self.population, "stage": self.stage}
@@ -93,35 +93,42 @@ class Progress:
         if latest:
             stream, rows = latest
             packed = dict(zip(rows["animal"].tolist(), opaque(rows).tolist(), strict=True))
-            shared |= {"latest_layout": layouts.register(self.db, stream), "latest_turn": self.db.scalar(_NEXT_TURN)}
+            sequence = Counters(self.db).next_sequence()
+            shared |= {"latest_layout": layouts.register(self.db, stream), "latest_sequence": sequence}
             columns["latest"] = list(map(packed.get, columns["animal"]))
-        upsert_columns(self.db, heads, shared, columns)
+        upsert(self.db, progress, shared, columns)
+
+    def newest_input(self) -> int:
+        """The time of the last input row of any animal."""
+        time: int | None = self.db.scalar(select(func.max(progress.c.until)).where(*self.own))
+        return EARLIEST if time is None else time
 
     def latest(self, stream: Stream, animals: Sequence[int] | None = None) -> Rows:
-        query = select(heads.c.latest_layout, heads.c.latest).where(*self.own, heads.c.latest.is_not(None))
+        """The provisional row of each of these animals that has one, or of all."""
+        query = select(progress.c.latest_layout, progress.c.latest).where(*self.own, progress.c.latest.is_not(None))
         if animals is not None:
-            query = query.where(among(self.db, heads.c.animal, animals))
-        runs = groupby(self.db.execute(query.order_by(heads.c.animal)).cursor.fetchall(), itemgetter(0))
+            query = query.where(among(self.db, progress.c.animal, animals))
+        runs = groupby(self.db.execute(query.order_by(progress.c.animal)).cursor.fetchall(), itemgetter(0))
         parts = [layouts.to_rows(self.db, stream, layout, b"".join(map(itemgetter(1), run))) for layout, run in runs]
         return join([stream.blank(), *parts])
 
-    def mark_all_dirty(self, since: int, animal: int | None = None) -> None:
-        """Every animal, or the one."""
-        earliest = case((heads.c.dirty_from < since, heads.c.dirty_from), else_=since)
-        marking = update(heads).where(*self.own, heads.c.until >= since).values(dirty_from=earliest)
-        self.db.execute(marking if animal is None else marking.where(heads.c.animal == animal))
+    def mark_dirty(self, since: int, animal: int | None = None) -> None:
+        """Have one animal, or every one, recomputed from this time on."""
+        earliest = case((progress.c.dirty_from < since, progress.c.dirty_from), else_=since)
+        marking = update(progress).where(*self.own, progress.c.until >= since).values(dirty_from=earliest)
+        self.db.execute(marking if animal is None else marking.where(progress.c.animal == animal))
 
     def _select(self, *conditions: ColumnElement[bool]) -> Rows:
-        query = _HEADS.where(*self.own, *conditions).order_by(heads.c.animal)
-        return np.array(self.db.execute(query).cursor.fetchall(), HEAD)
+        query = _PROGRESS_OF.where(*self.own, *conditions).order_by(progress.c.animal)
+        return np.array(self.db.execute(query).cursor.fetchall(), PROGRESS)
 
 
 class ProgressCache:
-    """Of one lane. Whoever else changes its heads must change its generation, which empties this."""
+    """The progress that one lane has written. Whoever else changes it changes the generation, which empties this."""
 
     def __init__(self) -> None:
         # The last stops a search that runs off the end.
-        self.animals, self.heads = np.array([np.iinfo(np.int64).max]), np.zeros(1, HEAD)
+        self.animals, self.rows = np.array([np.iinfo(np.int64).max]), np.zeros(1, PROGRESS)
 
     def find(self, animals: Column) -> tuple[Column, Column]:
         """Where each animal is or would be, and whether it is there."""
@@ -130,20 +137,22 @@ class ProgressCache:
 
     def keep(self, kept: Rows) -> None:
         places, present = self.find(kept["animal"])
-        opaque(self.heads)[places[present]] = opaque(kept)[present]
+        opaque(self.rows)[places[present]] = opaque(kept)[present]
         if not present.all():
             self.animals = np.insert(self.animals, places[~present], kept["animal"][~present])
-            self.heads = np.insert(opaque(self.heads), places[~present], opaque(kept)[~present]).view(HEAD)
+            self.rows = np.insert(opaque(self.rows), places[~present], opaque(kept)[~present]).view(PROGRESS)
 
 
 class CachedProgress(Progress):
+    """Progress that is read from a lane's cache where it can be."""
+
     def __init__(self, db: Connection, population: int, stage: str, cache: ProgressCache) -> None:
         super().__init__(db, population, stage)
         self.cache = cache
 
     def load(self, animals: Column) -> Rows:
         places, present = self.cache.find(animals)
-        loaded = take(self.cache.heads, places)
+        loaded = take(self.cache.rows, places)
         if not present.all():
             loaded[~present] = super().load(animals[~present])
         return loaded
@@ -153,18 +162,22 @@ class CachedProgress(Progress):
         self.cache.keep(saved)
 
 
-def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, limit: int) -> Sequence[tuple[int, int]]:
-    """Populations and animals. The most recently dirty come first, so a long backlog holds up no live animal."""
+def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, limit: int) -> list[tuple[int, int]]:
+    # The most recently dirty come first, so a long backlog holds up no live animal.
     found = db.execute(_DIRTY, {"stage": stage, "partition": partition, "partitions": partitions, "limit": limit})
     return [(row.population, row.animal) for row in found]
 
 
 def count_dirty(db: Connection) -> Counter[str]:
-    """By stage."""
-    query = select(heads.c.stage, func.count()).where(heads.c.dirty_from.is_not(None)).group_by(heads.c.stage)
+    query = select(progress.c.stage, func.count()).where(progress.c.dirty_from.is_not(None)).group_by(progress.c.stage)
     return Counter({row[0]: row[1] for row in db.execute(query)})
 
 
-def changed_animals(db: Connection, population: int, after_turn: int) -> list[int]:
-    query = select(heads.c.animal).where(heads.c.population == population, heads.c.latest_turn > after_turn)
+def changed_animals(db: Connection, population: int, after: int) -> list[int]:
+    query = select(progress.c.animal).where(progress.c.population == population, progress.c.latest_sequence > after)
     return list(db.scalars(query.distinct()))
+
+
+def drop_progress(db: Connection, population: int) -> None:
+    """Forget how far every stage but the intake has come."""
+    db.execute(delete(progress).where(progress.c.population == population, progress.c.stage != INTAKE))

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, select
 
-from ethostream.streams.core.messages import Envelope
+from ethostream.streams.core.messages import Envelope, Review, Withdrawal, to_intake
+from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.schema import queue
 
 BYTES_A_BATCH = 1_000_000
@@ -20,6 +21,8 @@ _ANY = select(exists().where(_TO_LANE))
 
 
 class _Oldest:
+    """The query for the oldest envelopes that meet a condition, as many as make a batch."""
+
     def __init__(self, condition: ColumnElement[bool]) -> None:
         envelopes = select(*(queue.c[name] for name in Envelope._fields)).where(condition).order_by(queue.c.revision)
         self.sizes = envelopes.with_only_columns(func.length(queue.c.payload)).limit(ENVELOPES_A_BATCH)
@@ -35,34 +38,44 @@ class _Oldest:
 _ADDRESSED, _SENT = _Oldest(_TO_LANE), _Oldest(queue.c.sender == bindparam("sender"))
 
 
-def put(db: Connection, envelopes: Iterable[Envelope]) -> None:
-    entries = [dict(zip(Envelope._fields[:-1], envelope, strict=False)) for envelope in envelopes]
-    if entries:
-        db.execute(_PUT, entries)
+class Queue:
+    """The envelopes that wait in the store, in the order of their revisions."""
 
+    def __init__(self, db: Connection) -> None:
+        self.db = db
 
-def addressed_to(db: Connection, stage: str, partition: int) -> list[Envelope]:
-    return _ADDRESSED.batch(db, stage=stage, partition=partition)
+    def put(self, envelopes: Iterable[Envelope]) -> None:
+        if entries := [dict(zip(Envelope._fields[:-1], each, strict=False)) for each in envelopes]:
+            self.db.execute(_PUT, entries)
 
+    def send_to_intake(self, messages: Iterable[Review | Withdrawal]) -> None:
+        partitions = Counters(self.db).partitions()
+        self.put(to_intake(message, partitions) for message in messages)
 
-def has_any(db: Connection, stage: str, partition: int) -> bool:
-    return bool(db.scalar(_ANY, {"stage": stage, "partition": partition}))
+    def addressed_to(self, stage: str, partition: int) -> list[Envelope]:
+        return _ADDRESSED.batch(self.db, stage=stage, partition=partition)
 
+    def has_any(self, stage: str, partition: int) -> bool:
+        return bool(self.db.scalar(_ANY, {"stage": stage, "partition": partition}))
 
-def sent_by(db: Connection, sender: str) -> list[Envelope]:
-    return _SENT.batch(db, sender=sender)
+    def sent_by(self, sender: str) -> list[Envelope]:
+        return _SENT.batch(self.db, sender=sender)
 
+    def remove(self, envelopes: Sequence[Envelope]) -> None:
+        if envelopes:
+            self.db.execute(_REMOVE, {"revisions": [envelope.revision for envelope in envelopes]})
 
-def remove(db: Connection, envelopes: Sequence[Envelope]) -> None:
-    if envelopes:
-        db.execute(_REMOVE, {"revisions": [envelope.revision for envelope in envelopes]})
+    def keep_only(self, stages: Collection[str]) -> None:
+        self.db.execute(delete(queue).where(queue.c.stage.not_in(stages)))
 
+    def revisions(self) -> set[int]:
+        return set(self.db.scalars(select(queue.c.revision)))
 
-def count(db: Connection) -> Counter[str]:
-    """By the stage that they are for."""
-    return Counter({row[0]: row[1] for row in db.execute(select(queue.c.stage, func.count()).group_by(queue.c.stage))})
+    def count(self) -> Counter[str]:
+        """How many envelopes wait for each stage."""
+        query = select(queue.c.stage, func.count()).group_by(queue.c.stage)
+        return Counter(dict(self.db.execute(query).all()))
 
-
-def oldest_by_sender(db: Connection) -> dict[str, int]:
-    query = select(queue.c.sender, func.min(queue.c.revision)).group_by(queue.c.sender)
-    return {row[0]: row[1] for row in db.execute(query)}
+    def oldest_by_sender(self) -> dict[str, int]:
+        query = select(queue.c.sender, func.min(queue.c.revision)).group_by(queue.c.sender)
+        return dict(self.db.execute(query).all())

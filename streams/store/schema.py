@@ -1,8 +1,8 @@
-"""The tables. A change here needs a migration."""
+"""The tables. Each is written by one module of the store, and a change here needs a migration."""
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, text, types
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, text, types
 
 metadata = MetaData()
 
@@ -108,10 +108,44 @@ tokens = Table(
     sqlite_autoincrement=True,
 )
 
-memos = Table("memos", metadata, key("population", Integer), key("name", Text), value("value", Text))
+renames = Table("renames", metadata, key("population", Integer), key("former", Text), value("present", Text))
 
-horizons = Table(
-    "horizons",
+fits = Table(
+    "fits",
+    metadata,
+    key("population", Integer),
+    key("stage", Text),
+    Column("time", BigInteger),
+    Column("sample_size", BigInteger),
+    Column("sample_digest", Text),
+    Column("drift_noticed", BigInteger),
+)
+
+feed_cursors = Table(
+    "feed_cursors",
+    metadata,
+    key("population", Integer),
+    key("feed", Text),
+    key("name", Text),
+    value("position", BigInteger),
+)
+
+feed_files = Table(
+    "feed_files",
+    metadata,
+    key("population", Integer),
+    key("feed", Text),
+    key("file", Text),
+    value("size", BigInteger),
+    value("modified_ns", BigInteger),
+)
+
+published_events = Table("published_events", metadata, key("population", Integer), value("event", BigInteger))
+
+digests = Table("digests", metadata, key("population", Integer), key("receiver", Text), value("date", Text))
+
+retention = Table(
+    "retention",
     metadata,
     key("population", Integer),
     Column("keep", BigInteger),
@@ -168,8 +202,8 @@ chunks = Table("chunks", metadata, *_chunk_columns())
 # Without a rowid an animal's small chunks lie side by side, so sealing them touches a page or two, not one each.
 open_chunks = Table("open_chunks", metadata, *_chunk_columns(), sqlite_with_rowid=False)
 
-heads = Table(
-    "heads",
+progress = Table(
+    "progress",
     metadata,
     key("population", Integer),
     key("stage", Text),
@@ -181,9 +215,9 @@ heads = Table(
     value("finished", Boolean),
     Column("latest_layout", BigInteger),
     Column("latest", LargeBinary),
-    Column("latest_turn", BigInteger),  # rises through the whole store as provisional rows are written
+    Column("latest_sequence", BigInteger),  # rises through the whole store as provisional rows are written
     Index(
-        "dirty_heads",
+        "dirty_progress",
         "stage",
         "dirty_from",
         sqlite_where=text("dirty_from IS NOT NULL"),
@@ -200,7 +234,7 @@ checkpoints = Table(
     key("animal", BigInteger),
     key("number", BigInteger),
     value("cursor", BigInteger),
-    value("signature", BigInteger),
+    value("state_version", BigInteger),
     value("state", LargeBinary),
 )
 
@@ -213,14 +247,15 @@ clocks = Table(
     value("as_of", BigInteger),
 )
 
-findings = Table(
-    "findings",
+job_results = Table(
+    "job_results",
     metadata,
     key("population", Integer),
     key("job", Text),
     value("wanted", BigInteger),  # rises whenever the job's input or window changes
-    Column("answered", BigInteger),  # the value of `wanted` that the finding was made from
-    Column("finding", Text),
+    Column("answered", BigInteger),  # the value of `wanted` that the document was made from
+    Column("document", Text),
+    Column("input_digest", Text),
 )
 
 lanes = Table(
@@ -231,6 +266,7 @@ lanes = Table(
     value("epoch", BigInteger),
     value("position", BigInteger),
     value("revisions", Text),  # JSON: the last revision taken from each sender
+    Column("reads_reference_data", Boolean),
 )
 
 queue = Table(
@@ -243,5 +279,87 @@ queue = Table(
     value("payload", LargeBinary),
     Index("queue_by_stage", "stage", "partition", "revision"),
     Index("queue_by_sender", "sender", "revision"),
+    sqlite_autoincrement=True,
+)
+
+zones = Table(
+    "zones",
+    metadata,
+    key("population", Integer),
+    key("name", Text),
+    key("start", BigInteger),
+    key("part", Integer),  # zones in one file may share a name
+    value("end", BigInteger),
+    value("keep_out", Boolean),
+    Column("group_name", Text),
+    value("shape", LargeBinary),  # WKB
+)
+
+moves = Table(
+    "moves",
+    metadata,
+    key("population", Integer),
+    key("group_name", Text),  # empty for all animals
+    key("start", BigInteger),
+    value("settled", BigInteger),
+    value("zone", Text),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    serial("id"),
+    value("population", Integer),
+    value("origin", Text),  # the job that keeps it
+    value("animal", BigInteger),
+    value("kind", Text),
+    value("opened", BigInteger),
+    value("closed", BigInteger),
+    value("began", BigInteger),
+    Column("lon", Float),
+    Column("lat", Float),
+    value("reason", Text),
+    value("urgent", Boolean),
+    value("withdrawn", Boolean),  # late records have shown that it was none; it is kept in case they show otherwise
+    value("found", BigInteger),
+    Column("acknowledged", BigInteger),
+    Index("alerts_by_animal", "population", "animal"),
+    Index("alerts_by_time", "population", "opened"),
+    sqlite_autoincrement=True,
+)
+
+mutes = Table(
+    "mutes",
+    metadata,
+    key("population", Integer),
+    key("animal", BigInteger),  # 0 for all
+    key("kind", Text),  # empty for all
+    value("until", BigInteger),
+)
+
+notified_alerts = Table(
+    "notified_alerts",
+    metadata,
+    key("receiver", Text),
+    key("alert", BigInteger),
+    Column("thread", BigInteger),  # the first alert of its message; null after a digest, and once its end is told
+    value("time", BigInteger),
+    value("ended", Boolean),  # the receiver's last word was that it is over
+    Index("notified_by_thread", "receiver", "thread"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    serial("id"),
+    value("population", Integer),
+    value("receiver", Text),
+    value("title", Text),
+    value("payload", Text),
+    value("written", BigInteger),
+    value("attempts", Integer),
+    Column("next_attempt", BigInteger),  # null once it is sent
+    Column("problem", Text),
+    Index("outbox_due", "receiver", "next_attempt"),
     sqlite_autoincrement=True,
 )

@@ -4,7 +4,7 @@ A live row becomes a small open chunk. Now and then an animal's open chunks are 
 compressed. An animal's chunks never overlap in time and never part rows of one time, and its open ones are its last.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 from operator import itemgetter
 from typing import Any
@@ -42,9 +42,9 @@ from ethostream.streams.core.rows import (
     take,
 )
 from ethostream.streams.store import layouts
-from ethostream.streams.store.bulk import upsert_columns
 from ethostream.streams.store.schema import chunks, open_chunks
 from ethostream.streams.store.sql_arrays import among, each_since
+from ethostream.streams.store.upsert import upsert
 
 SEALED_ROWS = 1024
 MEAN_OPEN_ROWS = 32
@@ -93,6 +93,8 @@ _ERASE = [
 
 
 class Series:
+    """The stored rows of one stream of one population."""
+
     def __init__(self, db: Connection, population: int, stream: Stream) -> None:
         self.db, self.population, self.stream = db, population, stream
         self.key = {"population": population, "stream": stream.name}
@@ -110,7 +112,7 @@ class Series:
         return join(parts)
 
     def read_each(self, animals: Column, since: Column, until: Column, limit: int | None = None) -> Rows:
-        """What `read` gives for each of these sorted animals. Short stretches, as after a restart, come at once."""
+        """Join what `read` gives for each of these sorted animals. Short stretches come in one query."""
         most = FEW_SEALED_CHUNKS * len(animals)
         if len(sealed := self._chunks_since(chunks, animals, since, most)) < most:
             rows = in_order(self._decode([*sealed, *self._chunks_since(open_chunks, animals, since)]))
@@ -197,7 +199,7 @@ class Series:
         self._insert(chunks, rows, sorted(starts), lambda data: compressor.compress(_transposed(data, -1, size)))
 
     def _insert(self, table: Table, rows: Rows, starts: list[int], pack: Callable[[bytes], bytes]) -> None:
-        """One chunk from each start to the next."""
+        """Write one chunk from each start to the next."""
         if not len(rows):
             return
         bounds, data = np.array([*starts, len(rows)]), rows.tobytes()
@@ -208,14 +210,14 @@ class Series:
             "reach": np.maximum.reduceat(_reach(rows), bounds[:-1]).tolist(),
             "data": [pack(data[start:stop]) for start, stop in pairwise((bounds * rows.itemsize).tolist())],
         }
-        upsert_columns(self.db, table, self.key | {"layout": layouts.register(self.db, self.stream)}, columns)
+        upsert(self.db, table, self.key | {"layout": layouts.register(self.db, self.stream)}, columns)
 
     def _last_in(self, table: Table, animal: int) -> int:
         last: int | None = self.db.scalar(_LAST[table], self.key | {"animal": animal, "since": EARLIEST})
         return EARLIEST if last is None else last
 
     def _chunks(self, query: Any, animal: int, until: int, since: int, **bounds: int) -> Iterator[Chunk]:
-        """In pages that grow, as PostgreSQL's driver fetches all of a result and most readers want only its start."""
+        """Read chunks in growing pages, as PostgreSQL's driver fetches a whole result and most want only its start."""
         size = FIRST_PAGE
         while True:
             page = self.db.execute(query, self.key | bounds | {"animal": animal, "since": since, "size": size}).all()
@@ -225,7 +227,7 @@ class Series:
             since, size = page[-1].last + 1, 4 * size
 
     def _chunks_since(self, table: Table, animals: Column, since: Column, most: int | None = None) -> Sequence[Chunk]:
-        """In no order."""
+        """Each animal's chunks that reach its time in `since`, in no order."""
         wanted = each_since(self.db, animals.tolist(), since.tolist())
         own = and_(*_of_stream(table), table.c.animal == wanted.c.animal, table.c.last >= wanted.c.since)
         # Given a plain join, both databases may go through the whole stream for each slice of animals.
@@ -246,6 +248,12 @@ class Series:
                 pieces = [_transposed(unpacker.decompress(piece), size, -1) for piece in pieces]
             parts.append(layouts.to_rows(self.db, self.stream, layout, b"".join(pieces)))
         return join(parts)
+
+
+def drop_streams(db: Connection, population: int, kept: Collection[str]) -> None:
+    """Drop all rows of every stream but these."""
+    for table in TABLES:
+        db.execute(delete(table).where(table.c.population == population, table.c.stream.not_in(kept)))
 
 
 def _animal_starts(rows: Rows) -> list[int]:

@@ -16,6 +16,8 @@ LOG_MB = 128
 
 
 class Sqlite:
+    """The connections to a SQLite store."""
+
     def __init__(self, url: URL, durable: bool) -> None:
         # A connection's cache is emptied whenever another has written, so one connection does all the writing.
         self._writes, self._reads = (_engine(url, durable, mb) for mb in (WRITER_CACHE_MB, READER_CACHE_MB))

@@ -10,6 +10,8 @@ from ethostream.streams.store.schema import tokens
 
 
 class Grant(NamedTuple):
+    """What a token allows."""
+
     id: int
     role: str
     population: int | None
@@ -21,23 +23,29 @@ class Grant(NamedTuple):
 _GRANTS = select(*(tokens.c[name] for name in Grant._fields))
 
 
-def add(db: Connection, role: str, population: int | None, note: str, now: int) -> str:
-    token = f"etho_{secrets.token_hex(32)}"
-    db.execute(insert(tokens).values(digest=_digest(token), role=role, population=population, note=note, created=now))
-    return token
+class Tokens:
+    """The store's access tokens."""
 
+    def __init__(self, db: Connection) -> None:
+        self.db = db
 
-def find(db: Connection, token: str) -> Grant | None:
-    row = db.execute(_GRANTS.where(tokens.c.digest == _digest(token))).first()
-    return Grant(*row) if row else None
+    def add(self, role: str, population: int | None, note: str, now: int) -> str:
+        """Make a token and give its text, which cannot be had again."""
+        token = f"etho_{secrets.token_hex(32)}"
+        values = {"role": role, "population": population, "note": note, "created": now}
+        self.db.execute(insert(tokens).values(digest=_digest(token), **values))
+        return token
 
+    def find(self, token: str) -> Grant | None:
+        row = self.db.execute(_GRANTS.where(tokens.c.digest == _digest(token))).first()
+        return Grant(*row) if row else None
 
-def everyone(db: Connection) -> list[Grant]:
-    return [Grant(*row) for row in db.execute(_GRANTS.order_by(tokens.c.id))]
+    def all(self) -> list[Grant]:
+        return [Grant(*row) for row in self.db.execute(_GRANTS.order_by(tokens.c.id))]
 
-
-def revoke(db: Connection, number: int) -> bool:
-    return bool(db.execute(delete(tokens).where(tokens.c.id == number)).rowcount)
+    def revoke(self, number: int) -> bool:
+        """End a token, and say whether there was one of this number."""
+        return bool(self.db.execute(delete(tokens).where(tokens.c.id == number)).rowcount)
 
 
 def _digest(token: str) -> str:

@@ -2,68 +2,71 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
+from ethostream.streams.core.population import StoredMove, StoredZone
 from ethostream.streams.core.rows import LATEST
-from ethostream.streams.core.stage import StoredMove, StoredZone
-from ethostream.streams.store.alert_tables import moves, zones
-from ethostream.streams.store.database import upsert
+from ethostream.streams.store.invalidation import Invalidation
+from ethostream.streams.store.schema import moves, zones
+from ethostream.streams.store.scope import PopulationScope
 
 
-def add(db: Connection, population: int, added: Sequence[StoredZone], spared_from: Mapping[str, int]) -> None:
-    """Each takes the place of stored zones of its name from its start on, but for those that start at `spared_from`."""
-    for name, start in sorted({(zone.name, zone.start) for zone in added}, reverse=True):
-        _end(db, start, *_named(population, name), zones.c.start < spared_from.get(name, LATEST))
-    for zone in added:
-        add_part(db, population, zone)
+class Zones(PopulationScope):
+    """One population's zones and moves. A change recomputes the stages that look them up, from its date."""
 
+    def all(self) -> list[StoredZone]:
+        return [zone for zone, _ in self.parts()]
 
-def add_part(db: Connection, population: int, zone: StoredZone) -> None:
-    """Beside those of its name."""
-    last = db.scalar(select(func.max(zones.c.part)).where(*_named(population, zone.name), zones.c.start == zone.start))
-    upsert(db, zones, [(population, zone.name, zone.start, (last or 0) + 1, *zone[2:])])
+    def parts(self) -> list[tuple[StoredZone, int]]:
+        """Every zone, with the number that tells it from others of its name and start."""
+        query = select(zones).where(*self._own(zones)).order_by(*zones.primary_key.columns)
+        return [
+            (StoredZone(row.name, row.start, row.end, row.keep_out, row.group_name, row.shape), row.part)
+            for row in self.db.execute(query)
+        ]
 
+    def names(self) -> set[str]:
+        return set(self.db.scalars(select(zones.c.name).where(*self._own(zones))))
 
-def end(db: Connection, population: int, name: str, time: int) -> bool:
-    """Says whether any zone of this name held then or later."""
-    return _end(db, time, *_named(population, name))
+    def replace(self, added: Sequence[StoredZone], spared_from: Mapping[str, int]) -> None:
+        """Put each zone in the place of those of its name from its start on, but for versions from `spared_from`."""
+        for name, start in sorted({(zone.name, zone.start) for zone in added}, reverse=True):
+            self._end(start, zones.c.name == name, zones.c.start < spared_from.get(name, LATEST))
+        self.add(added)
 
+    def add(self, added: Sequence[StoredZone]) -> None:
+        """Store zones beside those of their names."""
+        for zone in added:
+            own = self._own(zones, name=zone.name, start=zone.start)
+            part = 1 + (self.db.scalar(select(func.max(zones.c.part)).where(*own)) or 0)
+            values = zone._asdict()
+            self._upsert(zones, part=part, group_name=values.pop("group"), **values)
+        if added:
+            self._changed(min(zone.start for zone in added))
 
-def end_part(db: Connection, population: int, zone: StoredZone, part: int, time: int) -> None:
-    _end(db, time, *_named(population, zone.name), zones.c.start == zone.start, zones.c.part == part)
+    def end(self, name: str, time: int) -> bool:
+        """End every zone of this name, and say whether any held then or later."""
+        self._changed(time)
+        return self._end(time, zones.c.name == name)
 
+    def end_part(self, zone: StoredZone, part: int, time: int) -> None:
+        self._changed(time)
+        self._end(time, zones.c.name == zone.name, zones.c.start == zone.start, zones.c.part == part)
 
-def load(db: Connection, population: int) -> list[StoredZone]:
-    return [zone for zone, _ in load_parts(db, population)]
+    def moves(self) -> list[StoredMove]:
+        """Every move, oldest first."""
+        query = select(moves).where(*self._own(moves)).order_by(moves.c.start, moves.c.group_name)
+        return [StoredMove(row.group_name, row.start, row.settled, row.zone) for row in self.db.execute(query)]
 
+    def add_move(self, move: StoredMove) -> None:
+        self._upsert(moves, group_name=move.group, start=move.start, settled=move.settled, zone=move.zone)
+        self._changed(move.start)
 
-def load_parts(db: Connection, population: int) -> list[tuple[StoredZone, int]]:
-    """Each with the number that tells it from others of its name and start."""
-    query = select(zones).where(zones.c.population == population).order_by(*zones.primary_key.columns)
-    return [
-        (StoredZone(row.name, row.start, row.end, row.keep_out, row.group_name, row.shape), row.part)
-        for row in db.execute(query)
-    ]
+    def _end(self, time: int, *which: ColumnElement[bool]) -> bool:
+        holding = (*which, zones.c.end > time)
+        dropped = self._delete(zones, *holding, zones.c.start >= time)
+        ended = self.db.execute(update(zones).where(*self._own(zones), *holding).values(end=time)).rowcount
+        return bool(dropped + ended)
 
-
-def load_names(db: Connection, population: int) -> set[str]:
-    return set(db.scalars(select(zones.c.name).where(zones.c.population == population)))
-
-
-def add_move(db: Connection, population: int, move: StoredMove) -> None:
-    upsert(db, moves, [(population, *move)])
-
-
-def load_moves(db: Connection, population: int) -> list[StoredMove]:
-    query = select(moves).where(moves.c.population == population).order_by(moves.c.start, moves.c.group_name)
-    return [StoredMove(*row[1:]) for row in db.execute(query)]
-
-
-def _named(population: int, name: str) -> tuple[ColumnElement[bool], ...]:
-    return zones.c.population == population, zones.c.name == name
-
-
-def _end(db: Connection, time: int, *which: ColumnElement[bool]) -> bool:
-    own = (*which, zones.c.end > time)
-    dropped = db.execute(delete(zones).where(*own, zones.c.start >= time)).rowcount
-    return bool(dropped + db.execute(update(zones).where(*own).values(end=time)).rowcount)
+    def _changed(self, since: int) -> None:
+        self._sibling(Invalidation).reference_data_changed(since)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ethostream.services.pipeline.names import PUBLISHER, STAGES
+from ethostream.services.pipeline.topology import PUBLISHER, STAGES
 from tests.chaos import faults
 from tests.chaos.trial import run_trial
 

@@ -47,7 +47,7 @@ def add_or_remove_worker(site, rng):
 
     def epochs():
         with site.service.store.reading() as db:
-            return sum(db.scalars(select(lanes.c.epoch)))
+            return sum(db.connection.scalars(select(lanes.c.epoch)))
 
     before, site.spare = epochs(), site.add_worker(name="spare")
     site.wait(lambda: epochs() > before, "the new worker to take lanes")
@@ -65,7 +65,7 @@ def freeze_worker(site, rng, in_transaction=False):
         if in_transaction:
             time.sleep(0.03)
             with site.service.store.reading() as db:
-                if not db.exec_driver_sql(SPARE_HOLDS_LOCKS).scalar():
+                if not db.connection.exec_driver_sql(SPARE_HOLDS_LOCKS).scalar():
                     os.kill(frozen.pop(), signal.SIGCONT)
                     time.sleep(rng.uniform(0, 0.1))
         return frozen

@@ -7,13 +7,10 @@ from kafka import KafkaAdminClient
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from ethostream.services.pipeline.names import PUBLISHER, STAGES
+from ethostream.services.pipeline.topology import PUBLISHER, STAGES
 from ethostream.streams.core.errors import BrokerError
 from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
-from ethostream.streams.runtime.lane import positions
-from ethostream.streams.store import queue
-from ethostream.streams.store.progress import dirty_animals
-from ethostream.streams.store.schema import findings
+from ethostream.streams.store.schema import job_results
 from tests.support.broker import Broker, wait_until
 from tests.support.postgres import Postgres
 from tests.support.service import Service
@@ -75,9 +72,9 @@ class Site:
             nonlocal rewinding, wanted
             with self.service.store.reading() as db:
                 dirty = {
-                    each for part in range(PARTITIONS) for each in dirty_animals(db, stage, part, PARTITIONS, 10**6)
+                    each for part in range(PARTITIONS) for each in db.dirty_animals(stage, part, PARTITIONS, 10**6)
                 }
-                jobs = db.execute(select(findings).where(findings.c.job == stage)).all()
+                jobs = db.connection.execute(select(job_results).where(job_results.c.job == stage)).all()
             rewinding = dirty if rewinding is None else rewinding & dirty
             wanted = wanted or {job.population: job.wanted for job in jobs}
             return not rewinding and all((job.answered or 0) >= wanted.get(job.population, 0) for job in jobs)
@@ -87,7 +84,7 @@ class Site:
     def _passing(self, stage):
         def waiting():
             with self.service.store.reading() as db:
-                return {each.revision for part in range(PARTITIONS) for each in queue.addressed_to(db, stage, part)}
+                return {each.revision for part in range(PARTITIONS) for each in db.queue.addressed_to(stage, part)}
 
         now = waiting()
         return lambda: not now & waiting()
@@ -99,7 +96,7 @@ class Site:
             if not ends:
                 ends.update({lane: end for lane, end in self.offsets.ends().items() if lane[0] == stage})
             with self.service.store.reading() as db:
-                read = self._published() if stage == PUBLISHER else positions(db)
+                read = self._published() if stage == PUBLISHER else db.lanes.positions()
             return all(read.get(lane, 0) >= end for lane, end in ends.items())
 
         return has_passed

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ethostream.services.pipeline.names import PUBLISHER, STAGES
+from ethostream.services.pipeline.topology import PUBLISHER, STAGES
 from tests.chaos import faults
 from tests.chaos.trial import run_trial
 from tests.support.broker import need

@@ -9,10 +9,9 @@ import numpy as np
 from kafka import KafkaConsumer
 
 from ethostream.services.base import clock
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import plan_for
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, queue
 from tests.chaos.disk import small_disk
 from tests.chaos.load import ROUND_S, Sender, rounds_of
 from tests.chaos.site import Site
@@ -68,9 +67,9 @@ def add_populations(service, folder):
 def final_exports(service, populations):
     """As of the end of time, as the two services' clocks differ."""
     with service.store.writing() as db:
-        for key in catalogue.population_ids(db).values():
-            plan = plan_for(catalogue.load_population(db, key))
-            queue.put(db, routing.ticks(key, plan, LATEST, service.store.partitions))
+        for key in db.population_ids().values():
+            plan = plan_for(db.population(key).config())
+            db.queue.put(routing.ticks(key, plan, LATEST, service.store.partitions))
     return {name: population.export() for name, population in populations.items()}
 
 

@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import make_url
 
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.names import PUBLISHER, STAGES
+from ethostream.services.pipeline.topology import PUBLISHER, STAGES
 from ethostream.services.server import liveness
 from ethostream.services.server.supervisor import SupervisedWorker
 from ethostream.services.simulation.species import simulate

@@ -12,8 +12,6 @@ from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.populations import alerts, zones
 from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.store import catalogue, registry, tokens
-from ethostream.streams.store.series import Series
 
 STORE, BACKUP, HOLDINGS = (Path(__file__).with_name(name) for name in ("store.db.xz", "backup.zip", "holdings.json"))
 TOKEN = "opens only this simulated store"
@@ -29,17 +27,19 @@ FIELDS = {
 
 def holdings(store):
     with store.reading() as db:
-        (population,) = catalogue.population_ids(db).values()
-        names, versions = catalogue.load_names(db, population), catalogue.load_population(db, population).versions
+        (population,) = db.population_ids().values()
+        names, versions = db.population(population).names.of(), db.population(population).config().versions
         return {
-            **{stream.name: _summary(Series(db, population, stream).everything(), FIELDS[stream]) for stream in FIELDS},
-            "groups": sorted([names[each.animal], each.group] for each in registry.load_memberships(db, population)),
-            "zones": [each["properties"]["name"] for each in zones.as_features(db, population, EARLIEST)],
+            **{stream.name: _summary(db.population(population).rows(stream), FIELDS[stream]) for stream in FIELDS},
+            "groups": sorted(
+                [names[each.animal], each.group] for each in db.population(population).animals.memberships()
+            ),
+            "zones": [each["properties"]["name"] for each in zones.as_features(db.population(population), EARLIEST)],
             "alerts": [
                 {field: each[field] for field in ("id", "animal", "kind", "opened", "acknowledged")}
-                for each in alerts.listed(db, population, only_open=False)
+                for each in alerts.listed(db.population(population), only_open=False)
             ],
-            "token": tokens.find(db, TOKEN).role,
+            "token": db.tokens.find(TOKEN).role,
             "models": {stage: [each.number for each in found] for stage, found in versions.items()},
         }
 

@@ -6,17 +6,14 @@ import numpy as np
 import pytest
 
 from ethostream.models.parameters import HOUR, SECOND
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import STAGES, TOPOLOGY
 from ethostream.services.views.export import load_results
 from ethostream.streams.backup import archive
 from ethostream.streams.backup.restoring import restore_backup
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import Series
 from tests.first_store.holdings import BACKUP, HOLDINGS, STORE, holdings
 
 
@@ -37,19 +34,21 @@ def test_it_opens_whole_and_goes_on_taking_fixes(first_store):
     assert holdings(first_store) == written["held"]
 
     with first_store.reading() as db:
-        (population,) = catalogue.population_ids(db).values()
-        fixes = Series(db, population, FIXES).everything()
+        (population,) = db.population_ids().values()
+        fixes = db.population(population).rows(FIXES)
     recent = fixes[fixes["time"] > fixes["time"].max() - HOUR]
     late, new = recent[::10].copy(), recent.copy()
     late["time"] += 20 * SECOND
     new["time"] += 2 * HOUR
-    engine = EmbeddedEngine(first_store, plan_for, STAGES)
+    engine = EmbeddedEngine(first_store, TOPOLOGY)
     engine.submit(routing.deliveries(population, FIXES, np.concatenate([late, new]), {}, first_store.partitions))
-    engine.settle()
+    engine.drain()
 
     with first_store.reading() as db:
-        assert len(load_results(db, population)["positions.csv"]) == written["accepted fixes"] + len(late) + len(new)
-        assert not catalogue.load_rejections(db, population)
+        assert len(load_results(db.population(population))["positions.csv"]) == written["accepted fixes"] + len(
+            late
+        ) + len(new)
+        assert not db.population(population).rejections.all()
     later = holdings(first_store)
     assert all(later[name]["rows"] > written["held"][name]["rows"] for name in ("behaviour", "states"))
     assert later["alerts"][0] == written["held"]["alerts"][0]

@@ -4,8 +4,8 @@ import numpy as np
 
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
+from ethostream.services.populations import alerts
 from ethostream.services.simulation.tracks import START
-from ethostream.streams.store.alert_tables import alerts
 from tests.support.pipeline import Pipeline
 from tests.support.tracks import jitter, track
 
@@ -15,7 +15,7 @@ NAMES = "abcdefgh"
 class Farm(Pipeline):
     def alerts(self, kind=None):
         with self.store.reading() as db:
-            found = alerts.listed(db, self.population, only_open=False)
+            found = alerts.listed(db.population(self.population), only_open=False)
         return sorted(
             (each for each in found if kind in (None, each["kind"])), key=lambda each: (each["opened"], each["animal"])
         )
@@ -28,9 +28,12 @@ class Farm(Pipeline):
         ]
 
     def change(self, function, *arguments):
-        with self.store.writing() as db:
-            function(db, self.population, *arguments)
+        with self.handle.writing() as stored:
+            function(stored, *arguments)
         return self
+
+    def acknowledge(self, *ids):
+        return self.change(lambda stored: stored.alerts.acknowledge(ids, clock.now()))
 
 
 def east(*metres, every_s=300, name="a", **fields):

@@ -4,17 +4,13 @@ import json
 
 import numpy as np
 
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
 from ethostream.services.populations import alerts
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rows import LATEST, key_of
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, job_results
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.progress import Progress
-from ethostream.streams.store.series import Series
 
 
 class Pipeline:
@@ -23,12 +19,13 @@ class Pipeline:
         self.store = Store(path if "://" in str(path) else f"sqlite:///{path}", partitions=partitions, durable=False)
         self.names = {key_of(name): name for name in names}
         with self.store.writing() as db:
-            self.population = catalogue.add_population(db, "test", profile.model_dump_json())
-            self.plan = plan_for(catalogue.load_population(db, self.population))
-        self.engine = engine(self.store) if engine else EmbeddedEngine(self.store, plan_for, STAGES)
+            self.population = db.add_population("test", profile.model_dump_json()).id
+            self.plan = plan_for(db.population(self.population).config())
+        self.handle = self.store.handle(self.population)
+        self.engine = engine(self.store) if engine else EmbeddedEngine(self.store, TOPOLOGY)
 
     def restart(self):
-        self.engine = EmbeddedEngine(self.store, plan_for, STAGES)
+        self.engine = EmbeddedEngine(self.store, TOPOLOGY)
 
     def submit(self, stream, rows):
         envelopes = routing.deliveries(self.population, RECORD_STREAMS[stream], rows, self.names, self.store.partitions)
@@ -41,29 +38,33 @@ class Pipeline:
         for stream, rows in records.items():
             self.submit(stream, rows)
         self.tick(as_of)
-        self.engine.settle()
+        self.engine.drain()
         return self
 
     def rows(self, stream):
         with self.store.reading() as db:
-            return Series(db, self.population, stream).everything()
+            return db.population(self.population).rows(stream)
 
     def latest(self, stage):
         with self.store.reading() as db:
-            return Progress(db, self.population, stage).latest(self.plan.stages[stage].output)
+            return db.population(self.population).progress(stage).latest(self.plan.stages[stage].output)
 
     def results(self):
         found = {name: self.rows(stage.output) for name, stage in self.plan.stages.items()}
         found |= {f"latest of {name}": self.latest(name) for name in self.plan.stages}
         with self.store.reading() as db:
-            found["alerts"] = sorted(str(each | {"id": 0}) for each in alerts.listed(db, self.population, False))
-            return found | {job: without_ids(job_results.load(db, self.population, job)) for job in self.plan.jobs}
+            found["alerts"] = sorted(
+                str(each | {"id": 0}) for each in alerts.listed(db.population(self.population), False)
+            )
+            return found | {
+                job: without_ids(db.population(self.population).jobs.document(job)) for job in self.plan.jobs
+            }
 
 
-def without_ids(finding):
+def without_ids(document):
     """Ids alone depend on what was found before."""
-    return finding and json.loads(
-        finding, object_hook=lambda found: {key: found[key] for key in found if key not in ("id", "last_id")}
+    return document and json.loads(
+        document, object_hook=lambda found: {key: found[key] for key in found if key not in ("id", "last_id")}
     )
 
 
@@ -84,8 +85,8 @@ def disordered(records, rng, pieces):
     deliveries = []
     for stream, rows in records.items():
         rows = np.concatenate([rows, rng.choice(rows, len(rows) // 10)])
-        turn = np.argsort(np.argsort(rows["time"])) * pieces // len(rows)
+        arrives_in = np.argsort(np.argsort(rows["time"])) * pieces // len(rows)
         astray = rng.random(len(rows)) < 0.03
-        turn[astray] = rng.integers(pieces, size=astray.sum())
-        deliveries += [(piece, stream, rng.permutation(rows[turn == piece])) for piece in range(pieces)]
+        arrives_in[astray] = rng.integers(pieces, size=astray.sum())
+        deliveries += [(piece, stream, rng.permutation(rows[arrives_in == piece])) for piece in range(pieces)]
     return [(stream, rows) for _, stream, rows in sorted(deliveries, key=lambda each: each[0] + rng.normal(0, 1.5))]

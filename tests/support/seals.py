@@ -9,9 +9,10 @@ from ethostream.services.pipeline.tracker import TrackerStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.results.budgets import Budgeter
 from ethostream.services.simulation.seals import Seals, simulate_seals
+from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.records import ACTIVITY
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.core.stage import ModelVersion, Population, run_whole
+from ethostream.streams.core.stage import run_whole
 from tests.support.tracks import changed, true_activity
 
 
@@ -21,7 +22,7 @@ def colony(seed, animals=6, days=60, **kind):
     profile = load_profile("seal-activity" if seals.formulation == "activity" else "seal-haulout")
     simulation = simulate_seals(animals, days, np.random.default_rng(seed), seals=seals)
     records = simulation.records | {ACTIVITY.name: ACTIVITY.blank()}
-    streams = with_upstream(Population(1, "seals", profile.model_dump_json(), {}), records)
+    streams = with_upstream(PopulationConfig(1, "seals", profile.model_dump_json(), {}), records)
     return simulation, streams, changed(profile.tracker, formulation=seals.formulation)
 
 

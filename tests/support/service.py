@@ -14,7 +14,6 @@ from ethostream.services.base.formats import to_json_lines
 from ethostream.services.profiles import load_profile
 from ethostream.services.results.records import record_frame
 from ethostream.streams.core.records import RECORD_STREAMS
-from ethostream.streams.store import catalogue, tokens
 from ethostream.streams.store.database import Store
 from tests.support.broker import free_ports, wait_until
 from tests.support.command import ETHOSTREAM, contents, succeeds
@@ -97,12 +96,12 @@ class Service:
 
     def token(self, role, population=None):
         with self.store.writing() as db:
-            return tokens.add(db, role, catalogue.population_ids(db).get(population), "", clock.now())
+            return db.tokens.add(role, db.population_ids().get(population), "", clock.now())
 
     def population(self, name=None, profile="cattle"):
         name = name or f"herd-{secrets.token_hex(4)}"
         with self.store.writing() as db:
-            catalogue.add_population(db, name, load_profile(profile).model_dump_json())
+            db.add_population(name, load_profile(profile).model_dump_json())
         return Population(self, name)
 
     def settle(self):

@@ -4,11 +4,11 @@ import numpy as np
 
 from ethostream.models.parameters import DAY
 from ethostream.models.patterns.spots import SPOT
-from ethostream.services.pipeline.patterns.job import PatternsJob
+from ethostream.services.pipeline.patterns.patterns_job import PatternsJob
 from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.job import Snapshot
-from ethostream.streams.runtime.provisional import with_finality
+from ethostream.streams.core.rows import with_finality
 
 
 def itineraries(*animals):
@@ -34,4 +34,4 @@ def outcome(profile, spots, previous=None, groups=None):
 
 
 def from_scratch(profile, spots):
-    return outcome(profile, spots).finding
+    return outcome(profile, spots).document

@@ -17,11 +17,11 @@ def list_alerts(
     population: str, everything: Annotated[bool, typer.Option("--all", help="Also closed ones.")] = False
 ) -> None:
     """Print the open alerts: id, animal, kind, opened, closed, acknowledged and reason. Then any mutes."""
-    from ethostream.services.base.settings import changing
+    from ethostream.services.base.settings import viewing
     from ethostream.services.populations import alerts
 
-    with changing(population) as (db, key):
-        found, mutes = alerts.listed(db, key, not everything), alerts.list_mutes(db, key)
+    with viewing(population) as stored:
+        found, mutes = alerts.listed(stored, not everything), alerts.list_mutes(stored)
     for each in found:
         print(
             *(each[name] or "-" for name in ("id", "animal", "kind", "opened", "closed", "acknowledged", "reason")),
@@ -34,11 +34,11 @@ def list_alerts(
 @alert.command()
 def ack(population: str, ids: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=2**62)]) -> None:
     """End the reminders for alerts, and for those that shared their messages."""
+    from ethostream.services.base import clock
     from ethostream.services.base.settings import changing
-    from ethostream.services.populations import alerts
 
-    with changing(population) as (db, key):
-        alerts.acknowledge(db, key, ids)
+    with changing(population) as stored:
+        stored.alerts.acknowledge(ids, clock.now())
 
 
 @alert.command()
@@ -49,7 +49,7 @@ def mute(
     kind: Annotated[str | None, typer.Option(help="By default all.")] = None,
 ) -> None:
     """Tell nobody of these alerts for a while. They are still listed."""
-    from ethostream.models.alerts.parameters import KINDS
+    from ethostream.models.alerts.kinds import KINDS
     from ethostream.services.base import clock
     from ethostream.services.base.settings import changing
     from ethostream.services.cli.arguments import duration_of
@@ -57,8 +57,8 @@ def mute(
 
     if kind and kind not in KINDS:
         raise InputError(f"there is no kind called {kind}; there are {', '.join(KINDS)}")
-    with changing(population) as (db, key):
-        alerts.mute(db, key, animal, kind, 0 if duration == "off" else clock.now() + duration_of(duration))
+    with changing(population) as stored:
+        alerts.mute(stored, animal, kind, 0 if duration == "off" else clock.now() + duration_of(duration))
 
 
 @alert.command("test")

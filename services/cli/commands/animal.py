@@ -50,18 +50,17 @@ def set_animal(
     given: dict[str, Any] = {"attributes": dict(each.split("=", 1) for each in attributes or ())}
     given |= {} if group is None else {"group": group or None, "group_since": on}
     given |= {} if fate is None else {"fate": {"fate": fate, "time": on} if fate else None}
-    with changing(population) as (db, key):
-        _checked(AnimalChange, animal=name, **given).apply(db, key)
+    with changing(population) as stored:
+        _checked(AnimalChange, animal=name, **given).apply(stored)
 
 
 @animal.command("list")
 def list_animals(population: str) -> None:
     """Print the animals' names."""
-    from ethostream.services.base.settings import changing
-    from ethostream.services.results.roster import animals_in_order
+    from ethostream.services.base.settings import viewing
 
-    with changing(population) as (db, key):
-        names = animals_in_order(db, key).values()
+    with viewing(population) as stored:
+        names = stored.animals.in_order().values()
     for name in names:
         print(name)
 
@@ -74,8 +73,8 @@ def delete(population: str, name: str, yes: Annotated[bool, typer.Option("--yes"
 
     if not yes:
         typer.confirm(f"Delete all records of {name}? This cannot be undone.", abort=True)
-    with changing(population) as (db, key):
-        animals.delete(db, key, name)
+    with changing(population) as stored:
+        animals.delete(stored, name)
 
 
 @deployment.command()
@@ -92,8 +91,8 @@ def add(
     from ethostream.services.populations import animals
 
     change = _checked(animals.DeploymentChange, device=device, animal=animal, start=start, end=end)
-    with changing(population) as (db, key):
-        animals.deploy(db, key, [change], move)
+    with changing(population) as stored:
+        animals.deploy(stored, [change], move)
 
 
 @deployment.command()
@@ -103,17 +102,17 @@ def remove(population: str, device: str, start: When = None) -> None:
     from ethostream.services.populations import animals
 
     change = _checked(animals.DeploymentChange, device=device, animal=device, start=start)
-    with changing(population) as (db, key):
-        animals.undeploy(db, key, change.device, change.start)
+    with changing(population) as stored:
+        animals.undeploy(stored, change.device, change.start)
 
 
 @deployment.command("list")
 def list_deployments(population: str) -> None:
     """Print each deployment's device, animal, start and end."""
-    from ethostream.services.base.settings import changing
+    from ethostream.services.base.settings import viewing
     from ethostream.services.populations import animals
 
-    with changing(population) as (db, key):
-        found = animals.list_deployments(db, key)
+    with viewing(population) as stored:
+        found = animals.list_deployments(stored)
     for each in found:
         print(*(value or "" for value in each.values()), sep="\t")

@@ -23,13 +23,13 @@ app.add_typer(patterns, name="patterns", no_args_is_help=True)
 @patterns.command()
 def show(population: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
     """Print a stored population's headline routes. The names of their stages are inferred."""
-    from ethostream.services.base.settings import find_population, open_store
+    from ethostream.services.base.settings import viewing
     from ethostream.services.offline.pattern_summary import summarise_patterns
     from ethostream.services.results.patterns import geojson
-    from ethostream.services.results.source import Results
+    from ethostream.services.results.source import StoredResults
 
-    with open_store().reading() as db:
-        source = Results(db, find_population(db, population))
+    with viewing(population) as stored:
+        source = StoredResults(stored)
         _settings(source.profile)
         print("\n".join(summarise_patterns(geojson(source))) or "There are no patterns in the window.")
 
@@ -52,12 +52,12 @@ def sweep(
     reading: ReadOptions,
 ) -> None:
     """Mine again and again, changing one setting at a time, and count what is found."""
-    from ethostream.services.base.settings import find_population, open_store
+    from ethostream.services.base.settings import viewing
     from ethostream.services.base.tables import write_csv
     from ethostream.services.offline import pattern_snapshots
     from ethostream.services.offline import pattern_sweep as sweeping
     from ethostream.services.profiles import load_profile
-    from ethostream.services.results.source import Results
+    from ethostream.services.results.source import StoredResults
     from ethostream.services.views import export
 
     if out:
@@ -70,12 +70,11 @@ def sweep(
             pattern_snapshots.of_files(files, settings, reading),
         )
     elif population and not files and not profile:
-        store = open_store()
-        with store.reading() as db:
-            source = Results(db, find_population(db, population))
+        with viewing(population) as stored:
+            source = StoredResults(stored)
             spots, parameters = _settings(source.profile)
             trials = sweeping.chosen_trials(parameters, vary or [])
-            snapshot = pattern_snapshots.of_population(source, store.partitions)
+            snapshot = pattern_snapshots.of_population(source)
     else:
         raise InputError("give either files and --profile, or --population")
     if not len(snapshot.rows):

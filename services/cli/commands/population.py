@@ -22,25 +22,23 @@ def add(
     """Add a population. The store keeps a copy of its profile."""
     from ethostream.services.base.settings import open_store
     from ethostream.services.profiles import load_profile
-    from ethostream.streams.store import catalogue
 
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise InputError("a population's name goes in URLs and topics: use up to 64 letters, digits, '.', '_' and '-'")
     settings = load_profile(profile)
     with closing(open_store()) as store, store.writing() as db:
-        if name in catalogue.population_ids(db):
+        if name in db.population_ids():
             raise InputError(f"{name} is there already; `ethostream reprocess {name} --profile P` changes its profile")
-        catalogue.add_population(db, name, settings.model_dump_json())
+        db.add_population(name, settings.model_dump_json())
 
 
 @population.command("list")
 def list_all() -> None:
     """Print the populations' names."""
     from ethostream.services.base.settings import open_store
-    from ethostream.streams.store import catalogue
 
     with closing(open_store()) as store, store.reading() as db:
-        for name in catalogue.population_ids(db):
+        for name in db.population_ids():
             print(name)
 
 
@@ -49,11 +47,10 @@ def export(name: str, out: Folder, file_format: Annotated[Format, typer.Option("
     """Write a population's results as `run` does. Rows that are not yet final say so."""
     from ethostream.services.base.settings import find_population, open_store
     from ethostream.services.views.export import check_folder, load_results, write_results
-    from ethostream.streams.runtime.lane import stored_backlog
 
     check_folder(out, [])
     with closing(open_store()) as store, store.reading() as db:
-        results, backlog = load_results(db, find_population(db, name)), stored_backlog(db)
+        results, backlog = load_results(find_population(db, name)), db.backlog()
     write_results(results, out, file_format)
     print(f"Written to {out}" + (". The stages still have work waiting, so it may lack the newest." if backlog else ""))
 
@@ -71,12 +68,11 @@ def reprocess(
     from ethostream.services.base.settings import changing
     from ethostream.services.learning import learners
     from ethostream.services.profiles import load_profile
-    from ethostream.streams.store import retention
 
-    with changing(name) as (db, key):
-        horizon = clock.format_time(retention.load(db, key).closed_before)
+    with changing(name) as (population):
+        horizon = clock.format_time(population.retention.horizon().closed_before)
     if horizon and not yes:
         typer.confirm(f"The stays that {name} has from before {horizon} cannot be found again. Lose them?", abort=True)
-    with changing(name) as (db, key):
-        learners.reprocess(db, key, load_profile(profile) if profile else None)
+    with changing(name) as (population):
+        learners.reprocess(population, load_profile(profile) if profile else None)
     print("The service computes it again, now or when it next starts. It is done when the backlog is 0.")

@@ -23,7 +23,6 @@ def retention(
     from ethostream.services.base.settings import changing
     from ethostream.services.cli.arguments import duration_of
     from ethostream.services.server.retention import horizon_for
-    from ethostream.streams.store import retention
 
     keep = None if age in (None, FOREVER) else duration_of(str(age))
     if keep and keep < DAY:
@@ -31,10 +30,10 @@ def retention(
     if keep and not yes:
         horizon = clock.format_time(horizon_for(keep, clock.now()))
         typer.confirm(f"The service will delete what {name} has from before {horizon}, for good. Go on?", abort=True)
-    with changing(name) as (db, population):
+    with changing(name) as population:
         if age:
-            retention.change(db, population, keep=keep)
-        found = retention.load(db, population)
+            population.retention.change(keep=keep)
+        found = population.retention.horizon()
     print(f"{name} is kept for {format_duration(found.keep) if found.keep else 'ever'}.")
     if closed := clock.format_time(found.closed_before):
         print(f"Its horizon is {closed}: older records are rejected.")

@@ -1,6 +1,7 @@
 """`ethostream run`"""
 
 import gc
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,7 @@ def run(
     from ethostream.services.base import clock
     from ethostream.services.inputs.files.reader import read_blocks
     from ethostream.services.inputs.files.zones import ZoneFile, read_zones
+    from ethostream.services.offline.run import EngineStarter, temporary_engine
     from ethostream.services.offline.run import run as run_pipeline
     from ethostream.services.offline.summary import summarise
     from ethostream.services.profiles import load_profile
@@ -52,6 +54,11 @@ def run(
     zones = read_zones(fences, reading) if fences else ZoneFile([], [])
     if zones.zones and not (settings.alerts and settings.alerts.fence):
         raise InputError(f"--fences has no effect, as the profile {profile} turns fence alerts off")
+    start_engine: EngineStarter = temporary_engine
+    if kafka:
+        from ethostream.services.server.temporary_cluster import temporary_cluster
+
+        start_engine = partial(temporary_cluster, kafka)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
@@ -59,7 +66,7 @@ def run(
         def show(sent: int, total: int) -> None:
             progress.update(task, description="Running", completed=sent, total=total)
 
-        outcome = run_pipeline(read_blocks(files, now, reading), settings, now, kafka, show, zones.zones)
+        outcome = run_pipeline(read_blocks(files, now, reading), settings, now, start_engine, show, zones.zones)
         outcome.notes.extend(zones.notes)
         progress.update(task, description="Writing")
         export.write_results(outcome.results, out)

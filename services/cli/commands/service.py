@@ -62,7 +62,7 @@ def worker(
     from ethostream.services.base.clusters import cluster_of
     from ethostream.services.base.logs import start_logging
     from ethostream.services.base.settings import open_store
-    from ethostream.services.pipeline.names import PUBLISHER, STAGES
+    from ethostream.services.pipeline.topology import PUBLISHER, STAGES
     from ethostream.services.server.liveness import LivenessFile
     from ethostream.services.server.periodic_tasks import PeriodicTask
     from ethostream.services.server.supervisor import SupervisedWorker

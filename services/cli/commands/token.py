@@ -22,11 +22,10 @@ def add(
     """Print a new token. It cannot be shown again."""
     from ethostream.services.base import clock
     from ethostream.services.base.settings import find_population, open_store
-    from ethostream.streams.store import tokens
 
     with closing(open_store()) as store, store.writing() as db:
-        secret = tokens.add(
-            db, role, None if population is None else find_population(db, population), note, clock.now()
+        secret = db.tokens.add(
+            role, None if population is None else find_population(db, population).id, note, clock.now()
         )
     print(secret)
 
@@ -36,11 +35,10 @@ def list_all() -> None:
     """Print each token's number, role, population, date and note."""
     from ethostream.services.base import clock
     from ethostream.services.base.settings import open_store
-    from ethostream.streams.store import catalogue, tokens
 
     with closing(open_store()) as store, store.reading() as db:
-        names: dict[int | None, str] = {key: name for name, key in catalogue.population_ids(db).items()}
-        for grant in tokens.everyone(db):
+        names: dict[int | None, str] = {key: name for name, key in db.population_ids().items()}
+        for grant in db.tokens.all():
             created = clock.to_datetime(grant.created).date()
             print(grant.id, grant.role, names.get(grant.population, "(all)"), created, grant.note, sep="\t")
 
@@ -49,8 +47,7 @@ def list_all() -> None:
 def revoke(number: Annotated[int, typer.Argument(min=1, max=2**62, help="From `token list`.")]) -> None:
     """End a token at once."""
     from ethostream.services.base.settings import open_store
-    from ethostream.streams.store import tokens
 
     with closing(open_store()) as store, store.writing() as db:
-        if not tokens.revoke(db, number):
+        if not db.tokens.revoke(number):
             raise InputError(f"there is no token {number}; `ethostream token list` gives their numbers")

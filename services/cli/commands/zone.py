@@ -25,19 +25,19 @@ def add(
     from ethostream.services.populations import zones
 
     found = read_zones(file, ReadOptions())
-    with changing(population) as (db, key):
-        notes = zones.add(db, key, found.zones, time_of(start))
+    with changing(population) as stored:
+        notes = zones.add(stored, found.zones, time_of(start))
     print(*found.notes, *notes, f"Zones added: {len(found.zones):,}", sep="\n")
 
 
 @zone.command("list")
 def list_zones(population: str) -> None:
     """Print the zones that hold now or later: name, kind, group, start and end."""
-    from ethostream.services.base.settings import changing
+    from ethostream.services.base.settings import viewing
     from ethostream.services.populations import zones
 
-    with changing(population) as (db, key):
-        found = [feature["properties"] for feature in zones.as_features(db, key, time_of(None))]
+    with viewing(population) as stored:
+        found = [feature["properties"] for feature in zones.as_features(stored, time_of(None))]
     for each in found:
         kind = "keep-out" if each["keep_out"] else "keep-in"
         print(each["name"], kind, *(each[name] or "-" for name in ("group", "start", "end")), sep="\t")
@@ -49,8 +49,8 @@ def remove(population: str, name: str, on: When = None) -> None:
     from ethostream.services.base.settings import changing
     from ethostream.services.populations import zones
 
-    with changing(population) as (db, key):
-        zones.remove(db, key, name, time_of(on))
+    with changing(population) as stored:
+        zones.remove(stored, name, time_of(on))
 
 
 @app.command()
@@ -65,5 +65,5 @@ def move(
     from ethostream.services.base.settings import changing
     from ethostream.services.populations import zones
 
-    with changing(population) as (db, key):
-        zones.move(db, key, group, zone, time_of(on), duration_of(grace))
+    with changing(population) as stored:
+        zones.move(stored, group, zone, time_of(on), duration_of(grace))

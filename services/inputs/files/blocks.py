@@ -9,15 +9,7 @@ from ethostream.services.base.choices import DateOrder
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.wording import listed
 from ethostream.services.inputs.files import percent_dry
-from ethostream.services.inputs.files.conversion import (
-    ARGOS_SENSOR,
-    GPS_SENSOR,
-    NO_POSITION,
-    TIMES,
-    checked,
-    records_of,
-    with_positions_settled,
-)
+from ethostream.services.inputs.files.conversion import ARGOS_SENSOR, GPS_SENSOR, TIMES, checked, records_of
 from ethostream.services.inputs.files.known_layouts import (
     ATTRIBUTES,
     DEPLOYMENTS,
@@ -32,9 +24,9 @@ from ethostream.services.inputs.files.sheets import UnknownKindError
 from ethostream.services.inputs.files.tables import ATTRIBUTE, Table, has_vague_animal
 from ethostream.services.inputs.files.times import TimeReader, zone_named
 from ethostream.streams.core.assignment import Deployment
-from ethostream.streams.core.records import DAY, FIXES, RecordStream
+from ethostream.streams.core.records import DAY, FIXES, RecordStream, Rejection
 from ethostream.streams.core.rows import EARLIEST, LATEST, Rows
-from ethostream.streams.store.catalogue import Rejection
+from ethostream.streams.core.validation import NO_POSITION, normalise_positions
 
 ENOUGH_TO_TELL = 10
 LONG_HAULOUT = 2 * DAY
@@ -63,7 +55,7 @@ class Block:
 
 
 def blocks_of(table: Table, received: int, options: ReadOptions) -> Iterator[Block]:
-    """At least one. A table whose first block shows that it has been misunderstood is refused before it gives any."""
+    """Read a table as one block or more. One whose first block shows a misreading is refused before it gives any."""
 
     def all_times() -> Iterator[pl.Series]:
         return (text[name] for text in table.blocks() for name in TIMES if name in text.columns)
@@ -89,16 +81,16 @@ def blocks_of(table: Table, received: int, options: ReadOptions) -> Iterator[Blo
 def _block(table: Table, rows: pl.DataFrame, good: pl.DataFrame, received: int) -> Block:
     stream, unused = table.layout.stream, rows.select("_line", "_problem").drop_nulls()
     block = Block(table.source, table.layout.name, len(rows), attributes=_attributes(good))
-    if stream is FIXES:
-        good = with_positions_settled(good)
-        unplaced = good.filter(pl.col("_lon").is_null()).select("_line").with_columns(_problem=pl.lit(NO_POSITION))
-        unused = pl.concat([unused, unplaced]).sort("_line")
-    block = replace(block, rejections=[Rejection(table.source, *row) for row in unused.iter_rows()])
     if stream is None:
-        return replace(block, deployments=_deployments(good, table.layout.end_is_included))
-    records, names = records_of(stream, percent_dry.haulouts_of(good) if table.layout is PERCENT_DRY else good)
-    records["received"] = received
-    return replace(block, stream=stream, records=records, names=names)
+        block = replace(block, deployments=_deployments(good, table.layout.end_is_included))
+    else:
+        records, names = records_of(stream, percent_dry.haulouts_of(good) if table.layout is PERCENT_DRY else good)
+        records["received"] = received
+        block = replace(block, stream=stream, records=records, names=names)
+    if stream is FIXES:
+        unplaced = good.select("_line").filter(normalise_positions(block.records))
+        unused = pl.concat([unused, unplaced.with_columns(_problem=pl.lit(NO_POSITION))]).sort("_line")
+    return replace(block, rejections=[Rejection(table.source, *row) for row in unused.iter_rows()])
 
 
 def _attributes(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
@@ -111,7 +103,7 @@ def _attributes(rows: pl.DataFrame) -> dict[str, dict[str, str]]:
 
 
 def _deployments(rows: pl.DataFrame, end_is_included: bool) -> list[Deployment]:
-    """One that gives no start or no end has none."""
+    """The deployments in these rows. One that gives no start or no end has none."""
     if "device" not in rows.columns:
         return []
     start, end = (pl.col(name) if name in rows.columns else pl.lit(None, pl.Int64) for name in ("_time", "_end"))
@@ -217,7 +209,7 @@ def _doubts_of_zone(table: Table, rows: pl.DataFrame, options: ReadOptions) -> I
 
 
 def _doubts_of_kind(table: Table, rows: pl.DataFrame) -> Iterator[str]:
-    """Many kinds of table have an animal, a start and an end, and many sensors give a position."""
+    """Notes on what else the table could be: many kinds have an animal, a start and an end."""
     if table.layout is PLAIN_HAULOUTS and (others := set(table.header).difference([""], *table.columns.values())):
         yield (
             f"Each row of {table.source} was taken as a haulout, whatever stands in "

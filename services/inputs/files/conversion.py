@@ -16,43 +16,8 @@ from ethostream.services.inputs.files.numbers import (
 from ethostream.services.inputs.files.tables import NAMES, Table
 from ethostream.services.inputs.files.times import TimeReader
 from ethostream.streams.core.records import DAY, FIXES, LONGEST_SPAN, RecordStream, location_key
-from ethostream.streams.core.rows import Rows, key_of
-
-LONGEST_NAME = 200
-NEAR_NULL_ISLAND_DEG = 1e-3
-NO_POSITION = "it has no position, and counts only as a sign of life"
-
-# The numeric fields, with the values that they may take. Devices write −1 for a quality that they do not know.
-RANGES = {
-    "lon": (-180, 360),
-    "lat": (-90, 90),
-    "accuracy_m": (-1, 1e7),
-    "hdop": (-1, 1e4),
-    "satellites": (-1, 255),
-    "semi_major_m": (-1, 1e8),
-    "semi_minor_m": (-1, 1e8),
-    "orientation_deg": (-360, 360),
-    "battery_v": (-1, 1000),
-    "battery_pct": (-1, 255),
-    "revision": (0, 1e9),
-    "dive_fraction": (0, 1),
-    "inactive_fraction": (0, 1),
-    "first_number": (-1, 1e7),
-    "last_number": (-1, 1e7),
-}
-NEEDED_NUMBERS = ("dive_fraction", "inactive_fraction")
-
-_CLASSES = {"3": "3", "2": "2", "1": "1", "0": "0", "a": "A", "b": "B", "z": "Z", "g": "G"}
-_BEHAVIOURS = {
-    "walking": ("walking", "walk", "travelling", "traveling", "travel", "running"),
-    "foraging": ("foraging", "forage", "grazing", "graze", "feeding", "browsing", "eating"),
-    "resting": ("resting", "rest", "lying", "standing", "ruminating", "sleeping", "idling"),
-}
-WORDS = {
-    "argos_class": _CLASSES | {"-1": "A", "-2": "B", "-9": "Z", "gps": "G"},
-    "behaviour": {word: behaviour for behaviour, words in _BEHAVIOURS.items() for word in words},
-}
-
+from ethostream.streams.core.rows import LATEST, Rows, key_of
+from ethostream.streams.core.validation import LONGEST_NAME, RANGES, REQUIRED, WORDS, checks_of, not_one_of
 
 TIMES = ("time", "end")
 _MAY_HAVE_THOUSANDS = ("accuracy_m", "semi_major_m", "semi_minor_m")
@@ -63,7 +28,7 @@ GPS_SENSOR, ARGOS_SENSOR = "(?i)gps|gnss|fastloc|^653$", "(?i)argos|^82798$"
 
 
 def checked(table: Table, text: pl.DataFrame, times: TimeReader, received: int) -> pl.DataFrame:
-    """Beside the text, each field's value under its name with `_` in front, and any `_problem` with the row."""
+    """Add to the text each field's value, under its name with `_` in front, and any `_problem` with the row."""
     if "sensor" in text.columns and "argos_class" in text.columns:
         # Wildlife Computers gives the number of satellites as the quality of a GPS fix.
         by_gps = pl.col("sensor").str.contains(GPS_SENSOR)
@@ -79,16 +44,6 @@ def checked(table: Table, text: pl.DataFrame, times: TimeReader, received: int) 
         reasons = (pl.when(wrong).then(reason) for wrong, reason in checks)
         problems.scatter(wrong.arg_true(), frame.filter(wrong).select(pl.coalesce("_problem", *reasons)).to_series())
     return frame.with_columns(_problem=problems)
-
-
-def with_positions_settled(fixes: pl.DataFrame) -> pl.DataFrame:
-    """Longitudes lie from −180 to 180, and a sign of life has neither coordinate."""
-    lon, lat = pl.col("_lon"), pl.col("_lat")
-    null_island = (lat.abs() < NEAR_NULL_ISLAND_DEG) & (((lon + 180) % 360 - 180).abs() < NEAR_NULL_ISLAND_DEG)
-    placed = (~null_island).fill_null(False) & lon.is_not_null() & lat.is_not_null()
-    # Rounding makes 359.9 and −0.1 the same number, and so one fix.
-    wrapped = pl.when(lon >= 180).then((lon - 360).round(10)).otherwise(lon)
-    return fixes.with_columns(_lon=pl.when(placed).then(wrapped), _lat=pl.when(placed).then(lat))
 
 
 def _values(table: Table, text: pl.DataFrame, times: TimeReader) -> Iterator[pl.Series | pl.Expr]:
@@ -126,24 +81,22 @@ def _checks(table: Table, fields: list[str], received: int) -> Iterator[tuple[pl
     """What can be wrong with a row, and the reason to give. The first that holds is reported."""
     is_record = table.layout.stream is not None
     yield pl.col("_excluded").is_not_null(), pl.col("_excluded")
-    for field in sorted(
-        (each for each in fields if f"_{each}" in fields), key=lambda each: each not in ("animal", *TIMES)
-    ):
-        text, value, column = pl.col(field), pl.col(f"_{field}"), table.label(field)
+    values = {field: pl.col(f"_{field}") for field in fields if f"_{field}" in fields}
+    latest, longest = (dict.fromkeys(TIMES, received + DAY), LONGEST_SPAN) if is_record else ({}, LATEST)
+    shared = list(checks_of(values, latest, longest, table.layout.factors))
+    for field in sorted(values, key=lambda each: each not in ("animal", *TIMES)):
+        text, value, column = pl.col(field), values[field], table.label(field)
         said = pl.concat_str(pl.lit(f'{column} "'), text.str.slice(0, 60), pl.lit('" '))
         if field == "animal":
             yield text == "", pl.lit(f"{column} is empty")
             yield text.str.contains(r"^\d[.,]\d+E\+\d\d$"), said + "is a number that a spreadsheet has cut short"
-        elif is_record and field in (*TIMES, "behaviour", *NEEDED_NUMBERS):
+        elif is_record and field in ("time", *REQUIRED):
             yield is_missing(text), pl.lit(f"{column} is empty")
         if field in NAMES:
             yield text.str.len_chars() > LONGEST_NAME, pl.lit(f"{column} is longer than {LONGEST_NAME} characters")
         elif field in TIMES:
             yield pl.col(f"_{field}_unclear"), said + "comes twice or never on the day that the clocks change"
             yield value.is_null() & ~is_missing(text), said + "is not a time such as 2026-05-04T06:30:00Z"
-            yield value < 0, said + "is before 1970"
-            if is_record:
-                yield value > received + DAY, said + "is in the future"
         elif field in RANGES:
             if f"{field}_side" in fields:
                 side = pl.lit(f'does not go with {table.label(f"{field}_side")} "') + pl.col(f"{field}_side")
@@ -151,20 +104,15 @@ def _checks(table: Table, fields: list[str], received: int) -> Iterator[tuple[pl
                 is_known = pl.col(f"{field}_side").str.to_lowercase().is_in(list(SIDES[field]))
                 cause = pl.when(is_known).then(pl.lit('"')).otherwise(pl.lit(f'", which is neither {sides}'))
                 yield pl.col(f"_{field}_unclear"), said + side.str.slice(0, 120) + cause
-            low, high = (bound / table.layout.factors.get(field, 1.0) for bound in RANGES[field])
             yield value.is_null() & ~is_missing(text), said + "is not a number"
-            yield ~value.is_between(*RANGES[field]), said + f"is not between {low:g} and {high:g}"
         elif field in WORDS:
-            known = ", ".join(dict.fromkeys(WORDS[field].values()))
-            yield value.is_null() & ~is_missing(text), said + f"is none of {known}"
-    if "time" in fields and "end" in fields:
-        length = pl.col("_end") - pl.col("_time")
-        yield length < 0, pl.lit("it ends before it starts")
-        if is_record:
-            yield length > LONGEST_SPAN, pl.lit(f"it lasts more than {LONGEST_SPAN // DAY} days")
+            yield value.is_null() & ~is_missing(text), said + not_one_of(field)
+        yield from ((check.fails, said + check.reason) for check in shared if check.field == field)
+    yield from ((check.fails, pl.lit(check.reason)) for check in shared if check.field is None)
 
 
 def records_of(stream: RecordStream, frame: pl.DataFrame) -> tuple[Rows, dict[int, str]]:
+    """Turn checked rows into records, and give the names behind their keys too."""
     records = stream.blank(len(frame))
     names: dict[int, str] = {}
     for field in stream.dtype.names or ():

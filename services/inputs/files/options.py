@@ -12,7 +12,7 @@ from ethostream.services.base.errors import InputError
 
 
 def offset_minutes(zone: str) -> int | None:
-    """Of a zone such as `UTC`, `UTC+2` or `-03:30`. Many collars are set to one, and know no summer time."""
+    """The offset of a zone such as `UTC`, `UTC+2` or `-03:30`. Many collars are set to one, and know no summer time."""
     if zone.upper() in ("UTC", "GMT"):
         return 0
     match = re.fullmatch(r"(?i)(?:utc|gmt)? ?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", zone)
@@ -25,7 +25,7 @@ def is_time_zone(zone: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_named_zone(zone: str) -> bool:
-    """Polars converts the times, and knows fewer names than the system, which also has `localtime`."""
+    # Polars converts the times, and knows fewer names than the system, which also has `localtime`.
     import polars as pl
 
     try:

@@ -14,16 +14,16 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.sheets import UnknownKindError, naming_faults, printable, unpacked
 from ethostream.services.inputs.files.tables import Table, chosen_columns, find_tables
 from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
-from ethostream.streams.core.records import RECORD_STREAMS, deduplicate
+from ethostream.streams.core.duplicates import deduplicate
+from ethostream.streams.core.records import RECORD_STREAMS, Rejection
 from ethostream.streams.core.rows import Rows, join, key_of
-from ethostream.streams.store.catalogue import Rejection
 
 EXTENSIONS_IN_FOLDERS = ".csv .tsv .tab .txt .xlsx .xlsm .xls .ods .parquet .jsonl .ndjson .json .gpx"
 MOST_LOOKALIKES = 3
 
 
 def read_blocks(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[Block]:
-    """Raises InputError for a file that cannot be used, which may be after earlier blocks have been given."""
+    """Read files block by block. One that cannot be used raises InputError, perhaps after earlier blocks."""
     _refuse_absent_columns(paths, options)
     spellings: dict[str, str] = {}
     for path in paths:
@@ -36,7 +36,7 @@ def read_blocks(paths: Sequence[Path], received: int, options: ReadOptions) -> I
 
 
 def _lookalikes(block: Block, spellings: dict[str, str]) -> list[str]:
-    """Names are text, so `Bella` and `BELLA` are two, as are `007` and the `7` that a spreadsheet makes of it."""
+    """Notes on names that differ but look alike: `Bella` and `BELLA`, or `007` and a spreadsheet's `7`."""
     notes = []
     worn = (name for each in block.deployments for name in (each.device, each.animal))
     for name in sorted({*block.names.values(), *block.attributes, *worn}):
@@ -47,7 +47,7 @@ def _lookalikes(block: Block, spellings: dict[str, str]) -> list[str]:
 
 
 def files_in(path: Path) -> list[Path]:
-    """Those of a folder, without the hidden ones and Excel's locks; or the file itself."""
+    """The files of a folder, without the hidden ones and Excel's locks; or the file itself."""
     with naming_faults(path):
         return (
             sorted(each for each in path.iterdir() if not each.name.startswith((".", "~$")))
@@ -80,7 +80,7 @@ def _file(path: Path, received: int, options: ReadOptions) -> Iterator[Block]:
 
 
 def _tables(path: Path, options: ReadOptions) -> Iterator[Table | UnknownKindError]:
-    """A workbook may have other sheets beside its tables."""
+    """The tables in a file, and an error for each other sheet of a workbook."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device; save it as a file first")
     unknown, any_known = [], False
@@ -98,7 +98,7 @@ def _tables(path: Path, options: ReadOptions) -> Iterator[Table | UnknownKindErr
 
 
 def _refuse_absent_columns(paths: Sequence[Path], options: ReadOptions) -> None:
-    """A choice holds for the tables that have such a column. One that holds for none is a slip."""
+    """Refuse a `--column` that holds for no table."""
     unused = chosen_columns(options)
     files = (file for path in paths for file in files_in(path) if file == path or _may_be_a_table(file))
     refusal = None
@@ -119,6 +119,8 @@ def _refuse_absent_columns(paths: Sequence[Path], options: ReadOptions) -> None:
 
 @dataclass
 class TableSummary:
+    """How one table was understood, and how many of its rows were rejected."""
+
     source: str
     layout: str
     rows: int = 0
@@ -149,15 +151,17 @@ class Contents:
             self.tables[-1].rejected += len(block.rejections)
 
     def assigner(self) -> Assigner:
-        """By these deployments alone."""
+        """An assigner that knows these deployments alone."""
         if clash := first_overlap(self.deployments):
             raise InputError(f"device {clash[0].device} would be on {clash[0].animal} and on {clash[1].animal} at once")
         worn = ((key_of(each.device), each.start, each.end, key_of(each.animal)) for each in self.deployments)
-        return Assigner(worn, {}, {})
+        return Assigner(worn)
 
 
 @dataclass
 class Input(Contents):
+    """All that some files hold, in memory."""
+
     records: dict[str, Rows] = field(default_factory=dict)
     """For every kind of record: given to animals by the deployments, sorted, and each counted once."""
     rejections: list[Rejection] = field(default_factory=list)

@@ -10,7 +10,8 @@ import numpy as np
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.reader import Contents
 from ethostream.streams.core.assignment import Assigner
-from ethostream.streams.core.records import RECORD_STREAMS, RecordStream, deduplicate
+from ethostream.streams.core.duplicates import deduplicate
+from ethostream.streams.core.records import RECORD_STREAMS, RecordStream
 from ethostream.streams.core.rows import Rows, in_order, join
 
 ROWS_IN_MEMORY = 250_000

@@ -11,12 +11,11 @@ from pydantic import ValidationError
 
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
-from ethostream.services.inputs.files.conversion import NEAR_NULL_ISLAND_DEG, NO_POSITION
 from ethostream.services.inputs.records.gateway import Submission
-from ethostream.services.inputs.records.items import Fix, Item, Span
-from ethostream.streams.core.records import RECORD_STREAMS, location_key
+from ethostream.services.inputs.records.items import ITEMS
+from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, Rejection, location_key
 from ethostream.streams.core.rows import key_of
-from ethostream.streams.store.catalogue import Rejection
+from ethostream.streams.core.validation import NO_POSITION, RANGES, checks_of, normalise_positions
 
 GPS_ERA = 1024 * 7 * DAY
 MENDED_WITHIN = 30 * DAY
@@ -25,43 +24,49 @@ FIRST_LIVE_TIME = clock.parse_time("2001-01-01")
 LONGEST_CONTENT = 2000
 
 Translator = Callable[[Any, int], Iterable[Mapping[str, Any]]]
-"""From one message in a maker's format, and the time of its arrival, to fixes in ours."""
+"""A function from one message in a maker's format, and the time of its arrival, to fixes in ours."""
 
 
 class Arrivals:
+    """The items of one request or one poll, checked one by one."""
+
     def __init__(self, source: str, *, live: bool = True) -> None:
-        """Old records that are being imported are not `live`, and their dates are left alone."""
+        """Start with none. Old records that are being imported are not `live`, and their dates are left alone."""
         self.source, self.live, self.received = source, live, clock.now()
+        self.latest = {"time": self.received + CLOCK_SLACK, "end": self.received + DAY}
         self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.given_fixes: list[object] = []
         self.names: dict[int, str] = {}
         self.rejections: list[Rejection] = []
 
-    def add(self, kind: type[Item], given: object) -> str | None:
-        """Gives the reason if the item is rejected."""
+    def add(self, stream: RecordStream, given: object) -> str | None:
+        """Take one item in our own JSON, or give the reason why it is rejected."""
         try:
-            item = kind.model_validate(given)
+            item = ITEMS[stream.name].model_validate(given)
         except ValidationError as error:
             return self.reject(describe(error.errors()[0]), given)
-        if item.time < 0 or item.time > self.received + CLOCK_SLACK:
-            return self.reject("its time is before 1970" if item.time < 0 else "its time is in the future", given)
-        if isinstance(item, Span) and item.end > self.received + DAY:
-            return self.reject("its end is in the future", given)
-
         values: dict[str, Any] = dict(item.__dict__, animal=item.animal or item.device)
-        if isinstance(item, Fix):
+        for field, fails, reason in checks_of(values, self.latest):
+            if fails:
+                subject = f'{field} "{values[field]:.12g}" ' if field in RANGES else f"its {field} " if field else ""
+                return self.reject(subject + reason, given)
+
+        if stream is FIXES:
             self._mend_rollover(values)
             if self.live and values["time"] < FIRST_LIVE_TIME:
                 return self.reject("its time is before 2001, so its device's clock has not been set", given)
-            self._settle_fix(values, given)
+            values["location_id"] = values["location_id"] and location_key(values["location_id"])
+            values["satellites"] = max(values["satellites"] or 0, 0)
+            self.given_fixes.append(given)
         for field in ("animal", "device"):
             if name := values[field]:
                 values[field] = key_of(name)
                 self.names[values[field]] = name
-        self.items[kind.stream.name].append(values)
+        self.items[stream.name].append(values)
         return None
 
     def add_message(self, translate: Translator, message: bytes | Mapping[str, Any]) -> str | None:
-        """Gives the reason if the message as a whole cannot be understood."""
+        """Take the fixes in a maker's message, or give the reason why it cannot be understood as a whole."""
         try:
             parsed = parse_json(message) if isinstance(message, bytes) else message
             fixes = list(translate(parsed, self.received))
@@ -70,7 +75,7 @@ class Arrivals:
         except ValueError as error:
             return self.reject(str(error), message)
         for fix in fixes:
-            self.add(Fix, fix)
+            self.add(FIXES, fix)
         return None
 
     def reject(self, reason: str, given: object) -> str:
@@ -80,7 +85,8 @@ class Arrivals:
         self.rejections.append(Rejection(self.source, 0, reason, content[:LONGEST_CONTENT].replace("\0", ""), animal))
         return reason
 
-    def load(self) -> Submission:
+    def submission(self) -> Submission:
+        """The records and the rejections, for the gateway. Ask once."""
         found = {}
         for name, items in self.items.items():
             rows = found[name] = RECORD_STREAMS[name].blank(len(items))
@@ -88,21 +94,14 @@ class Arrivals:
             for field in items[0]:
                 blank = np.nan if rows.dtype[field].kind == "f" else 0
                 rows[field] = [blank if item[field] is None else item[field] for item in items]
+        for index in np.flatnonzero(normalise_positions(found[FIXES.name])) if self.given_fixes else ():
+            self.reject(NO_POSITION, self.given_fixes[index])
         return Submission(found, self.names, self.rejections)
 
     def _mend_rollover(self, fix: dict[str, Any]) -> None:
         # A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early.
         fix["time_mended"] = self.live and -CLOCK_SLACK <= self.received - (fix["time"] + GPS_ERA) <= MENDED_WITHIN
         fix["time"] += GPS_ERA * fix["time_mended"]
-
-    def _settle_fix(self, fix: dict[str, Any], given: object) -> None:
-        fix["location_id"] = fix["location_id"] and location_key(fix["location_id"])
-        fix["satellites"] = max(fix["satellites"] or 0, 0)
-        if fix["lon"] is not None and fix["lon"] >= 180:
-            fix["lon"] = round(fix["lon"] - 360, 10)
-        if fix["lon"] is None or fix["lat"] is None or max(abs(fix["lon"]), abs(fix["lat"])) < NEAR_NULL_ISLAND_DEG:
-            fix["lon"] = fix["lat"] = None
-            self.reject(NO_POSITION, given)
 
 
 def parse_json(data: bytes) -> Any:

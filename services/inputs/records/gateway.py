@@ -7,17 +7,13 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from sqlalchemy.exc import DBAPIError
-
 from ethostream.services.base import clock
 from ethostream.services.base.errors import UnavailableError
-from ethostream.streams.core.errors import BrokerError
-from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.errors import BrokerError, DatabaseError
+from ethostream.streams.core.records import RECORD_STREAMS, Rejection
 from ethostream.streams.core.rows import Rows, join
 from ethostream.streams.engines.engine import Engine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.catalogue import Rejection
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.write_locks import WriteLock
 
@@ -29,31 +25,36 @@ log = logging.getLogger(__name__)
 
 
 class Submission(NamedTuple):
+    """Checked records on their way to the queue, by kind, with the names behind their keys and what was rejected."""
+
     records: Mapping[str, Rows]
     names: Mapping[int, str]
     rejections: Sequence[Rejection]
 
 
 class Gateway:
+    """The one way by which live records enter an engine. It refuses them while the stages are too far behind."""
+
     def __init__(self, store: Store, engine: Engine, most_waiting: int) -> None:
         self.store, self.engine, self.most_waiting = store, engine, most_waiting
         self.pending: queue.Queue[tuple[int, Submission, Future[None]]] = queue.Queue(MOST_PENDING_REQUESTS)
         self.waiting = 0
 
-    def offer(self, population: int, load: Submission) -> Future[None]:
-        """The future is done once the load is stored."""
+    def offer(self, population: int, submission: Submission) -> Future[None]:
+        """Hand a submission in. The future is done once it is stored."""
         if self.waiting > self.most_waiting:
             raise UnavailableError(f"the stages are {self.waiting:,} messages behind")
         stored: Future[None] = Future()
         try:
-            self.pending.put_nowait((population, load, stored))
+            self.pending.put_nowait((population, submission, stored))
         except queue.Full:
             raise UnavailableError("records arrive faster than they can be stored") from None
         return stored
 
-    def accept(self, population: int, load: Submission, timeout_s: float = 60) -> None:
+    def accept(self, population: int, submission: Submission, timeout_s: float = 60) -> None:
+        """Hand a submission in, and wait until it is stored."""
         try:
-            self.offer(population, load).result(timeout_s)
+            self.offer(population, submission).result(timeout_s)
         except TimeoutError:
             raise UnavailableError("storing takes too long") from None
 
@@ -67,24 +68,22 @@ class Gateway:
             return False
         batch += [self.pending.get_nowait() for _ in range(self.pending.qsize())]
         try:
-            self._write([(population, load) for population, load, _ in batch])
+            self._write([(population, submission) for population, submission, _ in batch])
         except Exception as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            log.error(
-                "records could not be stored: %s", cause, exc_info=not isinstance(error, DBAPIError | BrokerError)
-            )
+            foreseen = isinstance(error, DatabaseError | BrokerError)
+            log.error("records could not be stored: %s", error, exc_info=not foreseen)
             for *_, stored in batch:
-                stored.set_exception(UnavailableError(f"records cannot be stored: {cause}"))
+                stored.set_exception(UnavailableError(f"records cannot be stored: {error}"))
         else:
             for *_, stored in batch:
                 stored.set_result(None)
         return True
 
-    def _write(self, loads: Sequence[tuple[int, Submission]]) -> None:
+    def _write(self, submissions: Sequence[tuple[int, Submission]]) -> None:
         parts, names = defaultdict(list), dict[int, str]()
-        for population, load in loads:
-            names |= load.names
-            for stream, rows in load.records.items():
+        for population, submission in submissions:
+            names |= submission.names
+            for stream, rows in submission.records.items():
                 parts[population, stream].append(rows)
         self.engine.submit(
             [
@@ -95,7 +94,7 @@ class Gateway:
                 )
             ]
         )
-        if any(load.rejections for _, load in loads):
+        if any(submission.rejections for _, submission in submissions):
             with self.store.writing(WriteLock.BESIDE_LANES) as db:
-                for population, load in loads:
-                    catalogue.add_rejections(db, population, load.rejections, clock.now())
+                for population, submission in submissions:
+                    db.population(population).rejections.add(submission.rejections, clock.now())

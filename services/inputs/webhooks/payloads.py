@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ethostream.models.parameters import SECOND
 from ethostream.services.base.clock import format_time
-from ethostream.services.inputs.records.items import Strict
+from ethostream.services.base.strict import Strict
 
 
 class PayloadFormat(Strict):

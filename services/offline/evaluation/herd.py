@@ -1,7 +1,6 @@
 """A bounded sample of one population, from files or from the store."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,23 +12,20 @@ from ethostream.models.behaviour.layers import BehaviourModel
 from ethostream.models.behaviour.learning import learn
 from ethostream.models.behaviour.parameters import ClassifierParameters
 from ethostream.services.base.errors import InputError
-from ethostream.services.base.settings import find_population, open_store
+from ethostream.services.base.settings import viewing
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.learning.behaviour_sample import newest_fixes, watched_fixes
 from ethostream.services.learning.examples import examples_in, labelled_days_of
 from ethostream.services.learning.learners import learned_before
 from ethostream.services.learning.tracks import Tracks, TracksInMemory
 from ethostream.services.offline.inspection.omissions import read_and_report
-from ethostream.services.pipeline.classifier import ClassifierStage
-from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER
-from ethostream.services.pipeline.smoother import SmootherStage
+from ethostream.services.pipeline.classifier import CLASSIFIER, ClassifierStage
+from ethostream.services.pipeline.smoother import SMOOTHER, SmootherStage
 from ethostream.services.profiles import Profile, load_profile
+from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import FIXES, LABELS, usable_fixes
 from ethostream.streams.core.rows import Column, Rows
-from ethostream.streams.core.stage import INTAKE, Population, run_whole
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.progress import Progress
-from ethostream.streams.store.series import Series
+from ethostream.streams.core.stage import INTAKE, run_whole
 
 
 @dataclass
@@ -38,7 +34,7 @@ class Herd:
     fixes: Rows
     """Those around the labels, or the newest if there are no labels."""
     labels: Rows
-    stored: Population | None = None
+    stored: PopulationConfig | None = None
 
     @property
     def parameters(self) -> ClassifierParameters:
@@ -73,12 +69,12 @@ def herd_in_files(files: Sequence[Path], profile_name: str, options: ReadOptions
 
 
 def stored_herd(name: str) -> Herd:
-    with closing(open_store()) as store, store.reading() as db:
-        population = catalogue.load_population(db, find_population(db, name))
-        profile = Profile.model_validate_json(population.profile)
-        labels, animals = Series(db, population.id, LABELS).everything(), Progress(db, population.id, INTAKE).everyone()
-        fixes = _sample(Series(db, population.id, FIXES), animals["animal"], labels, _classifier_of(profile))
-    return Herd(profile, fixes, labels, population)
+    with viewing(name) as population:
+        config, labels = population.config(), population.rows(LABELS)
+        profile, animals = Profile.model_validate_json(config.profile), population.progress(INTAKE).everyone()["animal"]
+        return Herd(
+            profile, _sample(population.series(FIXES), animals, labels, _classifier_of(profile)), labels, config
+        )
 
 
 def _classifier_of(profile: Profile) -> ClassifierParameters:

@@ -19,12 +19,11 @@ from ethostream.services.inputs.files.reader import files_in, read_blocks
 from ethostream.services.inputs.files.sheets import naming_faults, open_bytes, unpacked
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS
+from ethostream.streams.core.records import FIXES, SPAN_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST
 
 MOST_LISTED = 20
 MARINE_MAKERS = ("SMRU", "Wildlife Computers")
-RECORD_NOUNS = {"haulouts": "haulout", "dives": "dive report", "activity": "activity report", "labels": "label"}
 
 
 def inspect_files(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[str]:
@@ -98,12 +97,12 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
     yield from _under("Deployed", [f"{each.device} on {each.animal}{_span(each.start, each.end)}" for each in worn])
     described = sorted(given.attributes.items())
     yield from _under("Attributes", [f"{animal}: {_pairs(attributes)}" for animal, attributes in described])
-    for name, noun in RECORD_NOUNS.items():
-        if animals := census.animals[name]:
-            ends = [(piece["time"].min(), piece["end"].max()) for piece in spool.pieces(RECORD_STREAMS[name])]
+    for stream in SPAN_STREAMS:
+        if animals := census.animals[stream.name]:
+            ends = [(piece["time"].min(), piece["end"].max()) for piece in spool.pieces(stream)]
             span = _span(min(first for first, _ in ends), max(last for _, last in ends))
             whose = listed(given.names[key] for key in animals)
-            yield titled(name.capitalize(), f"{counted(animals.total(), noun)} of {whose}{span}")
+            yield titled(stream.name.capitalize(), f"{counted(animals.total(), stream.noun)} of {whose}{span}")
 
     tracks = pl.DataFrame()
     if census.fixes:

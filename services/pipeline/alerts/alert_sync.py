@@ -9,100 +9,95 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, insert, select, update
+import numpy as np
 
 from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.parameters import KINDS
+from ethostream.models.alerts.kinds import KIND_NAMES
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
-from ethostream.services.populations.alerts import describe
+from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.streams.core.records import FIXES
-from ethostream.streams.store import events, retention
-from ethostream.streams.store.alert_tables import alerts
-from ethostream.streams.store.schema import deletions
-from ethostream.streams.store.series import Series
-from ethostream.streams.store.sql_arrays import among
+from ethostream.streams.core.rows import EARLIEST, Column
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.alerts import Alert
+from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.progress import CLEAN
 
 SLACK = 30 * MINUTE
 
 
+Values = dict[str, Any]
+
+
 def sync_alerts(
-    db: Connection,
-    population: int,
-    origin: str,
-    episodes: Sequence[Episode],
-    since: int,
-    animals: Collection[int],
+    population: PopulationStore, job: str, episodes: Sequence[Episode], since: int, animals: Collection[int]
 ) -> None:
-    """Alerts that closed before `since`, and those of other animals, are left as they are."""
+    """Open, revise and withdraw a job's alerts. Those closed before `since`, and other animals', stay as they are."""
     # Alerts that retention has dropped must not be found again.
-    since = max(since, retention.load(db, population).closed_before)
-    stored: dict[tuple[int, str], list[RowMapping]] = defaultdict(list)
-    own = select(alerts).where(*_own(population, origin, since), among(db, alerts.c.animal, animals))
-    for row in db.execute(own.order_by(alerts.c.id)).mappings():
-        stored[row["animal"], row["kind"]].append(row)
-    found: dict[tuple[int, str], list[dict[str, Any]]] = defaultdict(list)
-    gone = _deleted(db, population, {episode.animal for episode in episodes})
+    since = max(since, population.retention.horizon().closed_before)
+    stored: dict[tuple[int, str], list[Alert]] = defaultdict(list)
+    for alert in population.alerts.of_job(job, since, animals):
+        stored[alert.animal, alert.kind].append(alert)
+    found: dict[tuple[int, str], list[Values]] = defaultdict(list)
+    gone = _deleted(population, {episode.animal for episode in episodes})
     for episode in episodes:
         if episode.closed >= since and episode.animal in animals and episode.animal not in gone:
-            place = {"lon": None, "lat": None} if math.isnan(episode.lon) else {}
-            values = episode._asdict() | place | {"kind": KINDS[episode.kind], "withdrawn": False}
-            found[episode.animal, KINDS[episode.kind]].append(values)
+            kind, place = KIND_NAMES[episode.kind], {"lon": None, "lat": None} if math.isnan(episode.lon) else {}
+            found[episode.animal, kind].append(episode._asdict() | place | {"kind": kind, "withdrawn": False})
 
     now = clock.now()
     for key in sorted(stored.keys() | found.keys()):
         for old, new in _pairs(stored[key], found[key]):
             if old is None:
-                added = insert(alerts).values(population=population, origin=origin, found=now, **new)
-                _announce(db, population, "alert_opened", db.execute(added.returning(alerts)).mappings().one())
+                _announce(population, "alert_opened", population.alerts.add(job, now, new))
                 continue
             if not new:
-                new = {"withdrawn": True, "closed": min(old["closed"], max(now, old["opened"]))}
-            elif old["opened"] < since:
+                new = {"withdrawn": True, "closed": min(old.closed, max(now, old.opened))}
+            elif old.opened < since:
                 new = {"withdrawn": False, "closed": new["closed"]}
-            if new["closed"] == OPEN != old["closed"]:
+            if new["closed"] == OPEN and not old.is_open:
                 new["acknowledged"] = None
-            if any(old[name] != value for name, value in new.items()):
-                changed = update(alerts).where(alerts.c.id == old["id"]).values(new).returning(alerts)
-                ended = old["closed"] == OPEN != new["closed"]
+            if any(getattr(old, name) != value for name, value in new.items()):
+                revised = population.alerts.revise(old.id, new)
                 _announce(
-                    db, population, "alert_closed" if ended else "alert_revised", db.execute(changed).mappings().one()
+                    population, "alert_closed" if old.is_open and not revised.is_open else "alert_revised", revised
                 )
 
 
-def animals_in_ledger(db: Connection, population: int, origin: str, since: int) -> set[int]:
-    return set(db.scalars(select(alerts.c.animal).where(*_own(population, origin, since))))
+def being_recomputed(population: PopulationStore, animals: Column, stages: Sequence[str]) -> set[int]:
+    """The animals whose alerts must wait: in a rewind one has only its earlier rows, and after `reprocess` none."""
+    heard, waiting = population.progress(INTAKE).known(animals), set()
+    for stage in stages:
+        progress = population.progress(stage).known(animals)
+        waiting.update(progress["animal"][progress["dirty_from"] != CLEAN].tolist())
+        waiting.update(np.setdiff1d(heard["animal"][heard["until"] > EARLIEST], progress["animal"]).tolist())
+    return waiting
 
 
-def _deleted(db: Connection, population: int, animals: Collection[int]) -> set[int]:
-    """Those not heard since. Their rows stay for a moment, until the deletion has passed through the stages."""
-    own = (deletions.c.population == population, among(db, deletions.c.animal, animals))
-    fixes = Series(db, population, FIXES)
+def _deleted(population: PopulationStore, animals: Collection[int]) -> set[int]:
+    """The deleted animals not heard since. Their rows stay until the deletion has passed through the stages."""
+    fixes = population.series(FIXES)
     return {
-        row.animal
-        for row in db.execute(select(deletions).where(*own)).all()
-        if not (fixes.read(row.animal, fixes.last_time(row.animal))["received"] > row.time).any()
+        animal
+        for animal, time in population.animals.deletions().items()
+        if animal in animals and not (fixes.read(animal, fixes.last_time(animal))["received"] > time).any()
     }
 
 
-def _own(population: int, origin: str, since: int) -> tuple[ColumnElement[bool], ...]:
-    return alerts.c.population == population, alerts.c.origin == origin, alerts.c.closed >= since
-
-
-def _pairs(stored: list[RowMapping], found: list[dict[str, Any]]) -> Iterator[tuple[RowMapping | None, dict[str, Any]]]:
-    """A new episode has no stored alert, and a withdrawn alert has an empty episode."""
-    unclaimed = {row["id"]: row for row in stored}
-    by_opening = {row["opened"]: row["id"] for row in stored}
+def _pairs(stored: list[Alert], found: list[Values]) -> Iterator[tuple[Alert | None, Values]]:
+    """Match episodes with stored alerts. A new episode has no alert, and an alert to withdraw has an empty episode."""
+    unclaimed: dict[int | None, Alert] = {alert.id: alert for alert in stored}
+    by_opening = {alert.opened: alert.id for alert in stored}
     exact = [unclaimed.pop(by_opening.get(new["opened"]), None) for new in found]
     for old, new in zip(exact, found, strict=True):
         near = (
-            row["id"]
-            for row in unclaimed.values()
-            if row["opened"] - SLACK <= new["closed"] and new["opened"] - SLACK <= row["closed"]
+            alert.id
+            for alert in unclaimed.values()
+            if alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed
         )
         yield old or unclaimed.pop(next(near, None), None), new
-    yield from ((row, {}) for row in unclaimed.values())
+    yield from ((alert, {}) for alert in unclaimed.values())
 
 
-def _announce(db: Connection, population: int, kind: str, row: RowMapping) -> None:
-    events.add(db, population, clock.now(), kind, describe(db, population, [row])[0])
+def _announce(population: PopulationStore, event: str, alert: Alert) -> None:
+    population.events.add(clock.now(), event, alerts_as_json(population, [alert])[0])

@@ -1,4 +1,4 @@
-"""Carries ids from one finding to the next, and tells what appeared, changed and vanished."""
+"""Carries ids from one set of patterns to the next, and tells what appeared, changed and vanished."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple

@@ -12,33 +12,29 @@ from ethostream.models.behaviour.parameters import BEHAVIOURS
 from ethostream.models.behaviour.scores import score
 from ethostream.services.base.clock import format_time
 from ethostream.services.base.errors import InputError
-from ethostream.services.pipeline.classifier import BEHAVIOUR
-from ethostream.services.pipeline.names import CLASSIFIER, SMOOTHER
-from ethostream.services.results.source import Results
+from ethostream.services.pipeline.classifier import BEHAVIOUR, CLASSIFIER
+from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData, evenly, likeliest, numbers
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import Column, Rows, join, take
-from ethostream.streams.core.stage import Plan
 from ethostream.streams.runtime.provisional import provisional_rows
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.series import Series
 
 MOST_LABELS, MOST_ANIMALS, MOST_LISTED, CURVE_POINTS, RUN = 500, 60, 12, 120, 50
 GAP, WAITING = -1, -2
 
 
-def with_labels(source: Results) -> ChartData:
+def with_labels(source: StoredResults) -> ChartData:
     """A label is set against the interval that holds its middle. `curve` is the agreement over runs of labels."""
     if not source.profile.classifier:
         raise InputError("this population's profile has no classifier")
-    everything = Series(source.db, source.population.id, LABELS).everything()
+    everything = source.population.rows(LABELS)
     labels = _newest(everything)
     truths = np.array([BEHAVIOURS.index(name.decode()) for name in labels["behaviour"]], np.int64)
     guesses = _guesses(source, labels)
     scored = guesses >= 0
     right = (truths == guesses)[scored]
-    names = catalogue.load_names(source.db, source.population.id, np.unique(labels["animal"]).tolist())
-    versions = source.population.versions.get(CLASSIFIER, ())
+    names = source.population.names.of(np.unique(labels["animal"]).tolist())
+    versions = source.config.versions.get(CLASSIFIER, ())
     layers = BehaviourModel.model_validate_json(versions[-1].model).layers if versions else ()
     return {
         "labels": len(everything),
@@ -75,15 +71,15 @@ def _newest(labels: Rows) -> Rows:
     return take(labels, np.arange(count)[::-1])
 
 
-def _guesses(source: Results, labels: Rows) -> Column:
-    db, population, plan = source.db, source.population.id, source.plan
+def _guesses(source: StoredResults, labels: Rows) -> Column:
+    population = source.population
     middles, guesses = (labels["time"] + labels["end"]) // 2, np.full(len(labels), WAITING)
-    classifying = Plan({name: plan.stages[name] for name in (SMOOTHER, CLASSIFIER)}, {}, {}, plan.quiet_after)
-    pending = provisional_rows(db, population, classifying, np.unique(labels["animal"]))[BEHAVIOUR.name]
+    classifying = source.plan.leading_to(BEHAVIOUR)
+    pending = provisional_rows(population, classifying, np.unique(labels["animal"]))[BEHAVIOUR.name]
     for key in np.unique(labels["animal"]):
         own = np.flatnonzero(labels["animal"] == key)
         first, last = middles[own].min(keepdims=True), middles[own].max(keepdims=True)
-        stored = Series(db, population, BEHAVIOUR).overlapping(np.array([key]), first, last)
+        stored = population.series(BEHAVIOUR).overlapping(np.array([key]), first, last)
         rows = join([stored, take(pending, pending["animal"] == key)])
         places = np.searchsorted(rows["end"], middles[own], "right")
         reached, holding = own[places < len(rows)], take(rows, places[places < len(rows)])

@@ -13,7 +13,6 @@ from ethostream.services.views.chart_data.columns import ChartData, evenly, like
 from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS, LABELS
 from ethostream.streams.core.rows import Column, Rows, take
 
-RECORDS = (HAULOUTS, DIVES, ACTIVITY, LABELS)
 SENSORS = {HAULOUTS.name: None, DIVES.name: "dive_fraction", ACTIVITY.name: "inactive_fraction"}
 MOST_LABELS = 500
 

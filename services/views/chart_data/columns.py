@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ethostream.services.base.tables import rounded
+from ethostream.services.base.columns import rounded
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows
 
 ChartData = dict[str, Any]

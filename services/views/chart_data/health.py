@@ -2,43 +2,32 @@
 
 from collections import Counter
 
-from sqlalchemy import Connection, func, select
-
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.results.source import Results
+from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.views.chart_data.columns import ChartData
-from ethostream.streams.store import progress
-from ethostream.streams.store.alert_tables import letters
-from ethostream.streams.store.schema import rejections
+from ethostream.streams.store.population import PopulationStore
 
 MOST_LISTED, LONGEST_CONTENT = 30, 300
 
 
-def troubles(source: Results) -> ChartData:
-    db, population = source.db, source.population.id
-    rejected = rejections.c.population == population
-    causes = select(func.min(rejections.c.reason), func.count()).where(rejected).group_by(rejections.c.cause)
-    counts = db.execute(causes.order_by(func.count().desc(), rejections.c.cause)).all()
-    newest = select(rejections).where(rejected).order_by(rejections.c.id.desc()).limit(MOST_LISTED)
-    unsent = (letters.c.population == population, letters.c.next_attempt.is_not(None), letters.c.problem.is_not(None))
-    failed = select(letters).where(*unsent).order_by(letters.c.id.desc()).limit(MOST_LISTED)
+def troubles(population: PopulationStore) -> ChartData:
+    causes, (unsent, failing) = population.rejections.causes(), population.outbox.failing(MOST_LISTED)
     return {
-        "rejected": sum(count for _, count in counts),
-        "causes": [{"example": example, "count": count} for example, count in counts[:MOST_LISTED]],
+        "rejected": sum(cause.rejections for cause in causes),
+        "causes": [{"example": cause.example, "count": cause.rejections} for cause in causes[:MOST_LISTED]],
         "rejections": [
-            {name: row[name] for name in ("source", "row", "reason")}
-            | {"received": row["received"] // 1000, "content": (row["content"] or "")[:LONGEST_CONTENT]}
-            for row in db.execute(newest).mappings()
+            {"source": each.source, "row": each.row, "reason": each.reason}
+            | {"received": each.received // 1000, "content": (each.content or "")[:LONGEST_CONTENT]}
+            for each in population.rejections.newest(MOST_LISTED)
         ],
-        "unsent": db.scalar(select(func.count()).select_from(letters).where(*unsent)),
+        "unsent": unsent,
         "letters": [
-            {name: row[name] for name in ("receiver", "title", "attempts", "problem")}
-            | {"written": row["written"] // 1000}
-            for row in db.execute(failed).mappings()
+            {"receiver": each.receiver, "title": each.title, "attempts": each.attempts, "problem": each.problem}
+            | {"written": each.written // 1000}
+            for each in failing
         ],
     }
 
 
-def lags(db: Connection, waiting: Counter[str]) -> list[ChartData]:
-    dirty = progress.count_dirty(db)
+def lags(waiting: Counter[str], dirty: Counter[str]) -> list[ChartData]:
+    """The messages and the animals that each stage has yet to work through."""
     return [{"stage": stage, "messages": waiting[stage], "animals": dirty[stage]} for stage in STAGES]

@@ -7,7 +7,7 @@ import polars as pl
 
 from ethostream.models.parameters import DAY
 from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeter_of
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData
 from ethostream.streams.core.rows import Rows, Stream
 
@@ -40,7 +40,7 @@ class Periods:
     """The budgets of some rows for each day, or for each longer period, by a clock that is `ahead` of UTC."""
 
     def __init__(
-        self, source: Results, stream: Stream, rows: Rows, since: int, until: int, ahead: int, every: int = 0
+        self, source: StoredResults, stream: Stream, rows: Rows, since: int, until: int, ahead: int, every: int = 0
     ) -> None:
         self.every, self.ahead = every or period_for(until - since), ahead
         parts = budgeter_of(source, stream, rows, ahead).budgets(since, until, self.every, by_daylight=False)

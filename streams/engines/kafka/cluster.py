@@ -20,6 +20,8 @@ METADATA_AGE_MS = 3000
 
 @dataclass(frozen=True)
 class Cluster:
+    """A Kafka cluster, and the names that one store uses on it."""
+
     servers: str
     """HOST:PORT, or several with commas between."""
     prefix: str = "ethostream"
@@ -31,7 +33,7 @@ class Cluster:
         return f"{self.prefix}.{stage}" + (f".{self.restored}" if self.restored else "")
 
     def result_topic(self, kind: str) -> str:
-        """Other programs read these, so a restore leaves their names alone."""
+        """The name of a topic of results. Other programs read these, so a restore leaves their names alone."""
         return f"{self.prefix}.results.{kind}"
 
     @property
@@ -49,7 +51,7 @@ class Cluster:
             raise BrokerError(f"Kafka at {self.servers} failed: {error}{hint}") from error
 
     def consumer(self, topic: str, group: str) -> Any:
-        """It starts from the group's last commit, else from the beginning, and commits only when told."""
+        """A consumer that starts from the group's last commit, else from the beginning, and commits only when told."""
         return KafkaConsumer(
             topic,
             **self.client_settings,
@@ -66,7 +68,7 @@ class Cluster:
             return KafkaProducer(**self.client_settings, acks="all", enable_idempotence=True)
 
     def create_topics(self, stages: Sequence[str], partitions: int) -> None:
-        """However long the workers are away, no accepted record expires."""
+        """Make the stages' topics, in which no accepted record expires however long the workers are away."""
         self.ensure_topics([self.topic(stage) for stage in stages], partitions, {"retention.ms": "-1"})
 
     def delete_before(self, positions: dict[tuple[str, int], int]) -> None:
@@ -84,7 +86,7 @@ class Cluster:
                     admin.create_topics({name: options}, wait_for_metadata=True)
 
     def delete_topics(self, stages: Sequence[str]) -> None:
-        """The consumer groups go too."""
+        """Delete the stages' topics and consumer groups."""
         with self.errors_explained(), closing(KafkaAdminClient(**self.client_settings)) as admin:
             names = [self.topic(stage) for stage in stages]
             admin.delete_groups(names)
@@ -115,7 +117,7 @@ class Offsets:
         return {lane: ends[partition] for partition, lane in self.lanes.items()}
 
     def unread(self, positions: dict[tuple[str, int], int]) -> Counter[str]:
-        """For each stage, the records beyond these positions, which were read from the store before this call."""
+        """Count each stage's records beyond these positions, which were read from the store before this call."""
         unread = Counter[str]()
         for (stage, partition), end in self.ends().items():
             if end < positions.get((stage, partition), 0):

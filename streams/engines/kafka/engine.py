@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ethostream.streams.core.messages import Envelope
 from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
-from ethostream.streams.runtime.lane import positions, stored_backlog
-from ethostream.streams.store import queue
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.write_locks import WriteLock
 
@@ -16,6 +14,8 @@ POLL_S = 0.05
 
 
 class KafkaEngine:
+    """The producer that feeds the stages' topics, and a view of how far the workers have come."""
+
     def __init__(
         self, store: Store, cluster: Cluster, stages: Sequence[str], while_waiting: Callable[[], None] = lambda: None
     ) -> None:
@@ -25,7 +25,7 @@ class KafkaEngine:
         self.producer = cluster.producer()
 
     def submit(self, envelopes: Iterable[Envelope]) -> None:
-        """What commands, which know only the store, have left in its queue goes first.
+        """Publish envelopes, after those that commands, which know only the store, have left in its queue.
 
         Else a label that was taken back and then sent afresh could be withdrawn after its replacement had arrived.
         """
@@ -33,12 +33,12 @@ class KafkaEngine:
             while left := self._left_by_commands():
                 self._publish(left)
                 with self.store.writing(WriteLock.BESIDE_LANES) as db:
-                    queue.remove(db, left)
+                    db.queue.remove(left)
             self._publish(envelopes)
 
     def _left_by_commands(self) -> list[Envelope]:
         with self.store.reading() as db:
-            return queue.sent_by(db, "")
+            return db.queue.sent_by("")
 
     def _publish(self, envelopes: Iterable[Envelope]) -> None:
         with self.cluster.errors_explained():
@@ -52,21 +52,21 @@ class KafkaEngine:
     def backlog(self) -> int:
         # A message leaves the outbox only after it is published, so in this order none escapes both counts.
         with self.store.reading() as db:
-            stored, read = stored_backlog(db), positions(db)
+            stored, read = db.backlog(), db.lanes.positions()
         return stored + self.offsets.unread(read).total()
 
     def waiting(self) -> Counter[str]:
         with self.store.reading() as db:
-            unpublished, read = queue.count(db), positions(db)
+            unpublished, read = db.queue.count(), db.lanes.positions()
         return unpublished + self.offsets.unread(read)
 
     def trim(self) -> None:
         """Delete the records that the stages have stored. The stages' topics keep the others for ever."""
         with self.store.reading() as db:
-            read = positions(db)
+            read = db.lanes.positions()
         self.cluster.delete_before({lane: position for lane, position in read.items() if position})
 
-    def settle(self, at_most: int = 0) -> None:
+    def drain(self, at_most: int = 0) -> None:
         while self.backlog() > at_most:
             self.while_waiting()
             time.sleep(POLL_S)

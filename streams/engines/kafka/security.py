@@ -9,6 +9,8 @@ from ethostream.streams.core.errors import BrokerError
 
 
 class Security(BaseModel):
+    """The TLS and SASL settings of a connection to Kafka."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     tls: bool | None = None
@@ -33,7 +35,7 @@ class Security(BaseModel):
 
     @field_serializer("password", when_used="json")
     def _revealed(self, password: SecretStr | None) -> str | None:
-        """As JSON it goes to a worker, through a pipe."""
+        # As JSON it goes to a worker, through a pipe.
         return password.get_secret_value() if password else None
 
     @property
@@ -58,7 +60,7 @@ class Security(BaseModel):
         return context
 
     def client_settings(self) -> dict[str, object]:
-        """In kafka-python's words."""
+        """These settings as kafka-python's options."""
         context = self.tls_context()
         transport = "SSL" if context else "PLAINTEXT"
         if not self.password:

@@ -12,6 +12,8 @@ from ethostream.streams.engines.kafka.cluster import REQUEST_TIMEOUT_MS, Offsets
 
 
 class Unread(Offsets):
+    """The envelopes in the stages' topics, for a backup."""
+
     def between(self, starts: dict[tuple[str, int], int], ends: dict[tuple[str, int], int]) -> Iterator[Envelope]:
         settings = self.cluster.client_settings | {"auto_offset_reset": "none"}
         with self.cluster.errors_explained(), closing(KafkaConsumer(**settings)) as consumer:

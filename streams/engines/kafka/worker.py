@@ -11,28 +11,27 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import faust
-from sqlalchemy.exc import DBAPIError
 
-from ethostream.streams.core.errors import BrokerError
+from ethostream.streams.core.errors import BrokerError, DatabaseError
 from ethostream.streams.core.messages import Envelope, envelope_of
-from ethostream.streams.core.stage import Planner
 from ethostream.streams.engines.kafka.cluster import METADATA_AGE_MS, Cluster, Offsets
 from ethostream.streams.engines.kafka.security import Security
 from ethostream.streams.engines.kafka.stalls import Stalls, waiting_work
-from ethostream.streams.runtime.lane import Lane, positions
-from ethostream.streams.store import queue
+from ethostream.streams.runtime.jobs import run_jobs
+from ethostream.streams.runtime.lane import Lane
+from ethostream.streams.runtime.plan import Topology
 from ethostream.streams.store.database import Store
 
 RECORDS_A_BATCH = 16
 BATCH_WAIT_S = 0.05
-IDLE_POLL_S, JOB_POLL_S = 1, 0.25
+IDLE_POLL_S = 1
 LOOK_S, STALL_S = 2, 15
 STOP_TIMEOUT_S = 5
 
@@ -42,8 +41,8 @@ Result = TypeVar("Result")
 class Worker:
     """What the stages of one process share."""
 
-    def __init__(self, store: Store, planner: Planner, cluster: Cluster, datadir: Path) -> None:
-        self.store, self.planner, self.cluster, self.datadir = store, planner, cluster, datadir
+    def __init__(self, store: Store, topology: Topology, cluster: Cluster, datadir: Path) -> None:
+        self.store, self.topology, self.cluster, self.datadir = store, topology, cluster, datadir
         self.outcome: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
         self.stopping = threading.Lock()
         # A thread for the stages leaves the event loop free to send heartbeats.
@@ -57,13 +56,15 @@ class Worker:
             self.stop(error)
 
     def stop(self, error: Exception | None = None) -> None:
-        """From any thread. Should stopping hang too, the alarm ends the process."""
+        """Stop the worker, from any thread. Should stopping hang too, the alarm ends the process."""
         if self.stopping.acquire(blocking=False):
             signal.alarm(2 * STOP_TIMEOUT_S)
             self.outcome.get_loop().call_soon_threadsafe(self.outcome.set_result, error)
 
 
 class StageApp:
+    """One stage as a Faust app, with a lane for each partition that it is given."""
+
     def __init__(self, worker: Worker, stage: str) -> None:
         self.worker, self.stage = worker, stage
         self.lanes: dict[int, Lane] = {}
@@ -117,7 +118,7 @@ class StageApp:
         async with self.lock:
             self.revoked = False
             self.lanes = {
-                partition: await self.compute(Lane, worker.store, worker.planner, self.stage, partition)
+                partition: await self.compute(Lane, worker.store, worker.topology, self.stage, partition)
                 for partition in partitions
             }
 
@@ -150,16 +151,12 @@ class StageApp:
                 await asyncio.wait_for(self.stirred.wait(), 0 if busy else IDLE_POLL_S)
         raise BrokerError(f"the {self.stage} stage has stopped: {self.app.crash_reason!r}")
 
-    async def run_jobs(self) -> None:
+    async def repeat_job(self) -> None:
         while True:
-            for lane in list(self.lanes.values()):
-                await asyncio.to_thread(lane.job.run_stale)
-            # Most stages have no job, and need not ask the store so often.
-            rests = [JOB_POLL_S + lane.job.rest_s for lane in self.lanes.values() if lane.job.kept]
-            await asyncio.sleep(max(rests, default=IDLE_POLL_S))
+            await asyncio.sleep(await asyncio.to_thread(run_jobs, [lane.job for lane in self.lanes.values()]))
 
     async def publish(self, lane: Lane) -> None:
-        while envelopes := await self.compute(_outbox, lane):
+        while envelopes := await self.compute(_unpublished, lane):
             # One at a time: a reader ignores a revision that is lower than one it has seen.
             for envelope in envelopes:
                 key, topic = (
@@ -167,18 +164,20 @@ class StageApp:
                     self.worker.cluster.topic(envelope.stage),
                 )
                 await self.app.producer.send_and_wait(topic, key, envelope.payload, envelope.partition, None, None)
-            await self.compute(_clear_outbox, lane, envelopes)
+            await self.compute(_mark_published, lane, envelopes)
 
 
 def _process(lane: Lane, records: Sequence[Any]) -> None:
     with lane.transaction() as db:
         envelopes = []
         for record in records:
-            if record.offset > lane.position:
-                raise BrokerError(f"{lane.name} is stored up to offset {lane.position}, but Kafka gave {record.offset}")
-            if record.offset == lane.position:
+            if record.offset > lane.lease.position:
+                raise BrokerError(
+                    f"{lane.name} is stored up to offset {lane.lease.position}, but Kafka gave {record.offset}"
+                )
+            if record.offset == lane.lease.position:
                 envelopes.append(envelope_of(lane.stage, lane.partition, record.key, record.value))
-                lane.position += 1
+                lane.lease.position += 1
         lane.handle(db, envelopes)
 
 
@@ -190,36 +189,34 @@ def _catch_up(lane: Lane) -> bool:
         return lane.catch_up(db)
 
 
-def _outbox(lane: Lane) -> list[Envelope]:
+def _unpublished(lane: Lane) -> list[Envelope]:
     with lane.store.reading() as db:
-        return queue.sent_by(db, lane.name)
+        return db.queue.sent_by(lane.name)
 
 
-def _clear_outbox(lane: Lane, envelopes: Sequence[Envelope]) -> None:
+def _mark_published(lane: Lane, envelopes: Sequence[Envelope]) -> None:
     with lane.transaction() as db:
-        queue.remove(db, envelopes)
+        db.queue.remove(envelopes)
 
 
-def run_stages(
-    store: Store, planner: Planner, cluster: Cluster, stages: Sequence[str], job_names: Collection[str]
-) -> None:
+def run_stages(store: Store, topology: Topology, cluster: Cluster, stages: Sequence[str]) -> None:
     """Work until SIGTERM, or raise the first error. The caller must then end the process outright.
 
     Faust's tasks can wait for ever for records that will never be acknowledged, and they resist being cancelled.
     """
     # Faust waits for ever on a missing topic, and cannot know that one has been made anew.
     with store.reading() as db:
-        read = positions(db)
+        read = db.lanes.positions()
     with (
         closing(Offsets(cluster, stages, store.partitions)) as offsets,
         tempfile.TemporaryDirectory(prefix="ethostream-faust-") as datadir,
     ):
         offsets.unread(read)
-        asyncio.new_event_loop().run_until_complete(_work(store, planner, offsets, stages, job_names, Path(datadir)))
+        asyncio.new_event_loop().run_until_complete(_work(store, topology, offsets, stages, Path(datadir)))
 
 
 def _watch(worker: Worker, apps: Sequence[StageApp], offsets: Offsets) -> None:
-    """In a thread of its own, as the event loop may be what is stuck."""
+    """Stop the worker when a lane stalls. It runs in a thread of its own, as the event loop may be what is stuck."""
     stalls = Stalls(STALL_S)
     while True:
         time.sleep(LOOK_S)
@@ -227,7 +224,7 @@ def _watch(worker: Worker, apps: Sequence[StageApp], offsets: Offsets) -> None:
             ends = offsets.ends(1000 * LOOK_S)
             with worker.store.reading() as db:
                 waiting = waiting_work(db, ends)
-        except (BrokerError, DBAPIError):
+        except (BrokerError, DatabaseError):
             waiting = {}  # No worker can go on while the broker or the database is away.
         now = time.monotonic()
         excused = [each.stage for each in apps if now - each.computing_since > LOOK_S]
@@ -246,15 +243,13 @@ def _credentials(security: Security) -> Any:
     return faust.SSLCredentials(context) if context else None
 
 
-async def _work(
-    store: Store, planner: Planner, offsets: Offsets, stages: Sequence[str], job_names: Collection[str], datadir: Path
-) -> None:
-    worker = Worker(store, planner, offsets.cluster, datadir)
+async def _work(store: Store, topology: Topology, offsets: Offsets, stages: Sequence[str], datadir: Path) -> None:
+    worker = Worker(store, topology, offsets.cluster, datadir)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
     apps = [StageApp(worker, stage) for stage in stages]
-    works = [work for each in apps for work in (each.app.start(), each.tend())]
-    works += [each.run_jobs() for each in apps if each.stage in job_names]
-    tasks = [asyncio.create_task(worker.guard(work)) for work in works]
+    coroutines = [coroutine for each in apps for coroutine in (each.app.start(), each.tend())]
+    coroutines += [each.repeat_job() for each in apps if each.stage in topology.jobs]
+    tasks = [asyncio.create_task(worker.guard(coroutine)) for coroutine in coroutines]
     threading.Thread(target=_watch, args=(worker, apps, offsets), daemon=True).start()
     if error := await worker.outcome:
         raise error

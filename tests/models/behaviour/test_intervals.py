@@ -13,8 +13,9 @@ from ethostream.services.learning.examples import examples_in
 from ethostream.services.pipeline.classifier import ClassifierStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
+from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.core.stage import ModelVersion, run_whole
+from ethostream.streams.core.stage import run_whole
 from tests.support.tracks import jitter, metres_apart, smoothed, track, true_activity
 
 PARAMETERS = load_profile("cattle").classifier

@@ -8,7 +8,8 @@ from ethostream.models.smoothing.parameters import MovementModel
 from ethostream.models.smoothing.speeds import SpeedLikelihood, fit_speeds
 from ethostream.services.pipeline.smoother import SmootherStage
 from ethostream.services.profiles import load_profile
-from ethostream.streams.core.stage import ModelVersion, run_whole
+from ethostream.streams.core.population import ModelVersion
+from ethostream.streams.core.stage import run_whole
 from tests.support.motion import reference_motion
 from tests.support.tracks import changed, metres_of, track
 

@@ -79,7 +79,7 @@ def test_holes_do_not_depend_on_the_order_of_arrival(tmp_path, as_of):
     rough = Pipeline(tmp_path / "rough", profile, names)
     for stream, rows in disordered(simulation.records, rng, pieces=8):
         rough.submit(stream, rows)
-        rough.engine.settle()
+        rough.engine.drain()
         if rng.random() < 0.2:
             rough.restart()
     assert_same(rough.feed({}, as_of).results(), expected.results())

@@ -15,9 +15,10 @@ from ethostream.services.pipeline.tracker import TrackerStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START, spans
+from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS
 from ethostream.streams.core.rows import key_of
-from ethostream.streams.core.stage import ModelVersion, run_whole
+from ethostream.streams.core.stage import run_whole
 from tests.support.tracks import changed, jitter, metres_of, smoothed, track, true_activity
 
 

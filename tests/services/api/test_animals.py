@@ -6,7 +6,7 @@ import json
 import polars as pl
 from prometheus_client.parser import text_string_to_metric_families
 
-from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.topology import STAGES
 from tests.support.command import ethostream
 from tests.support.fixes import at, fix
 

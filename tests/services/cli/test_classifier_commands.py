@@ -95,7 +95,7 @@ def test_a_stored_population_exports_the_model_in_use(farm, tmp_path, monkeypatc
     export = ("classifier", "export", "--population", "test", "--out", tmp_path / "model.json")
     with pytest.raises(InputError, match="no model to export"):
         ethostream(*export)
-    BehaviourLearner().refresh(stored.store, stored.population, START + 2 * DAY)
+    BehaviourLearner().refresh(stored.handle, START + 2 * DAY)
     ethostream(*export)
     (layer,) = json.loads((tmp_path / "model.json").read_text())["layers"]
     assert layer["examples"] == pytest.approx(len(simulation.records["labels"]), abs=3)

@@ -6,8 +6,8 @@ from ethostream.services.base.choices import Species
 from ethostream.services.base.errors import InputError
 from ethostream.services.cli.app import app
 from ethostream.services.offline import pattern_snapshots
-from ethostream.services.pipeline.patterns.job import PatternsJob
 from ethostream.services.pipeline.patterns.pattern_set import parse
+from ethostream.services.pipeline.patterns.patterns_job import PatternsJob
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.files import write_simulation
 from ethostream.services.simulation.species import simulate
@@ -82,10 +82,10 @@ def test_bad_input_is_refused_with_its_cause(geese, words, cause):
 def test_the_brants_headlines_hold_their_published_route(real_tracks):
     birds = load_profile("migratory-bird")
     snapshot = pattern_snapshots.of_files(sorted((real_tracks / "brant").glob("*.csv.gz")), birds)
-    finding = parse(PatternsJob(birds.patterns, birds.spots).run(snapshot, None).finding)
+    found = parse(PatternsJob(birds.patterns, birds.spots).run(snapshot, None).document)
     routes = [
-        [(stage.properties["name"], round(stage.properties["lat"])) for stage in finding.stages_of(pattern)]
-        for pattern in finding.patterns
+        [(stage.properties["name"], round(stage.properties["lat"])) for stage in found.stages_of(pattern)]
+        for pattern in found.patterns
         if pattern.properties["headline"]
     ]
     assert [("moulting", 76), ("stopover", 70), ("stopover", 66), ("stopover", 55), ("wintering", 49)] in routes
@@ -94,8 +94,8 @@ def test_the_brants_headlines_hold_their_published_route(real_tracks):
 def test_a_real_herd_returns_to_places_in_order(real_tracks):
     cattle = load_profile("cattle")
     snapshot = pattern_snapshots.of_files([real_tracks / "herd" / "fixes.csv.gz"], cattle)
-    finding = parse(PatternsJob(cattle.patterns, cattle.spots).run(snapshot, None).finding)
-    first = finding.stages_of(finding.patterns[0])
-    assert not finding.capped
+    found = parse(PatternsJob(cattle.patterns, cattle.spots).run(snapshot, None).document)
+    first = found.stages_of(found.patterns[0])
+    assert not found.capped
     assert len(first) >= 2
     assert np.min([stage.properties["occasions"] for stage in first]) >= 3

@@ -14,15 +14,13 @@ from ethostream.models.parameters import MINUTE, SECOND
 from ethostream.services.base import clock
 from ethostream.services.demo.farm import farm
 from ethostream.services.demo.player import Player
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import key_of
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue
-from ethostream.streams.store.alert_tables import alerts
 from ethostream.streams.store.database import Store
+from ethostream.streams.store.schema import alerts
 from tests.support.broker import wait_until
 from tests.support.command import ETHOSTREAM, ethostream
 
@@ -72,21 +70,21 @@ def test_a_heifer_breaks_out_in_the_first_minute(tmp_path):
     opening = clock.parse_time("2026-06-10T15:00:00Z")
     store, scene = Store(f"sqlite:///{tmp_path}/store.db", durable=False), farm(default_rng(0), opening)
     (population,) = Player(store, [scene], opening).scenes
-    engine = EmbeddedEngine(store, plan_for, STAGES)
+    engine = EmbeddedEngine(store, TOPOLOGY)
     fixes = scene.sent(opening, opening - 20 * MINUTE, opening + MINUTE)[FIXES.name]
     engine.submit(routing.deliveries(population, FIXES, fixes, scene.names, 1))
     engine.submit(routing.ticks(population, plan_for_stored(store, population), opening + MINUTE, 1))
-    engine.settle()
+    engine.drain()
 
     with store.reading() as db:
-        (alert,) = db.execute(select(alerts).where(alerts.c.opened > opening))
+        (alert,) = db.connection.execute(select(alerts).where(alerts.c.opened > opening))
     assert (alert.animal, alert.kind, alert.closed) == (key_of("heifer-05"), "fence", OPEN)
     assert alert.opened > opening + 20 * SECOND
 
 
 def plan_for_stored(store, population):
     with store.reading() as db:
-        return plan_for(catalogue.load_population(db, population))
+        return plan_for(db.population(population).config())
 
 
 def test_a_port_that_is_asked_for_and_taken_is_an_error():

@@ -25,7 +25,6 @@ from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.profiles import load_profile
 from ethostream.services.server.periodic_tasks import PeriodicTask, stop_all
 from ethostream.streams.core.records import FIXES, usable_fixes
-from ethostream.streams.store import catalogue, registry
 from tests.support import uplinks
 from tests.support.broker import free_ports, need, wait_until
 from tests.support.pipeline import Pipeline
@@ -36,9 +35,9 @@ ACCOUNT = {"population": "test", "username": "ann", "password": "s3cret"}
 
 class Farm(Pipeline):
     def fixes(self):
-        self.engine.settle()
+        self.engine.drain()
         with self.store.reading() as db:
-            names = catalogue.load_names(db, self.population)
+            names = db.population(self.population).names.of()
         return sorted(
             (names[fix["animal"]], clock.format_time(int(fix["time"])), fix["lat"])
             for fix in usable_fixes(self.rows(FIXES))
@@ -46,7 +45,7 @@ class Farm(Pipeline):
 
     def reasons(self):
         with self.store.reading() as db:
-            return [rejection.reason for rejection in catalogue.load_rejections(db, self.population)]
+            return [rejection.reason for rejection in db.population(self.population).rejections.all()]
 
 
 @pytest.fixture
@@ -121,7 +120,7 @@ def test_a_movebank_study_brings_its_history_and_deployments_and_then_late_fixes
     assert [(name, time[:10]) for name, time, _ in farm.fixes()] == [("Hind 4", "2024-05-03"), ("Hind 4", "2024-05-06")]
     assert ["outlier" in reason for reason in farm.reasons()] == [True, False]
     with farm.store.reading() as db:
-        assert {"species": "Cervus elaphus", "sex": "f"} in registry.load_attributes(db, farm.population).values()
+        assert {"species": "Cervus elaphus", "sex": "f"} in db.population(farm.population).animals.attributes().values()
 
     movebank.add(2, updated="2999")
     movebank.tables["deployment"] = movebank.tables["deployment"].replace(

@@ -4,7 +4,8 @@ import pytest
 from ethostream.services.inputs.files import census, spool
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.streams.core.assignment import Assigner
-from ethostream.streams.core.records import FIXES, LABELS, deduplicate
+from ethostream.streams.core.duplicates import deduplicate
+from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import join
 
 

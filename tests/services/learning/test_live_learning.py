@@ -18,18 +18,17 @@ from ethostream.services.learning.states import StateLearner
 from ethostream.services.learning.tracks import TracksInMemory
 from ethostream.services.offline import fitting
 from ethostream.services.pipeline.classifier import BEHAVIOUR
-from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.pipeline.versions import Versions
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
-from ethostream.streams.core.messages import Withdrawal
+from ethostream.streams.core.messages import Withdrawal, to_intake
+from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import EARLIEST, LATEST, in_order, join
-from ethostream.streams.core.stage import ModelVersion, run_whole
-from ethostream.streams.runtime import routing
-from ethostream.streams.store import catalogue, events
+from ethostream.streams.core.stage import run_whole
 from ethostream.streams.store.series import Series
 from tests.support.pipeline import Pipeline, assert_same
 from tests.support.tracks import changed, true_activity
@@ -55,17 +54,17 @@ def farm(tmp_path):
 
 def population_of(farm):
     with farm.store.reading() as db:
-        return catalogue.load_population(db, farm.population)
+        return db.population(farm.population).config()
 
 
 def refreshed(farm, learner, now):
-    learner.refresh(farm.store, farm.population, now)
+    learner.refresh(farm.handle, now)
     return [version.model for version in population_of(farm).versions.get(learner.stage, ())]
 
 
 def withdraw(farm, animal, since=EARLIEST, until=LATEST):
-    farm.engine.submit([routing.to_intake(Withdrawal(farm.population, LABELS.name, int(animal), since, until), 1)])
-    farm.engine.settle()
+    farm.engine.submit([to_intake(Withdrawal(farm.population, LABELS.name, int(animal), since, until), 1)])
+    farm.engine.drain()
 
 
 def test_a_label_of_this_minute_is_learned_and_leaves_no_trace_once_taken_back(farm):
@@ -120,7 +119,7 @@ def test_speeds_are_not_published_again_while_they_fit(farm):
 
 def change_profile(farm, profile):
     with farm.store.writing() as db:
-        reprocess(db, farm.population, profile)
+        reprocess(db.population(farm.population), profile)
 
 
 FOUND = SimpleNamespace(problem=None, moves=1, model=SimpleNamespace(animal_precision=[], model_dump_json=lambda: "{}"))
@@ -157,9 +156,9 @@ def test_a_fit_is_not_applied_under_a_replaced_profile(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("profile", "whole_reads"), [("cattle", 1), ("seal-haulout", 0)])
 def test_old_labels_are_read_once_a_minute_and_only_for_a_classifier(tmp_path, monkeypatch, profile, whole_reads):
     farm, learner, reads = Pipeline(tmp_path / "store", load_profile(profile), []), BehaviourLearner(), []
-    monkeypatch.setattr(Series, "everything", lambda _, after=EARLIEST: reads.append(after) or LABELS.blank())
+    monkeypatch.setattr(Series, "everything", lambda _, after, animals: reads.append(after) or LABELS.blank())
     for second in range(0, 60, 10):
-        learner.refresh(farm.store, farm.population, NOW + second * SECOND)
+        learner.refresh(farm.handle, NOW + second * SECOND)
     assert (reads.count(EARLIEST), len(reads)) == (whole_reads, 7 * whole_reads)
 
 
@@ -173,7 +172,7 @@ def test_drift_is_announced_once(farm):
     for minute, some in enumerate((labels[~late], labels[late])):
         refreshed(farm.feed({"labels": some}, NOW), BehaviourLearner(), NOW + minute * MINUTE)
     with farm.store.reading() as db:
-        (event,) = events.after(db, farm.population)
+        (event,) = db.population(farm.population).events.after()
     assert (event.kind, event.details["since"][:10]) == ("drift", "2016-01-05")
 
 

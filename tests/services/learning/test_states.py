@@ -11,15 +11,16 @@ from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base.choices import Species
 from ethostream.services.learning import state_sample
 from ethostream.services.learning.states import StateLearner
+from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import load_profile
-from ethostream.services.results import budgets, provenance, states
-from ethostream.services.results.source import Results
+from ethostream.services.results import budgets, provenance
+from ethostream.services.results.source import StoredResults
+from ethostream.services.results.stage_tables import stage_frame
 from ethostream.services.simulation.files import write_simulation
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.rows import LATEST, join
-from ethostream.streams.store import catalogue, events, registry
 from tests.support.command import ethostream, read_csv, succeeds
 from tests.support.pipeline import Pipeline, assert_same, disordered
 from tests.support.tracks import changed, jitter, track
@@ -38,24 +39,28 @@ def between(since, until):
 
 def read(pipeline, what, *arguments, **options):
     with pipeline.store.reading() as db:
-        return what(Results(db, pipeline.population), *arguments, **options)
+        return what(StoredResults(db.population(pipeline.population)), *arguments, **options)
 
 
 def fit_events(pipeline):
     with pipeline.store.reading() as db:
-        return [event.details for event in events.after(db, pipeline.population) if event.kind == "states_fitted"]
+        return [
+            event.details
+            for event in db.population(pipeline.population).events.after()
+            if event.kind == "states_fitted"
+        ]
 
 
 def test_the_service_fits_when_there_is_new_data_and_the_past_stays_as_it_was(tmp_path):
     seals, learner, now = Pipeline(tmp_path / "live", PROFILE, NAMES), StateLearner(), START + 40 * DAY
-    learner.refresh(seals.store, seals.population, START)
+    learner.refresh(seals.handle, START)
     seals.feed(between(START, START + 2 * DAY), START)
-    learner.refresh(seals.store, seals.population, START + 2 * DAY)
+    learner.refresh(seals.handle, START + 2 * DAY)
     before = seals.feed(between(START, now), now).rows(STATES)
-    learner.refresh(seals.store, seals.population, now)
-    learner.refresh(seals.store, seals.population, now + 2 * DAY)
+    learner.refresh(seals.handle, now)
+    learner.refresh(seals.handle, now + 2 * DAY)
     seals.feed(between(now, now + 6 * HOUR), now)
-    learner.refresh(seals.store, seals.population, now + 6 * HOUR)
+    learner.refresh(seals.handle, now + 6 * HOUR)
     too_soon, fitted = fit_events(seals)
     assert (too_soon["version"], "too little data" in too_soon["note"], fitted["version"]) == (None, True, 1)
 
@@ -64,9 +69,9 @@ def test_the_service_fits_when_there_is_new_data_and_the_past_stays_as_it_was(tm
     assert_same(*({"past": rows[rows["time"] < now - 3 * DAY]} for rows in (steps, before)))
 
     again = Pipeline(tmp_path / "again", PROFILE, NAMES).feed(SEALS.records)
-    (version,) = read(seals, lambda source: source.population.versions["tracker"])
+    (version,) = read(seals, lambda source: source.config.versions["tracker"])
     with again.store.writing() as db:
-        catalogue.add_model_version(db, again.population, "tracker", now, version.model)
+        db.population(again.population).models.add("tracker", now, version.model)
     assert_same(again.feed({}).results(), seals.results())
 
 
@@ -74,7 +79,7 @@ def test_a_large_population_is_sampled_alike_from_files_and_from_the_store(tmp_p
     monkeypatch.setattr(state_sample, "MOST_STEPS", 300)
     seals = Pipeline(tmp_path / "store", PROFILE, NAMES).feed(SEALS.records)
     with seals.store.reading() as db:
-        stored = state_sample.sample_store(db, seals.population, 6 * HOUR)
+        stored = state_sample.sample_store(db.population(seals.population), 6 * HOUR)
     given = state_sample.sample_records(SEALS.records, 6 * HOUR)
     assert_same(*({name: each[name] for name in ("fixes", "haulouts")} for each in (stored, given)))
     assert len(np.unique(given["fixes"]["animal"])) == 4
@@ -85,10 +90,10 @@ def test_a_large_population_is_sampled_alike_from_files_and_from_the_store(tmp_p
 def seals(tmp_path_factory):
     pipeline = Pipeline(tmp_path_factory.mktemp("seals") / "store", PROFILE, NAMES).feed(SEALS.records, START)
     with pipeline.store.writing() as db:
-        registry.join_group(db, pipeline.population, NAMES[0], "bay", START)
-        registry.join_group(db, pipeline.population, NAMES[0], "shelf", START + 10 * DAY)
-        registry.join_group(db, pipeline.population, NAMES[1], "shelf", START)
-        registry.set_attributes(db, pipeline.population, NAMES[2], {"sex": "female"})
+        db.population(pipeline.population).animals.join_group(NAMES[0], "bay", START)
+        db.population(pipeline.population).animals.join_group(NAMES[0], "shelf", START + 10 * DAY)
+        db.population(pipeline.population).animals.join_group(NAMES[1], "shelf", START)
+        db.population(pipeline.population).animals.describe(NAMES[2], {"sex": "female"})
     return pipeline
 
 
@@ -100,7 +105,9 @@ def only(table, **keys):
 
 def test_a_group_counts_each_animal_while_it_was_a_member(seals):
     table = read(seals, budgets.table)
-    steps = read(seals, lambda source: states.frame(source.rows(STATES), source.names, source.profile))
+    steps = read(
+        seals, lambda source: stage_frame(RESULT_TABLES[STATES.name], source.rows(STATES), source.names, source.profile)
+    )
     moved = (pl.col("animal") == NAMES[0]) & (pl.col("start").dt.epoch() >= START + 10 * DAY)
     members, shelf = steps.filter(moved | (pl.col("animal") == NAMES[1])), only(table, group="shelf")
     assert (shelf["animals"], shelf["observed_h"]) == (2, 6 * len(members))

@@ -15,14 +15,12 @@ from httpx import Response
 from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
 from ethostream.services.base import clock
 from ethostream.services.base.errors import RemoteError
-from ethostream.services.notify.notifier import attend
+from ethostream.services.notify.notifier import notify
 from ethostream.services.notify.settings import Receiver
 from ethostream.services.populations import alerts, zones
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.runtime import history
-from ethostream.streams.store import catalogue, job_results
 from tests.support.broker import free_ports, wait_until
 from tests.support.command import ethostream
 from tests.support.farm import Farm, east
@@ -69,12 +67,12 @@ class Night(Farm):
         while self.now < START + until_minute * MINUTE:
             before, self.now = self.now, self.now + step * MINUTE
             self.feed({"fixes": fixes[(fixes["time"] > before) & (fixes["time"] <= self.now)]}, as_of=self.now)
-            self.attend()
+            self.notify()
 
-    def attend(self):
+    def notify(self):
         for _ in range(2):
             with suppress(RemoteError):
-                attend(self.store, self.receiver)
+                notify(self.store, self.receiver)
             self.now += 31 * SECOND
         self.now -= 62 * SECOND
 
@@ -117,18 +115,19 @@ def test_a_webhook_is_signed(night, phone):
 def test_reminders_go_on_until_it_is_acknowledged(night, phone):
     night.live(STAYS_OUT, 75)
     assert [message["occasion"] for message in phone.messages] == ["opened", "reminder", "reminder"]
-    night.change(alerts.acknowledge, [phone.messages[0]["alerts"][0]["id"]]).live(STAYS_OUT, 150, step=15)
+    night.acknowledge(phone.messages[0]["alerts"][0]["id"]).live(STAYS_OUT, 150, step=15)
     assert len(phone.messages) == 3
 
 
 def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
     night.live(STAYS_OUT[STAYS_OUT["time"] != START + 5 * MINUTE], 20)
-    night.feed({"fixes": STAYS_OUT[:5]}, as_of=night.now).attend()
-    with night.store.reading() as db:
-        profile = catalogue.load_population(db, night.population).profile
-    night.change(history.reprocess, profile).change(job_results.mark_stale, "alerts").engine.run_jobs()
-    night.attend()
-    night.feed({}, as_of=night.now).attend()
+    night.feed({"fixes": STAYS_OUT[:5]}, as_of=night.now).notify()
+    with night.handle.writing() as stored:
+        stored.reprocess(stored.profile)
+        stored.jobs.mark_stale("alerts")
+    night.engine.run_jobs()
+    night.notify()
+    night.feed({}, as_of=night.now).notify()
     assert len(phone.messages) == 1
     assert night.minutes("fence") == [("a", 10, None)]
 
@@ -136,7 +135,7 @@ def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
 def test_an_animal_that_follows_an_acknowledged_one_is_news(night, phone):
     fixes = np.concatenate([STAYS_OUT, east(*[200] * 4, 400, 410, 420, name="b")])
     night.live(fixes, 10)
-    night.change(alerts.acknowledge, [phone.messages[0]["alerts"][0]["id"]]).live(fixes, 30)
+    night.acknowledge(phone.messages[0]["alerts"][0]["id"]).live(fixes, 30)
     assert [[alert["animal"] for alert in message["alerts"]] for message in phone.messages] == [["a"], ["b"]]
 
 
@@ -145,13 +144,13 @@ def test_an_alert_that_late_fixes_reopen_is_told_again(night, phone):
     night.live(fixes, 25)
     late = east(400, 410)
     late["time"] += 23 * MINUTE - np.array([0, 4 * MINUTE])
-    night.feed({"fixes": late}, as_of=night.now).attend()
+    night.feed({"fixes": late}, as_of=night.now).notify()
     assert [message["occasion"] for message in phone.messages] == ["opened", "closed", "opened"]
 
 
 def test_an_urgent_alert_that_still_goes_on_pages_after_an_outage_also_at_digest_time(night, phone):
     night.now = START + 30 * HOUR
-    night.feed({"fixes": east(200, *range(400, 5800, 15))}, as_of=night.now).attend()
+    night.feed({"fixes": east(200, *range(400, 5800, 15))}, as_of=night.now).notify()
     assert phone.titles == ["URGENT, test: 1 animal over a fence"]
 
 
@@ -165,10 +164,10 @@ def test_a_receiver_that_was_down_gets_its_messages_in_order_and_no_stale_remind
 
 def test_an_import_and_what_is_long_over_page_nobody(night, phone):
     night.now = START + 30 * DAY
-    night.feed({"fixes": STAYS_OUT}, as_of=night.now).attend()
+    night.feed({"fixes": STAYS_OUT}, as_of=night.now).notify()
     over = east(200, 400, 420, *[200] * 30, name="b")
     over["time"] += 30 * DAY - 150 * MINUTE
-    night.feed({"fixes": over}, as_of=night.now).attend()
+    night.feed({"fixes": over}, as_of=night.now).notify()
     assert (len(night.alerts("fence")), phone.messages) == (2, [])
 
 

@@ -18,9 +18,8 @@ from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START, spans
 from ethostream.streams.core.records import HAULOUTS
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.runtime import history
-from ethostream.streams.store import alert_tables, events, job_results
-from ethostream.streams.store.registry import Fate
+from ethostream.streams.store import schema
+from ethostream.streams.store.animals import Fate
 from tests.support.command import read_csv, succeeds
 from tests.support.farm import NAMES, Farm, east, herd_of
 from tests.support.pipeline import assert_same, disordered
@@ -60,13 +59,13 @@ def test_a_deleted_animals_alerts_do_not_come_back_and_leave_no_event(fenced):
     fenced.feed(herd_of(*(east(0, 0, 900, 1800, 2700, name=name, received=1) for name in "aA")))
     assert len(fenced.alerts("fence")) == 2
     with fenced.store.writing() as db:
-        history.delete_animal(db, fenced.population, "a", now=2)
-        job_results.mark_stale(db, fenced.population, "alerts")
+        db.population(fenced.population).delete_animal("a", now=2)
+        db.population(fenced.population).jobs.mark_stale("alerts")
     fenced.engine.run_jobs()
-    fenced.engine.settle()
+    fenced.engine.drain()
     with fenced.store.reading() as db:
-        assert db.scalars(select(alert_tables.alerts.c.animal)).all() == [key_of("A")]
-        assert {each.details["animal"] for each in events.after(db, fenced.population)} == {"A"}
+        assert db.connection.scalars(select(schema.alerts.c.animal)).all() == [key_of("A")]
+        assert {each.details["animal"] for each in db.population(fenced.population).events.after()} == {"A"}
     assert len(fenced.feed({"fixes": east(0, 0, 900, 1800, 2700, received=3)}).alerts("fence")) == 2
 
 
@@ -114,7 +113,7 @@ def test_a_late_fix_withdraws_an_alert_and_a_rewind_keeps_the_others_id(fenced):
 
 def test_a_new_zone_leaves_the_past_and_a_move_leaves_only_the_straggler(fenced):
     for name in "ab":
-        fenced.change(lambda db, key, name=name: animals.AnimalChange(animal=name, group="cows").apply(db, key))
+        fenced.change(lambda stored, name=name: animals.AnimalChange(animal=name, group="cows").apply(stored))
     fenced.feed(
         herd_of(
             east(0, 0, 0, 450, 500, 900, 1000, 1000, 1000, 1000), east(*[0] * 10, name="b"), east(*[0] * 10, name="c")
@@ -173,7 +172,7 @@ def test_silence_is_judged_by_the_devices_own_gaps_and_needs_a_tick(farm):
 def test_the_end_of_a_run_a_fate_and_a_collar_taken_off_are_no_silence(farm, tmp_path):
     fixes = herd_of(*(track(jitter(60, 60), 300, name=name) for name in "abc"))
     assert Farm(tmp_path / "run", load_profile("cattle"), NAMES).feed(fixes, LATEST).alerts() == []
-    farm.change(history.set_fate, "a", Fate("sold", START + 6 * HOUR))
+    farm.change(lambda stored: stored.animals.set_fate("a", Fate("sold", START + 6 * HOUR)))
     farm.change(
         animals.deploy,
         [animals.DeploymentChange(device="b", animal="b", end=clock.format_time(START + 6 * HOUR))],
@@ -227,7 +226,7 @@ def test_a_day_unlike_her_own_and_the_herds_is_an_alert_but_not_one_that_all_sha
 def test_an_animal_far_from_its_own_group_is_separated(farm):
     farm.feed(herd_of(*(circling(name, [1]) for name in "abcde"), circling("f", [1], centre=(3000, 0))))
     assert farm.minutes("separated") == [("f", 480, None)]
-    farm.change(lambda db, key: animals.AnimalChange(animal="f", group="bulls").apply(db, key))
+    farm.change(lambda stored: animals.AnimalChange(animal="f", group="bulls").apply(stored))
     assert farm.feed({}).alerts("separated") == []
 
 

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from ethostream.models.parameters import HOUR, MINUTE
-from ethostream.services.pipeline.alerts import job as alert_jobs
-from ethostream.services.pipeline.names import ALERTS
+from ethostream.services.pipeline.alerts import alerts_job as alert_jobs
+from ethostream.services.pipeline.alerts.alerts_job import ALERTS
 from ethostream.services.populations import animals, zones
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.grouping import Grouping, Membership
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.store import job_results
 from tests.support.farm import NAMES, Farm, east, herd_of
 from tests.support.pipeline import disordered
 from tests.support.tracks import changed
@@ -27,7 +26,7 @@ def farms(tmp_path):
     changes.append(animals.AnimalChange(animal="d", group="y", group_since="2016-01-04T08:00:00Z"))
     for farm in both:
         for change in changes:
-            farm.change(lambda db, key, change=change: change.apply(db, key))
+            farm.change(lambda stored, change=change: change.apply(stored))
     return both
 
 
@@ -45,8 +44,8 @@ def test_a_job_that_remembers_agrees_with_one_that_starts_afresh(farms, seed):
         for farm in farms:
             farm.feed({stream: rows}, as_of=START + number * 130 * MINUTE)
         for lane in fresh.engine.lanes:
-            lane.job.kept.clear()
-        fresh.change(job_results.mark_stale, ALERTS).engine.settle()
+            lane.job.plans.clear()
+        fresh.change(lambda stored: stored.jobs.mark_stale(ALERTS)).engine.drain()
         found, expected = (sorted(str(each | {"id": 0}) for each in farm.alerts()) for farm in farms)
         assert found == expected
         seen |= {(each["kind"], "others of its group" in each["reason"]) for each in remembering.alerts()}
@@ -79,5 +78,5 @@ def test_groups_that_have_shared_an_animal_are_one_circle():
             Membership(7, "e", 3, LATEST),
         ]
     )
-    circles = grouping.circles_of(np.arange(1, 9)).tolist()
-    assert [circles.index(each) for each in circles] == [0, 0, 0, 0, 4, 5, 5, 5]
+    components = grouping.components_of(np.arange(1, 9)).tolist()
+    assert [components.index(each) for each in components] == [0, 0, 0, 0, 4, 5, 5, 5]

@@ -7,17 +7,15 @@ import pytest
 
 from ethostream.models.parameters import DAY
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.patterns.job import PatternsJob
 from ethostream.services.pipeline.patterns.pattern_set import parse
+from ethostream.services.pipeline.patterns.patterns_job import PatternsJob
 from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.profiles import load_profile
 from ethostream.services.results import patterns
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.rows import in_order
-from ethostream.streams.runtime import history
-from ethostream.streams.store import events, registry
 from tests.support.pipeline import Pipeline, without_ids
 from tests.support.stays import from_scratch, itineraries, outcome
 from tests.support.tracks import changed, metres_of, track
@@ -42,13 +40,14 @@ def feed_until(pipeline, fixes, day):
 def stages_of(pipeline):
     with pipeline.store.reading() as db:
         return [
-            each["properties"] for each in json.loads(patterns.geojson(Results(db, pipeline.population)))["features"]
+            each["properties"]
+            for each in json.loads(patterns.geojson(StoredResults(db.population(pipeline.population))))["features"]
         ]
 
 
 def events_of(pipeline):
     with pipeline.store.reading() as db:
-        return events.after(db, pipeline.population)
+        return db.population(pipeline.population).events.after()
 
 
 def test_a_pattern_appears_while_provisional_grows_settles_and_vanishes_under_one_id(tmp_path):
@@ -74,8 +73,8 @@ def test_a_pattern_appears_while_provisional_grows_settles_and_vanishes_under_on
 
 def test_the_larger_part_of_a_split_keeps_the_id_and_no_id_is_used_twice():
     def step(previous, *animals):
-        found = outcome(BIRDS, itineraries(*animals), previous and previous.finding)
-        sizes = {each.id: each.properties["passages"] for each in parse(found.finding).patterns}
+        found = outcome(BIRDS, itineraries(*animals), previous and previous.document)
+        sizes = {each.id: each.properties["passages"] for each in parse(found.document).patterns}
         return found, sizes, sorted((kind.removeprefix("pattern_"), each["pattern"]) for kind, each in found.events)
 
     together = 7 * [[(0, 20)]]
@@ -114,7 +113,7 @@ def test_reprocessing_under_the_same_profile_keeps_the_patterns_and_their_ids(tm
     birds, fixes = Pipeline(tmp_path / "store", BIRDS, "abc"), daily("abc", (0, 30))
     before = stages_of(birds.feed({"fixes": fixes}))
     with birds.store.writing() as db:
-        history.reprocess(db, birds.population, BIRDS.model_dump_json())
+        db.population(birds.population).reprocess(BIRDS.model_dump_json())
     assert stages_of(birds.feed({})) == before != []
     assert len(events_of(birds)) == 1
 
@@ -123,7 +122,7 @@ def test_an_unfinished_stay_is_mined_without_waiting_for_a_tick(tmp_path):
     birds, fixes = Pipeline(tmp_path / "store", BIRDS, "abc"), daily("abc", (0, 30))
     (before,) = stages_of(feed_until(birds, fixes, 20))
     birds.submit("fixes", fixes)
-    birds.engine.settle()
+    birds.engine.drain()
     assert [stage["max_stay_days"] for stage in stages_of(birds)] == [before["max_stay_days"] + 10]
 
 
@@ -141,7 +140,7 @@ def test_the_stages_go_on_during_mining_and_a_rival_worker_repeats_no_event(tmp_
     def interrupted(job, snapshot, previous):
         monkeypatch.undo()
         birds.submit("fixes", fixes)
-        while birds.engine.turn():
+        while birds.engine.poll():
             pass
         assert len(birds.rows(SPOTS)) == 3
         if rival:
@@ -159,11 +158,11 @@ def test_mining_is_split_by_an_attribute_and_follows_a_change_in_it(tmp_path):
     assert [(stage["group"], stage["animals"]) for stage in stages_of(birds)] == [(None, 8)]
     with birds.store.writing() as db:
         for name, species in zip("abcdefg", 3 * ["swan"] + 4 * ["brant"], strict=True):
-            registry.set_attributes(db, birds.population, name, {"species": species})
+            db.population(birds.population).animals.describe(name, {"species": species})
     found = [(stage["group"], "".join(stage["animal_names"])) for stage in stages_of(birds.feed({}))]
     assert found == [("brant", "defg"), ("swan", "abc")]
     with birds.store.reading() as db:
-        members = patterns.members(Results(db, birds.population))
+        members = patterns.members(StoredResults(db.population(birds.population)))
     assert members.select("pattern", "animal").rows() == [
         *((2, name) for name in "defg"),
         *((3, name) for name in "abc"),
@@ -173,7 +172,7 @@ def test_mining_is_split_by_an_attribute_and_follows_a_change_in_it(tmp_path):
 def test_a_group_that_explodes_leaves_the_others_their_share_of_the_work():
     spots = itineraries(*3 * [[(2 * site, 1) for site in range(40)]], *3 * [[(100, 20), (110, 20)]])
     profile = birds_with(work_limit=20_000, most_patterns=6)
-    found = parse(outcome(profile, spots, groups=dict(enumerate("aaabbb"))).finding)
+    found = parse(outcome(profile, spots, groups=dict(enumerate("aaabbb"))).document)
     assert (found.capped, [pattern.group for pattern in found.patterns]) == (True, list("aaaaab"))
 
 

@@ -5,14 +5,11 @@ from ethostream.models.parameters import DAY, MINUTE
 from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.populations import alerts, animals, zones
 from ethostream.services.profiles import load_profile
-from ethostream.services.results import roster
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.runtime import history
-from ethostream.streams.store import registry, retention
-from ethostream.streams.store.series import Series
+from ethostream.streams.store.animals import Fate
 from tests.support.pipeline import Pipeline
 from tests.support.tracks import jitter, track
 from tests.support.zones import paddock
@@ -25,8 +22,8 @@ def farm_at(url):
 
 
 def change(farm, work, *words):
-    with farm.store.writing() as db:
-        return work(db, farm.population, *words)
+    with farm.handle.writing() as stored:
+        return work(stored, *words)
 
 
 def label(name, time):
@@ -36,37 +33,37 @@ def label(name, time):
 
 
 def listed(farm):
-    return list(change(farm.feed({}), roster.animals_in_order).values())
+    return list(change(farm.feed({}), lambda stored: stored.animals.in_order()).values())
 
 
 def test_a_renamed_animal_keeps_all_that_it_has_and_leaves_nothing_behind(store_url):
     farm, worn = farm_at(store_url), Deployment("c7", "Daisy", START + 2 * MINUTE, START + DAY)
-    change(farm, history.deploy, [worn])
-    change(farm, registry.set_attributes, "Daisy", {"sex": "f"})
-    change(farm, registry.join_group, "Daisy", "calves", EARLIEST)
-    change(farm, registry.join_group, "Daisy", "heifers", START)
-    change(farm, history.set_fate, "Daisy", registry.Fate("sold", START + 7 * MINUTE))
-    change(farm, alerts.mute, "Daisy", None, 2**52)
+    with farm.handle.writing() as stored:
+        stored.deployments.add([worn])
+        stored.animals.describe("Daisy", {"sex": "f"})
+        stored.animals.join_group("Daisy", "calves", EARLIEST)
+        stored.animals.join_group("Daisy", "heifers", START)
+        stored.animals.set_fate("Daisy", Fate("sold", START + 7 * MINUTE))
+        alerts.mute(stored, "Daisy", None, 2**52)
     fixes = track(jitter(10, 3), 60, name="Daisy")
     fixes["device"][:9] = key_of("c7")
     before = farm.feed({"fixes": fixes, "labels": label("Daisy", START - DAY)}).rows(FIXES)
 
     farm.submit("labels", label("Daisy", START))
     change(farm, animals.rename, "Daisy", "Clover")
-    change(farm, history.deploy, [worn])
-    change(farm, registry.set_attributes, "Daisy", {"breed": "Galloway"})
+    with farm.handle.writing() as stored:
+        stored.deployments.add([worn])
+        stored.animals.describe("Daisy", {"breed": "Galloway"})
     clover = key_of("Clover")
     assert listed(farm) == ["Clover"]
     assert farm.rows(LABELS)["animal"].tolist() == [clover] * 2
     assert farm.rows(FIXES)[["animal", "undeployed"]].tolist() == [(clover, each) for each in before["undeployed"]]
-    assert change(farm, registry.load_deployments) == [worn._replace(animal="Clover")]
-    assert change(farm, registry.load_memberships) == [
-        (clover, "calves", EARLIEST, START),
-        (clover, "heifers", START, LATEST),
-    ]
-    assert change(farm, registry.load_attributes) == {clover: {"breed": "Galloway", "sex": "f"}}
-    assert change(farm, registry.load_fates) == {clover: ("sold", START + 7 * MINUTE)}
-    assert [each["animal"] for each in change(farm, alerts.list_mutes)] == ["Clover"]
+    with farm.handle.reading() as stored:
+        assert stored.deployments.all() == [worn._replace(animal="Clover")]
+        assert stored.animals.memberships() == [(clover, "calves", EARLIEST, START), (clover, "heifers", START, LATEST)]
+        assert stored.animals.attributes() == {clover: {"breed": "Galloway", "sex": "f"}}
+        assert stored.animals.fates() == {clover: ("sold", START + 7 * MINUTE)}
+        assert [each["animal"] for each in alerts.list_mutes(stored)] == ["Clover"]
 
     change(farm, animals.rename, "Clover", "Bramble")
     change(farm, animals.rename, "Bramble", "Daisy")
@@ -79,18 +76,20 @@ def test_a_named_collar_keeps_its_acknowledged_alert_and_gets_a_deployment(tmp_p
     change(farm, zones.add, [paddock()], EARLIEST)
     farm.feed({"fixes": track(jitter(10, 3) + np.array([900, 0]), 300, name="c7")})
     (alert,) = change(farm, alerts.listed, True)
-    change(farm, alerts.acknowledge, [alert["id"]])
+    change(farm, lambda stored: stored.alerts.acknowledge([alert["id"]], START))
     change(farm, animals.rename, "c7", "Clover")
     (kept,) = change(farm.feed({}), alerts.listed, True)
     assert (kept["id"], kept["animal"], bool(kept["acknowledged"])) == (alert["id"], "Clover", True)
-    assert change(farm, registry.load_deployments) == [Deployment("c7", "Clover", EARLIEST)]
+    with farm.handle.reading() as stored:
+        assert stored.deployments.all() == [Deployment("c7", "Clover", EARLIEST)]
 
 
 def test_a_name_that_is_not_free_is_refused(tmp_path):
     farm = farm_at(tmp_path / "store")
-    for name in ("Daisy", "Bess", "Gone"):
-        change(farm, registry.set_attributes, name, {})
-    change(farm, history.deploy, [Deployment("c7", "Unheard", EARLIEST)])
+    with farm.handle.writing() as stored:
+        for name in ("Daisy", "Bess", "Gone"):
+            stored.animals.describe(name)
+        stored.deployments.add([Deployment("c7", "Unheard", EARLIEST)])
     change(farm, animals.delete, "Gone")
     change(farm, animals.rename, "Bess", "Clover")
     causes = {"Clover": "already", "Bess": "former name of Clover", "Gone": "deleted", "c7": "use", "Unheard": "use"}
@@ -110,8 +109,8 @@ def test_an_animal_keeps_its_name_where_a_new_one_would_lose_stays(tmp_path):
     farm, stay = farm_at(tmp_path / "store"), SPOTS.blank(1)
     stay["animal"], stay["time"], stay["end"] = key_of("Daisy"), START, START + DAY
     with farm.store.writing() as db:
-        registry.set_attributes(db, farm.population, "Daisy", {})
-        Series(db, farm.population, SPOTS).write(stay)
-        retention.change(db, farm.population, dropped_before=START + 3 * DAY)
+        db.population(farm.population).animals.describe("Daisy", {})
+        db.population(farm.population).series(SPOTS).write(stay)
+        db.population(farm.population).retention.change(dropped_before=START + 3 * DAY)
     with pytest.raises(ConflictError, match="retention"):
         change(farm, animals.rename, "Daisy", "Clover")

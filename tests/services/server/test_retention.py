@@ -12,9 +12,8 @@ from ethostream.services.base.choices import Species
 from ethostream.services.cli.app import app
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.learning import learners
-from ethostream.services.pipeline.names import STAGES
-from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.topology import TOPOLOGY
 from ethostream.services.populations import alerts, zones
 from ethostream.services.profiles import load_profile
 from ethostream.services.server.retention import Retention
@@ -27,8 +26,8 @@ from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.records import FIXES, HAULOUTS, LABELS
 from ethostream.streams.core.rows import EARLIEST, key_of, take
 from ethostream.streams.engines.embedded import EmbeddedEngine
-from ethostream.streams.runtime import expiry, history, routing
-from ethostream.streams.store import catalogue, queue, retention, schema
+from ethostream.streams.runtime import expiry, routing
+from ethostream.streams.store import schema
 from ethostream.streams.store.database import Store
 from tests.support.broker import wait_until
 from tests.support.pipeline import Pipeline, assert_same, disordered
@@ -53,7 +52,7 @@ def farm(path, names):
     pipeline = Pipeline(path, load_profile("cattle"), names, partitions=2)
     pond = Zone("pond", shapely.Point(FARM[0] + 0.0039, FARM[1] - 0.004).buffer(0.002), keep_out=True)
     with pipeline.store.writing() as db:
-        zones.add(db, pipeline.population, [pond], EARLIEST)
+        zones.add(db.population(pipeline.population), [pond], EARLIEST)
     return pipeline
 
 
@@ -63,15 +62,15 @@ def split(records, since, until):
 
 def sweep(pipeline, keep, now):
     with pipeline.store.writing() as db:
-        retention.change(db, pipeline.population, keep=keep)
-    for _ in Retention(pipeline.store, pipeline.engine).sweep(pipeline.population, now):
-        pipeline.engine.turn()
+        db.population(pipeline.population).retention.change(keep=keep)
+    for _ in Retention(pipeline.store, pipeline.engine).sweep(pipeline.handle, now):
+        pipeline.engine.poll()
 
 
 def results_from(pipeline, horizon):
     found = pipeline.results()
     with pipeline.store.reading() as db:
-        listed = alerts.listed(db, pipeline.population, False)
+        listed = alerts.listed(db.population(pipeline.population), False)
     found["alerts"] = sorted(
         str(each | {"id": 0}) for each in listed if not each["closed"] or clock.parse_time(each["closed"]) >= horizon
     )
@@ -106,9 +105,9 @@ def test_later_results_stay_the_same_through_late_records_and_restarts(herd, pos
     horizon = START + 6 * DAY
     assert_same(results_from(trimmed, horizon), results_from(whole, horizon))
     with trimmed.store.reading() as db:
-        left = alerts.listed(db, trimmed.population, False)
-        assert not catalogue.load_rejections(db, trimmed.population)
-        assert load_results(db, trimmed.population)
+        left = alerts.listed(db.population(trimmed.population), False)
+        assert not db.population(trimmed.population).rejections.all()
+        assert load_results(db.population(trimmed.population))
     assert {(each["animal"], each["kind"]) for each in left if not each["closed"]} >= {
         (STRAY, "battery"),
         (LOST, "silent"),
@@ -160,12 +159,12 @@ def test_reprocess_starts_from_what_is_kept_and_a_deleted_animal_leaves_no_state
     trimmed = farm(tmp_path / "trimmed", names).feed(split(records, START, now), now)
     sweep(trimmed, DAY, now)
     with trimmed.store.writing() as db:
-        history.delete_animal(db, trimmed.population, LOST, now)
-    trimmed.engine.settle()
+        db.population(trimmed.population).delete_animal(LOST, now)
+    trimmed.engine.drain()
     with trimmed.store.writing() as db:
-        assert not db.scalar(select(func.count()).where(schema.checkpoints.c.animal == key_of(LOST)))
-        learners.reprocess(db, trimmed.population, None)
-    trimmed.engine.settle()
+        assert not db.connection.scalar(select(func.count()).where(schema.checkpoints.c.animal == key_of(LOST)))
+        learners.reprocess(db.population(trimmed.population), None)
+    trimmed.engine.drain()
     afresh = farm(tmp_path / "afresh", names).feed({each.name: trimmed.rows(each) for each in (FIXES, LABELS)}, now)
     for stage in trimmed.plan.stages.values():
         assert_same({"rows": trimmed.rows(stage.output)}, {"rows": afresh.rows(stage.output)})
@@ -178,8 +177,8 @@ def test_what_is_kept_behind_the_horizon_follows_its_collar_to_another_partition
     counts = [len(trimmed.rows(stream)) for stream in (FIXES, LABELS)]
     wearer = next(name for name in "abcdefgh" if key_of(name) % 2 != key_of(WATCHED) % 2)
     with trimmed.store.writing() as db:
-        history.deploy(db, trimmed.population, [Deployment(WATCHED, wearer, EARLIEST)])
-    trimmed.engine.settle()
+        db.population(trimmed.population).deployments.add([Deployment(WATCHED, wearer, EARLIEST)])
+    trimmed.engine.drain()
     assert [len(trimmed.rows(stream)) for stream in (FIXES, LABELS)] == counts
     assert set(trimmed.rows(LABELS)["animal"].tolist()) == {key_of(wearer)}
 
@@ -195,7 +194,7 @@ def test_old_stays_outlast_a_restore_that_recomputes_and_labels_need_no_classifi
     assert len(trimmed.rows(LABELS)) == 1
 
     with trimmed.store.writing() as db:
-        db.execute(update(schema.lanes).values(position=1))
+        db.connection.execute(update(schema.lanes).values(position=1))
     assert take_backup(trimmed.store, tmp_path / "backup").lacks_messages
     monkeypatch.setenv("ETHOSTREAM_STORE", f"sqlite:///{tmp_path}/restored")
     assert CliRunner().invoke(app, ["restore", str(tmp_path / "backup")]).exit_code == 0
@@ -212,9 +211,9 @@ def test_the_service_drops_only_where_asked_and_lists_what_comes_too_late(tmp_pa
     with Service(tmp_path) as service:
         kept, trimmed = service.population("kept"), service.population("trimmed")
         with service.store.writing() as db:
-            for population in catalogue.population_ids(db).values():
-                queue.put(db, routing.deliveries(population, FIXES, fixes, cow.names, 1))
-        EmbeddedEngine(service.store, plan_for, STAGES).settle()
+            for population in db.population_ids().values():
+                db.queue.put(routing.deliveries(population, FIXES, fixes, cow.names, 1))
+        EmbeddedEngine(service.store, TOPOLOGY).drain()
         monkeypatch.setenv("ETHOSTREAM_STORE", service.store.url)
         assert CliRunner().invoke(app, ["retention", "kept", "2 d"], input="n\n").exit_code == 1
         assert (

@@ -17,7 +17,7 @@ from ethostream.services.base.errors import InputError
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.source import Results
+from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.services.views import report
@@ -25,7 +25,7 @@ from ethostream.services.views.chart_data import agreement, animal_timeline, coa
 from ethostream.services.views.chart_data.recent import Window
 from ethostream.services.views.console.tiles import load_tiles
 from ethostream.services.views.export import load_results
-from ethostream.streams.core.records import HAULOUTS, RECORD_STREAMS
+from ethostream.streams.core.records import HAULOUTS, RECORD_STREAMS, SPAN_STREAMS
 from tests.support.pipeline import Pipeline
 
 ALL_TIME = Window(None, None, 0)
@@ -42,12 +42,12 @@ def filled(url):
 def source(tmp_path_factory):
     store, population = filled(f"sqlite:///{tmp_path_factory.mktemp('pictures')}/store.db")
     with closing(store), store.reading() as db:
-        yield Results(db, population)
+        yield StoredResults(db.population(population))
 
 
 @pytest.fixture(scope="module")
 def tables(source):
-    return load_results(source.db, source.population.id)
+    return load_results(source.population)
 
 
 def data_in(page):
@@ -137,13 +137,11 @@ def test_every_picture_is_the_same_from_postgresql(source, postgres):
 
     store, population = filled(postgres.new_database())
     with closing(store), store.reading() as db:
-        assert pictures(Results(db, population)) == pictures(source)
+        assert pictures(StoredResults(db.population(population))) == pictures(source)
 
 
 def test_a_lane_counts_overlapping_haulouts_once_and_leaves_the_rest_unknown():
-    rows = {stream.name: stream.blank() for stream in (POSITIONS, *animal_timeline.RECORDS)} | {
-        HAULOUTS.name: HAULOUTS.blank(3)
-    }
+    rows = {stream.name: stream.blank() for stream in (POSITIONS, *SPAN_STREAMS)} | {HAULOUTS.name: HAULOUTS.blank(3)}
     rows[HAULOUTS.name]["time"], rows[HAULOUTS.name]["end"] = np.array([[0, 10, 30], [60, 20, 90]]) * MINUTE
     assert animal_timeline.timeline(rows, 0, 3 * HOUR, 10, 3)["lanes"] == {"haulouts": [[100, 50, 0]]}
 

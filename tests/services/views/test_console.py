@@ -14,7 +14,6 @@ from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
-from ethostream.streams.store import tokens
 from tests.support.broker import wait_until
 from tests.support.browser import PHONE, chromium, middle_of, press, region, tab
 from tests.support.service import Service, as_items
@@ -118,7 +117,7 @@ def test_a_link_signs_in_and_leaves_its_token_in_no_address(page, herd):
     assert (page.context.cookies(), page.evaluate("localStorage.length")) == ([], 0)
 
     with herd.service.store.writing() as db:
-        tokens.revoke(db, tokens.find(db, token).id)
+        db.tokens.revoke(db.tokens.find(token).id)
     expect(page.get_by_role("alert")).to_have_text("The token has been revoked.")
 
 

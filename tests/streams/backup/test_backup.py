@@ -13,17 +13,16 @@ from typer.testing import CliRunner
 from ethostream.services.base.choices import Species
 from ethostream.services.base.clusters import cluster_of
 from ethostream.services.cli.app import app
-from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.profiles import load_profile
 from ethostream.services.server.supervisor import SupervisedWorker
 from ethostream.services.simulation.species import simulate
-from ethostream.streams.backup import archive, restoring
+from ethostream.streams.backup import archive
 from ethostream.streams.backup.taking import take_backup
 from ethostream.streams.core.errors import StoreError
 from ethostream.streams.engines.kafka.engine import KafkaEngine
-from ethostream.streams.store import catalogue, database, events, schema, tokens
+from ethostream.streams.store import migrations, schema
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.tables import metadata
 from tests.support.broker import wait_until
 from tests.support.pipeline import Pipeline, assert_same, disordered
 
@@ -41,7 +40,7 @@ def herd(tmp_path_factory):
 def backup(tmp_path):
     with closing(Store(f"sqlite:///{tmp_path}/first.db")) as store:
         with store.writing() as db:
-            catalogue.add_population(db, "hill-farm", load_profile("cattle").model_dump_json())
+            db.add_population("hill-farm", load_profile("cattle").model_dump_json())
         take_backup(store, tmp_path / "backup")
     return tmp_path / "backup"
 
@@ -67,8 +66,8 @@ def finish(pipeline, deliveries):
 
 def contents(store):
     with store.reading() as db:
-        tables = (table for table in metadata.sorted_tables if table is not schema.numbers)
-        return {table.name: db.execute(select(table).order_by(*table.primary_key)).all() for table in tables}
+        tables = (table for table in schema.metadata.sorted_tables if table is not schema.numbers)
+        return {table.name: db.connection.execute(select(table).order_by(*table.primary_key)).all() for table in tables}
 
 
 def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(herd, postgres, tmp_path, monkeypatch):
@@ -76,12 +75,12 @@ def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(h
     names, deliveries, expected = herd
     first = Pipeline(tmp_path / "first.db", load_profile("cattle"), names, partitions=2)
     with first.store.writing() as db:
-        token = tokens.add(db, "admin", None, "", 0)
-        events.add(db, first.population, 0, "dropped", {})
-        db.execute(delete(schema.events))
+        token = db.tokens.add("admin", None, "", 0)
+        db.population(first.population).events.add(0, "dropped", {})
+        db.connection.execute(delete(schema.events))
     for stream, rows in deliveries[:5]:
         first.submit(stream, rows)
-    first.engine.turn()
+    first.engine.poll()
     for stream, rows in deliveries[5:7]:
         first.submit(stream, rows)
     working = threading.Thread(target=first.engine.settle)
@@ -99,10 +98,10 @@ def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(h
             pipeline.restart()
             assert_same(finish(pipeline, deliveries[7:]), expected)
             with pipeline.store.writing() as db:
-                assert tokens.find(db, token).role == "admin"
-                assert catalogue.add_population(db, "another", "{}") == 2
-                events.add(db, first.population, 0, "new", {})
-                assert events.after(db, first.population)[0].id > 1
+                assert db.tokens.find(token).role == "admin"
+                assert db.add_population("another", "{}").id == 2
+                db.population(first.population).events.add(0, "new", {})
+                assert db.population(first.population).events.after()[0].id > 1
 
 
 def test_a_store_restored_from_kafka_lacks_nothing_that_was_on_its_way(herd, broker, tmp_path, monkeypatch):
@@ -140,7 +139,7 @@ def test_a_store_restored_from_kafka_lacks_nothing_that_was_on_its_way(herd, bro
 def test_a_store_that_holds_anything_is_not_overwritten(backup, store_url):
     with closing(Store(store_url)) as store:
         with store.writing() as db:
-            tokens.add(db, "admin", None, "", 0)
+            db.tokens.add("admin", None, "", 0)
         before = contents(store)
         with pytest.raises(StoreError, match="holds tokens already"):
             command(store_url, "restore", backup)
@@ -205,14 +204,13 @@ def test_a_backup_that_fails_leaves_the_last_one_and_no_other_file_is_replaced(b
 def test_a_later_release_restores_it_at_its_own_revision_and_then_migrates(backup, store_url, tmp_path, monkeypatch):
     with archive.reading(backup) as source:
         revision = source.manifest.revision
-    later = shutil.copytree(database.MIGRATIONS, tmp_path / "migrations")
+    later = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")
     (later / "versions/later.py").write_text(
         f"from alembic import op\nrevision, down_revision = 'later', {revision!r}\n"
         "def upgrade(): op.execute('UPDATE populations SET name = upper(name)')"
     )
-    for module in (database, restoring):
-        monkeypatch.setattr(module, "MIGRATIONS", later)
+    monkeypatch.setattr(migrations, "FOLDER", later)
     command(store_url, "restore", backup)
     with closing(Store(store_url)) as store, store.reading() as db:
-        assert list(catalogue.population_ids(db)) == ["HILL-FARM"]
-        assert db.scalar(text("SELECT version_num FROM alembic_version")) == "later"
+        assert list(db.population_ids()) == ["HILL-FARM"]
+        assert db.connection.scalar(text("SELECT version_num FROM alembic_version")) == "later"

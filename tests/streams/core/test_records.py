@@ -5,8 +5,9 @@ import pytest
 
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
+from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.messages import Change, decode, encode, make_spans
-from ethostream.streams.core.records import FIXES, deduplicate
+from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import key_of
 from ethostream.streams.runtime import routing
 from tests.support.pipeline import Pipeline, assert_same

@@ -9,18 +9,15 @@ import pytest
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.names import STAGES
+from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.profiles import load_profile
 from ethostream.services.server.supervisor import SupervisedWorker
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.core.errors import BrokerError
-from ethostream.streams.core.messages import Withdrawal
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import EARLIEST, LATEST
 from ethostream.streams.engines.kafka.cluster import Cluster
 from ethostream.streams.engines.kafka.engine import KafkaEngine
-from ethostream.streams.runtime import history
-from ethostream.streams.runtime.lane import positions
 from tests.support.broker import wait_until
 from tests.support.pipeline import Pipeline, assert_same, disordered
 
@@ -57,7 +54,7 @@ class Deployment:
 
     def progress(self):
         with self.pipeline.store.reading() as db:
-            return sum(positions(db).values())
+            return sum(db.lanes.positions().values())
 
     def send_until_busy(self, count):
         before = self.progress()
@@ -132,8 +129,8 @@ def test_a_withdrawal_stays_ahead_of_what_is_sent_after_it_and_trimming_spares_t
     pipeline = deployment.pipeline
     deployment.send(8)
     with pipeline.store.writing() as db:
-        for animal in pipeline.names:
-            history.withdraw(db, Withdrawal(pipeline.population, "labels", animal, EARLIEST, LATEST))
+        for animal in pipeline.names.values():
+            db.population(pipeline.population).withdraw(LABELS, animal, EARLIEST, LATEST)
     pipeline.submit("labels", deployment.labels)
     deployment.add_worker()
     deployment.drain()

@@ -7,12 +7,14 @@ import pytest
 
 from ethostream.models.parameters import HOUR
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, deduplicate
+from ethostream.streams.core.duplicates import deduplicate
+from ethostream.streams.core.population import PopulationConfig
+from ethostream.streams.core.records import FIXES, RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST, in_order, join, last_times, spread
-from ethostream.streams.core.stage import Batch, Population, run_whole
+from ethostream.streams.core.stage import Batch, run_whole
 from ethostream.streams.core.states import States
 from ethostream.streams.runtime import replay
 from tests.support.pipeline import Pipeline, assert_same, disordered, without_ids
@@ -27,7 +29,7 @@ SCENES = {
 
 
 def plan_of(profile):
-    return plan_for(Population(1, "test", load_profile(profile).model_dump_json(), {}))
+    return plan_for(PopulationConfig(1, "test", load_profile(profile).model_dump_json(), {}))
 
 
 @cache

@@ -3,15 +3,14 @@ import numpy as np
 from ethostream.models.smoothing.parameters import MovementModel
 from ethostream.services.base.choices import Species
 from ethostream.services.learning import learners
-from ethostream.services.pipeline.patterns.job import PatternsJob
+from ethostream.services.pipeline.patterns.patterns_job import PatternsJob
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, key_of
-from ethostream.streams.runtime import history, intake
-from ethostream.streams.store import catalogue
+from ethostream.streams.runtime import intake
 from tests.support.pipeline import Pipeline, assert_same
 from tests.support.tracks import changed, jitter, track
 
@@ -19,10 +18,10 @@ from tests.support.tracks import changed, jitter, track
 def test_records_still_on_their_way_go_with_a_deleted_animal_but_later_ones_stay(store_url):
     pipeline = Pipeline(store_url, load_profile("cattle"), ["c7"], partitions=3)
     with pipeline.store.writing() as db:
-        history.deploy(db, pipeline.population, [Deployment("c7", "Daisy", EARLIEST)])
+        db.population(pipeline.population).deployments.add([Deployment("c7", "Daisy", EARLIEST)])
     pipeline.submit("fixes", track(jitter(10, 3), name="c7", received=1))
     with pipeline.store.writing() as db:
-        history.delete_animal(db, pipeline.population, "Daisy", now=2**60)
+        db.population(pipeline.population).delete_animal("Daisy", now=2**60)
     assert len(pipeline.feed({}).rows(FIXES)) == 0
     assert len(pipeline.feed({"fixes": track(jitter(4, 3), name="c7", received=2**60 + 1)}).rows(FIXES)) == 4
 
@@ -31,8 +30,8 @@ def test_a_collar_keeps_its_records_on_a_name_that_was_once_deleted(store_url):
     pipeline = Pipeline(store_url, load_profile("cattle"), ["c7"], partitions=3)
     pipeline.feed({"fixes": track(jitter(10, 3), name="c7", received=1)})
     with pipeline.store.writing() as db:
-        history.delete_animal(db, pipeline.population, "Daisy", now=2)
-        history.deploy(db, pipeline.population, [Deployment("c7", "Daisy", EARLIEST)])
+        db.population(pipeline.population).delete_animal("Daisy", now=2)
+        db.population(pipeline.population).deployments.add([Deployment("c7", "Daisy", EARLIEST)])
     assert pipeline.feed({}).rows(FIXES)["animal"].tolist() == [key_of("Daisy")] * 10
 
 
@@ -41,8 +40,10 @@ def test_many_new_deployments_are_applied_a_few_tracks_at_a_time(store_url, monk
     pipeline = Pipeline(store_url, load_profile("cattle"), "abcdef")
     pipeline.feed({"fixes": np.concatenate([track(jitter(10, 3), name=name) for name in "abcdef"])})
     with pipeline.store.writing() as db:
-        history.deploy(db, pipeline.population, [Deployment(name, name.upper(), EARLIEST) for name in "abcdef"])
-    pipeline.engine.turn()
+        db.population(pipeline.population).deployments.add(
+            [Deployment(name, name.upper(), EARLIEST) for name in "abcdef"]
+        )
+    pipeline.engine.poll()
     wearers = [key_of(name) for name in "ABCDEF"]
     assert np.isin(pipeline.rows(FIXES)["animal"], wearers).sum() == 20
     assert sorted(pipeline.feed({}).rows(POSITIONS)["animal"].tolist()) == sorted(wearers * 10)
@@ -58,7 +59,7 @@ def test_reprocessing_rebuilds_every_stage_also_those_that_read_no_fixes(store_u
     expected = pipeline.results()
     assert len(expected["haulouts"])
     with pipeline.store.writing() as db:
-        history.reprocess(db, pipeline.population, profile.model_dump_json())
+        db.population(pipeline.population).reprocess(profile.model_dump_json())
     assert_same(pipeline.feed({}).results(), expected)
 
 
@@ -66,7 +67,7 @@ def test_a_job_that_fails_is_listed_and_holds_nothing_up(store_url, monkeypatch)
     monkeypatch.setattr(PatternsJob, "run", lambda *_: 1 / 0)
     pipeline = Pipeline(store_url, load_profile("cattle")).feed({"fixes": track(jitter(10, 3))})
     with pipeline.store.reading() as db:
-        reasons = [each.reason for each in catalogue.load_rejections(db, pipeline.population)]
+        reasons = [each.reason for each in db.population(pipeline.population).rejections.all()]
     assert (pipeline.engine.backlog(), reasons) == (0, ["the patterns job failed, with ZeroDivisionError"])
 
 
@@ -75,8 +76,8 @@ def test_reprocessing_applies_the_newest_fit_to_all_history_unless_its_settings_
     pipeline = Pipeline(store_url, profile).feed({"fixes": track(jitter(20, 3))})
     with pipeline.store.writing() as db:
         fit = MovementModel.unlearned(profile.smoother).model_dump_json()
-        catalogue.add_model_version(db, pipeline.population, "smoother", 2**60, fit)
+        db.population(pipeline.population).models.add("smoother", 2**60, fit)
     for new, version in ((changed(profile, quiet_after="1 h"), 2), (load_profile("sheep"), 0)):
         with pipeline.store.writing() as db:
-            learners.reprocess(db, pipeline.population, new)
+            learners.reprocess(db.population(pipeline.population), new)
         assert set(pipeline.feed({}).rows(POSITIONS)["version"]) == {version}

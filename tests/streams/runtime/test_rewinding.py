@@ -6,17 +6,18 @@ from ethostream.models.behaviour.features import FEATURES
 from ethostream.models.behaviour.layers import TERMS, BehaviourModel, Layer
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.pipeline.classifier import BEHAVIOUR
-from ethostream.services.pipeline.plan import plan_for
 from ethostream.services.pipeline.smoother import POSITIONS, SmootherStage
 from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.pipeline.topology import TOPOLOGY
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START, spans
+from ethostream.streams.core.errors import LostOwnershipError
 from ethostream.streams.core.records import HAULOUTS
 from ethostream.streams.core.rows import key_of
 from ethostream.streams.runtime import replay
-from ethostream.streams.runtime.lane import Lane, LostOwnershipError
-from ethostream.streams.store import catalogue, queue, schema
+from ethostream.streams.runtime.lane import Lane
+from ethostream.streams.store import schema
 from ethostream.streams.store.progress import Progress
 from tests.support.pipeline import Pipeline, assert_same
 from tests.support.tracks import jitter, track
@@ -70,7 +71,10 @@ def test_neither_a_restart_nor_a_late_fix_replays_history(cattle, smoothed_rows)
     cattle.feed({"fixes": fixes[2900:2901]}, as_of=START)
     assert 100 <= sum(smoothed_rows) < 400
     with cattle.store.reading() as db:
-        assert len(db.execute(select(schema.checkpoints).where(schema.checkpoints.c.stage == "smoother")).all()) < 8
+        assert (
+            len(db.connection.execute(select(schema.checkpoints).where(schema.checkpoints.c.stage == "smoother")).all())
+            < 8
+        )
 
 
 def test_a_duplicate_recomputes_nothing(cattle, smoothed_rows):
@@ -88,7 +92,7 @@ def test_a_long_rewind_goes_in_slices_beside_the_live_animals(cattle, monkeypatc
     cattle.submit("fixes", history[:1])
     for index in range(len(live)):
         cattle.submit("fixes", live[index : index + 1])
-        cattle.engine.turn()
+        cattle.engine.poll()
         latest = cattle.latest("smoother")
         assert latest["time"][latest["animal"] == key_of("b")] == live["time"][index]
         assert latest["time"][latest["animal"] == key_of("a")] == history["time"][-1]
@@ -118,7 +122,7 @@ def test_a_model_version_applies_from_its_time_whenever_it_is_added(cattle, tmp_
     early = Pipeline(tmp_path / "early", load_profile("cattle"))
     for pipeline in (early, cattle.feed({"fixes": fixes[:250]}, as_of=START)):
         with pipeline.store.writing() as db:
-            catalogue.add_model_version(db, pipeline.population, "classifier", switch, model.model_dump_json())
+            db.population(pipeline.population).models.add("classifier", switch, model.model_dump_json())
         pipeline.feed({"fixes": fixes})
     assert_same(cattle.results(), early.results())
     rows = cattle.rows(BEHAVIOUR)[:-1]
@@ -133,23 +137,23 @@ def test_a_stale_or_redelivered_message_is_harmless(cattle, smoothed_rows):
         cattle.submit("fixes", piece)
         cattle.engine.step(intake)
         with cattle.store.reading() as db:
-            sent += queue.addressed_to(db, "smoother", 0)
-        cattle.engine.settle()
+            sent += db.queue.addressed_to("smoother", 0)
+        cattle.engine.drain()
     expected = cattle.results()
     cattle.restart()
     smoother = cattle.engine.lanes[1]
     with smoother.transaction() as db:
         smoother.handle(db, sent[:1])
-    cattle.engine.settle()
+    cattle.engine.drain()
     assert smoothed_rows == [10, 20]
     assert_same(cattle.results(), expected)
 
 
 def test_a_worker_presumed_dead_cannot_write(cattle):
     cattle.submit("fixes", track(jitter(10, 3)))
-    Lane(cattle.store, plan_for, "intake", 0)
+    Lane(cattle.store, TOPOLOGY, "intake", 0)
     with pytest.raises(LostOwnershipError):
-        cattle.engine.turn()
+        cattle.engine.poll()
     assert cattle.engine.backlog() == 1
 
 
@@ -182,7 +186,7 @@ def test_a_record_that_breaks_a_stage_is_set_aside_and_the_rest_go_on(cattle, tm
     del found["latest of watch"], expected["latest of watch"]
     assert_same(found, expected)
     with cattle.store.reading() as db:
-        (rejection,) = catalogue.load_rejections(db, cattle.population)
+        (rejection,) = db.population(cattle.population).rejections.all()
     assert "broke the smoother stage" in rejection.reason
     assert rejection.content == "the fixes at 2016-01-04T00:20:00.000000Z of a"
 
@@ -191,7 +195,7 @@ def test_a_months_backlog_from_one_collar_does_not_hold_up_the_others(cattle, mo
     monkeypatch.setattr(replay, "ROWS_A_SLICE", 500)
     cattle.submit("fixes", track(jitter(8640, 3), every_s=300))
     cattle.submit("fixes", track(jitter(10, 3), name="b"))
-    cattle.engine.turn()
+    cattle.engine.poll()
     assert cattle.latest("smoother")["animal"].tolist() == [key_of("b")]
     assert len(cattle.feed({}).rows(POSITIONS)) == 8650
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from ethostream.streams.core.rows import LATEST, Stream, in_order, join
 from ethostream.streams.store import schema
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import TABLES, Series
+from ethostream.streams.store.series import TABLES
 
 NOTES = Stream("notes", np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("value", "f4", 2)]))
 
@@ -28,7 +28,7 @@ def notes(animal, times, rng):
 
 
 def test_the_migrations_build_the_schema(db):
-    assert compare_metadata(MigrationContext.configure(db), schema.metadata) == []
+    assert compare_metadata(MigrationContext.configure(db.connection), schema.metadata) == []
 
 
 def test_a_store_keeps_the_partitions_that_it_was_made_with(store_url):
@@ -39,7 +39,7 @@ def test_a_store_keeps_the_partitions_that_it_was_made_with(store_url):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_series_behaves_as_a_plain_array_would(db, seed):
-    rng, series, plain = np.random.default_rng(seed), Series(db, 1, NOTES), NOTES.blank()
+    rng, series, plain = np.random.default_rng(seed), db.population(1).series(NOTES), NOTES.blank()
     for _ in range(120):
         animal = int(rng.integers(2))
         end = int(plain["time"][plain["animal"] == animal].max(initial=0))
@@ -68,18 +68,18 @@ def test_a_series_behaves_as_a_plain_array_would(db, seed):
 
 
 def test_live_rows_end_up_in_few_chunks(db):
-    series, rows = Series(db, 1, NOTES), notes(1, 60_000_000 * np.arange(2000), np.random.default_rng(0))
+    series, rows = db.population(1).series(NOTES), notes(1, 60_000_000 * np.arange(2000), np.random.default_rng(0))
     for index in range(len(rows)):
         series.append(rows[index : index + 1])
-    assert sum(db.scalar(select(func.count()).select_from(table)) for table in TABLES) < 200
+    assert sum(db.connection.scalar(select(func.count()).select_from(table)) for table in TABLES) < 200
     assert series.everything().tobytes() == rows.tobytes()
 
 
 def test_rows_still_open_after_their_stream_gains_a_field(db):
     old = notes(1, np.arange(100), np.random.default_rng(0))
-    Series(db, 1, NOTES).append(old[:99])
-    Series(db, 1, NOTES).append(old[99:])
+    db.population(1).series(NOTES).append(old[:99])
+    db.population(1).series(NOTES).append(old[99:])
     wider = Stream("notes", np.dtype([*NOTES.dtype.descr[:2], ("depth_m", "f8"), *NOTES.dtype.descr[2:]]))
-    found = Series(db, 1, wider).everything()
+    found = db.population(1).rows(wider)
     assert np.isnan(found["depth_m"]).all()
     assert NOTES.adopt(found).tobytes() == old.tobytes()

@@ -6,17 +6,14 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from sqlalchemy.exc import DBAPIError
 
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.plan import plan_for
+from ethostream.services.pipeline.topology import TOPOLOGY
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
-from ethostream.streams.core.errors import StoreError
-from ethostream.streams.core.records import FIXES
-from ethostream.streams.runtime import history
-from ethostream.streams.runtime.lane import Lane, LostOwnershipError
-from ethostream.streams.store import catalogue
+from ethostream.streams.core.errors import DatabaseError, LostOwnershipError, StoreError
+from ethostream.streams.core.records import FIXES, Rejection
+from ethostream.streams.runtime.lane import Lane
 from ethostream.streams.store import postgres as backend
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.series import Series
@@ -31,9 +28,13 @@ def store(store_url):
         yield opened
 
 
-def write_memo(store, lock=WriteLock.EXCLUSIVE):
+def cursor(db, name):
+    return db.population(1).feeds.position("feed", name)
+
+
+def write_cursor(store, lock=WriteLock.EXCLUSIVE):
     with store.writing(lock) as db:
-        catalogue.save_memo(db, 1, lock.name, "written")
+        db.population(1).feeds.set_position("feed", lock.name, 1)
 
 
 def test_lanes_in_threads_of_their_own_give_what_one_thread_gives(store_url, tmp_path):
@@ -49,12 +50,12 @@ def test_lanes_in_threads_of_their_own_give_what_one_thread_gives(store_url, tmp
     with ThreadPoolExecutor(len(pipeline.engine.lanes)) as threads:
         working = [threads.submit(work, lane) for lane in pipeline.engine.lanes]
         try:
-            for turn, delivery in enumerate(disordered(herd.records, np.random.default_rng(0), pieces=6)):
+            for number, delivery in enumerate(disordered(herd.records, np.random.default_rng(0), pieces=6)):
                 pipeline.submit(*delivery)
                 pipeline.tick(int(delivery[1]["time"].min(initial=0)))
-                if turn == 5:
+                if number == 5:
                     with pipeline.store.writing() as db:
-                        history.reprocess(db, pipeline.population, profile.model_dump_json())
+                        db.population(pipeline.population).reprocess(profile.model_dump_json())
                 wait(working, timeout=0.2)
         finally:
             sent.set()
@@ -85,11 +86,11 @@ def test_a_rewind_misses_no_row_that_the_stage_before_it_seals_meanwhile(postgre
 
 def test_a_reader_keeps_its_snapshot_and_holds_up_no_writer(store):
     with store.reading() as db:
-        assert catalogue.load_memo(db, 1, "ALONE") is None
-        write_memo(store)
-        assert catalogue.load_memo(db, 1, "ALONE") is None
+        assert cursor(db, "EXCLUSIVE") is None
+        write_cursor(store)
+        assert cursor(db, "EXCLUSIVE") is None
     with store.reading() as db:
-        assert catalogue.load_memo(db, 1, "ALONE") == "written"
+        assert cursor(db, "EXCLUSIVE") == 1
 
 
 def test_a_store_opens_while_another_process_writes(store):
@@ -98,29 +99,29 @@ def test_a_store_opens_while_another_process_writes(store):
 
 
 def test_a_lane_that_was_taken_over_cannot_write(store):
-    old, new = Lane(store, plan_for, "smoother", 0), Lane(store, plan_for, "smoother", 0)
+    old, new = Lane(store, TOPOLOGY, "smoother", 0), Lane(store, TOPOLOGY, "smoother", 0)
     with pytest.raises(LostOwnershipError), old.transaction():
         pass
     with new.transaction():
-        new.position = 5
-    assert Lane(store, plan_for, "smoother", 0).position == 5
+        new.lease.position = 5
+    assert Lane(store, TOPOLOGY, "smoother", 0).lease.position == 5
 
 
 def test_any_text_can_be_rejected_and_names_sort_alike(store):
-    rejected = [catalogue.Rejection(source, 0, "bad", "a\0b\udcff") for source in ("b", "Z", "é", "a")]
+    rejected = [Rejection(source, 0, "bad", "a\0b\udcff") for source in ("b", "Z", "é", "a")]
     with store.writing() as db:
-        catalogue.add_rejections(db, 1, rejected, 0)
-        found = catalogue.load_rejections(db, 1)
+        db.population(1).rejections.add(rejected, 0)
+        found = db.population(1).rejections.all()
     assert [each.source for each in found] == ["Z", "a", "b", "é"]
     assert found[0].content == r"a\x00b\udcff"
 
 
 def test_any_number_of_names_can_be_looked_up(store):
     with store.writing() as db:
-        catalogue.add_names(db, 1, ["Daisy"])
-        known = catalogue.load_names(db, 1)
-        assert catalogue.load_names(db, 1, [*range(300_000), *known]) == known
-        assert catalogue.load_names(db, 1, []) == {}
+        db.population(1).names.add(["Daisy"])
+        known = db.population(1).names.of()
+        assert db.population(1).names.of([*range(300_000), *known]) == known
+        assert db.population(1).names.of([]) == {}
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,7 @@ def test_any_number_of_names_can_be_looked_up(store):
 def test_who_waits_for_whom_on_postgresql(postgres, holder, other, waits):
     with closing(Store(postgres.new_database())) as store, ThreadPoolExecutor(1) as thread:
         with store.writing(holder):
-            writing = thread.submit(write_memo, store, other)
+            writing = thread.submit(write_cursor, store, other)
             assert bool(wait([writing], timeout=0.3 if waits else 60).not_done) == waits
         writing.result()
 
@@ -147,17 +148,17 @@ def test_a_writer_that_stalls_is_ended_once_it_holds_up_another(postgres, monkey
     with closing(Store(postgres.new_database())) as store:
         with store.writing(WriteLock.LANE) as db:
             threading.Event().wait(0.6)
-            catalogue.save_memo(db, 1, "slow", "kept")
+            db.population(1).feeds.set_position("feed", "slow", 5)
 
         def stall():
             with store.writing(WriteLock.LANE) as db:
-                catalogue.save_memo(db, 1, "slow", "lost")
-                write_memo(store)
+                db.population(1).feeds.set_position("feed", "slow", 6)
+                write_cursor(store)
 
-        with pytest.raises(DBAPIError, match=r"terminating connection|closed the connection"):
+        with pytest.raises(DatabaseError, match=r"terminating connection|closed the connection"):
             stall()
         with store.reading() as db:
-            assert [catalogue.load_memo(db, 1, name) for name in ("slow", "ALONE")] == ["kept", "written"]
+            assert [cursor(db, name) for name in ("slow", "EXCLUSIVE")] == [5, 1]
 
 
 @pytest.mark.parametrize(

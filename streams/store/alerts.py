@@ -1,0 +1,188 @@
+"""Alerts, their mutes, and which receiver has been notified of which."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
+
+from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.rows import LATEST
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.schema import alerts, digests, mutes, notified_alerts, progress
+from ethostream.streams.store.scope import PopulationScope
+from ethostream.streams.store.sql_arrays import among
+from ethostream.streams.store.upsert import upsert
+
+
+class Alert(NamedTuple):
+    """One stored alert of one animal."""
+
+    id: int
+    animal: int
+    kind: str
+    opened: int
+    closed: int
+    """LATEST while it is open."""
+    began: int
+    lon: float | None
+    lat: float | None
+    reason: str
+    urgent: bool
+    withdrawn: bool
+    """Late records have shown that it was none. It is kept in case later ones show otherwise."""
+    found: int
+    """The time at which it was first stored."""
+    acknowledged: int | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.closed == LATEST
+
+
+class NotifiedAlert(NamedTuple):
+    """An alert that a receiver has been notified of, and whose end it has yet to hear."""
+
+    alert: Alert
+    thread: int
+    """The id of the first alert of its message."""
+    notified: int
+    muted: bool
+
+
+class Mute(NamedTuple):
+    """A time for which nobody is notified of some alerts."""
+
+    animal: int
+    """0 for all."""
+    kind: str
+    """Empty for all."""
+    until: int
+
+
+_COLUMNS = [alerts.c[name] for name in Alert._fields]
+_OPEN = alerts.c.closed == LATEST
+
+
+class Alerts(PopulationScope):
+    """One population's alerts."""
+
+    def listed(self, only_open: bool = False, after: int = 0, limit: int | None = None) -> list[Alert]:
+        """The alerts that stand, in the order of their ids."""
+        query = self._select(~alerts.c.withdrawn, alerts.c.id > after, *([_OPEN] if only_open else []))
+        return self._load(query.order_by(alerts.c.id).limit(limit))
+
+    def of_animal(self, animal: int, limit: int) -> list[Alert]:
+        """An animal's alerts that stand: the open ones, and then the most recent."""
+        query = self._select(alerts.c.animal == animal, ~alerts.c.withdrawn)
+        return self._load(query.order_by(alerts.c.closed.desc(), alerts.c.opened.desc(), alerts.c.id).limit(limit))
+
+    def of_job(self, job: str, since: int, animals: Collection[int]) -> list[Alert]:
+        """A job's alerts of these animals that had not closed before `since`, withdrawn ones too."""
+        query = self._select(alerts.c.origin == job, alerts.c.closed >= since, among(self.db, alerts.c.animal, animals))
+        return self._load(query.order_by(alerts.c.id))
+
+    def animals_of_job(self, job: str, since: int) -> set[int]:
+        query = select(alerts.c.animal).where(*self._own(alerts, origin=job), alerts.c.closed >= since)
+        return set(self.db.scalars(query))
+
+    def last_acknowledgement(self) -> int | None:
+        time: int | None = self.db.scalar(select(func.max(alerts.c.acknowledged)).where(*self._own(alerts)))
+        return time
+
+    def add(self, job: str, now: int, values: Mapping[str, Any]) -> Alert:
+        adding = insert(alerts).values(population=self.population, origin=job, found=now, **values)
+        return Alert(*self.db.execute(adding.returning(*_COLUMNS)).one())
+
+    def revise(self, alert: int, values: Mapping[str, Any]) -> Alert:
+        changing = update(alerts).where(*self._own(alerts, id=alert)).values(**values)
+        return Alert(*self.db.execute(changing.returning(*_COLUMNS)).one())
+
+    def acknowledge(self, ids: Collection[int], now: int) -> None:
+        own = (*self._own(alerts), among(self.db, alerts.c.id, ids))
+        if unknown := set(ids) - set(self.db.scalars(select(alerts.c.id).where(*own))):
+            raise ConflictError(f"there is no alert {min(unknown)}")
+        self.db.execute(update(alerts).where(*own, alerts.c.acknowledged.is_(None)).values(acknowledged=now))
+
+    def mute(self, mute: Mute) -> None:
+        self._upsert(mutes, **mute._asdict())
+
+    def mutes(self, now: int) -> list[Mute]:
+        query = select(*(mutes.c[name] for name in Mute._fields)).where(*self._own(mutes), mutes.c.until > now)
+        return [Mute(*row) for row in self.db.execute(query)]
+
+    def current_news(self, receiver: str, kinds: Collection[str], now: int, since: int, lasting: int) -> list[Alert]:
+        """The alerts that a receiver has not heard of, that opened from `since` on and had not closed by `lasting`.
+
+        An older urgent one counts too, if its animal has been heard since.
+        """
+        heard = self._own(progress, stage=INTAKE, animal=alerts.c.animal)
+        goes_on = alerts.c.urgent & exists().where(*heard, progress.c.until >= since)
+        return self._unnotified(receiver, kinds, now, alerts.c.closed >= lasting, (alerts.c.opened >= since) | goes_on)
+
+    def unnotified(self, receiver: str, kinds: Collection[str], now: int, since: int) -> list[Alert]:
+        """The alerts that a receiver has not heard of, and that opened from `since` on."""
+        return self._unnotified(receiver, kinds, now, alerts.c.opened >= since)
+
+    def running_threads(self, receiver: str, now: int) -> list[NotifiedAlert]:
+        notified = notified_alerts.c
+        query = self._select(notified.receiver == receiver, notified.thread.is_not(None), notified.alert == alerts.c.id)
+        query = query.add_columns(notified.thread, notified.time, self._muted(now)).order_by(alerts.c.id)
+        return [NotifiedAlert(Alert(*row[:-3]), *row[-3:]) for row in self.db.execute(query)]
+
+    def note_notified(self, receiver: str, told: Sequence[Alert], thread: int | None, time: int, ended: bool) -> None:
+        """Record that a receiver has been notified of these alerts, or with `ended`, of their end."""
+        shared = {"receiver": receiver, "thread": thread, "time": time, "ended": ended}
+        upsert(self.db, notified_alerts, shared, {"alert": [alert.id for alert in told]})
+
+    def last_digest(self, receiver: str) -> str | None:
+        """The local date of a receiver's last digest."""
+        date: str | None = self.db.scalar(select(digests.c.date).where(*self._own(digests, receiver=receiver)))
+        return date
+
+    def note_digest(self, receiver: str, date: str) -> None:
+        self._upsert(digests, receiver=receiver, date=date)
+
+    def rename_animal(self, old: int, new: int) -> None:
+        self._delete(mutes, animal=new)
+        for table in (alerts, mutes):
+            self._change_animal(table, old, new)
+
+    def forget_animal(self, animal: int) -> None:
+        self._drop(alerts.c.animal == animal)
+        self._delete(mutes, animal=animal)
+
+    def drop_closed(self, before: int) -> None:
+        self._drop(alerts.c.closed < before)
+
+    def keep_only_of(self, jobs: Collection[str]) -> None:
+        """Drop the alerts of jobs that no longer run, which would else stay open for ever."""
+        self._drop(alerts.c.origin.not_in(list(jobs)))
+
+    def _unnotified(
+        self, receiver: str, kinds: Collection[str], now: int, *conditions: ColumnElement[bool]
+    ) -> list[Alert]:
+        notified = notified_alerts.c
+        # An alert that is open again, after its end was reported, is news again.
+        known = exists().where(notified.receiver == receiver, notified.alert == alerts.c.id, ~notified.ended | ~_OPEN)
+        unanswered = (~alerts.c.withdrawn, alerts.c.acknowledged.is_(None), ~self._muted(now), ~known)
+        query = self._select(alerts.c.kind.in_(kinds), *unanswered, *conditions)
+        return self._load(query.order_by(alerts.c.began, alerts.c.id))
+
+    def _muted(self, now: int) -> ColumnElement[bool]:
+        return exists().where(
+            *self._own(mutes),
+            mutes.c.until > now,
+            (mutes.c.animal == 0) | (mutes.c.animal == alerts.c.animal),
+            (mutes.c.kind == "") | (mutes.c.kind == alerts.c.kind),
+        )
+
+    def _drop(self, condition: ColumnElement[bool]) -> None:
+        dropped = select(alerts.c.id).where(*self._own(alerts), condition)
+        self.db.execute(delete(notified_alerts).where(notified_alerts.c.alert.in_(dropped)))
+        self._delete(alerts, condition)
+
+    def _select(self, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+        return select(*_COLUMNS).where(*self._own(alerts), *conditions)
+
+    def _load(self, query: Select[*tuple[Any, ...]]) -> list[Alert]:
+        return [Alert(*row) for row in self.db.execute(query)]

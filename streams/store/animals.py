@@ -1,0 +1,123 @@
+"""What people say about a population's animals: attributes, groups, fates, new names and deletions."""
+
+import json
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlalchemy import Select, exists, select, update
+
+from ethostream.streams.core.grouping import Membership
+from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.invalidation import Invalidation
+from ethostream.streams.store.names import Names
+from ethostream.streams.store.schema import animals, deletions, memberships, names, progress, renames
+from ethostream.streams.store.scope import PopulationScope
+
+
+class Fate(NamedTuple):
+    """How and when an animal left the population."""
+
+    fate: str
+    time: int
+
+
+class Animals(PopulationScope):
+    """One population's animals."""
+
+    def in_order(self, after: str = "", limit: int | None = None) -> dict[int, str]:
+        """The keys and names of those that have been heard or described, in the order of their names."""
+        query = self._known().where(names.c.name > after).order_by(names.c.name).limit(limit)
+        return dict(self.db.execute(query).all())
+
+    def is_known(self, animal: str) -> bool:
+        return self.db.execute(self._known().where(names.c.name == animal)).first() is not None
+
+    def attributes(self) -> dict[int, dict[str, str]]:
+        query = select(animals.c.animal, animals.c.attributes).where(*self._own(animals))
+        return {animal: json.loads(attributes) for animal, attributes in self.db.execute(query)}
+
+    def with_attribute(self, attribute: str | None) -> dict[int, str]:
+        """The value of one attribute, for the animals that have it, in the order of their keys."""
+        found = sorted(self.attributes().items()) if attribute else []
+        return {animal: own[attribute] for animal, own in found if attribute and attribute in own}
+
+    def describe(self, animal: str, attributes: Mapping[str, str] = {}) -> None:
+        """Make an animal known, and change these attributes. An empty value removes one."""
+        # Files and feeds go on using an animal's former name.
+        animal = self.present_name(animal)
+        stored = self.db.scalar(select(animals.c.attributes).where(*self._own(animals, animal=key_of(animal))))
+        kept = {name: value for name, value in {**json.loads(stored or "{}"), **attributes}.items() if value}
+        self._sibling(Names).add([animal])
+        self._upsert(animals, animal=key_of(animal), attributes=json.dumps(kept, sort_keys=True))
+
+    def fates(self) -> dict[int, Fate]:
+        found = self.db.execute(select(animals).where(*self._own(animals), animals.c.fate.is_not(None)))
+        return {row.animal: Fate(row.fate, row.fate_time) for row in found}
+
+    def set_fate(self, animal: str, fate: Fate | None) -> None:
+        self.describe(animal)
+        own = update(animals).where(*self._own(animals, animal=key_of(animal)))
+        self.db.execute(own.values(fate=fate and fate.fate, fate_time=fate and fate.time))
+        self._sibling(Invalidation).assignment_changed([key_of(animal)])
+
+    def memberships(self) -> list[Membership]:
+        """Who is in which group when, in the order of animal and time."""
+        own = memberships.c
+        query = select(own.animal, own.group_name, own.start).where(*self._own(memberships))
+        rows = [*map(tuple, self.db.execute(query.order_by(own.animal, own.start))), (None, None, LATEST)]
+        return [
+            Membership(animal, group, start, later_start if later_animal == animal else LATEST)
+            for (animal, group, start), (later_animal, _, later_start) in pairwise(rows)
+            if group is not None
+        ]
+
+    def has_had_group(self, animal: str) -> bool:
+        return bool(self.db.scalar(select(exists().where(*self._own(memberships, animal=key_of(animal))))))
+
+    def join_group(self, animal: str, group: str | None, start: int) -> None:
+        """Put an animal in a group, or in none, until it next joins one."""
+        self.describe(animal)
+        self._upsert(memberships, animal=key_of(animal), start=start, group_name=group)
+        self._sibling(Invalidation).reference_data_changed(start, key_of(animal))
+
+    def renames(self) -> dict[str, str]:
+        """Animals' present names, by their former ones."""
+        query = select(renames.c.former, renames.c.present).where(*self._own(renames))
+        return dict(self.db.execute(query).all())
+
+    def present_name(self, animal: str) -> str:
+        return self.db.scalar(select(renames.c.present).where(*self._own(renames, former=animal))) or animal
+
+    def deletions(self) -> dict[int, int]:
+        """The time at which each name's bearer was last deleted or renamed."""
+        query = select(deletions.c.animal, deletions.c.time).where(*self._own(deletions))
+        return dict(self.db.execute(query).all())
+
+    def rename(self, old: str, new: str, now: int) -> None:
+        """This class's part of `PopulationStore.rename_animal`."""
+        self._delete(renames, former=new)
+        self.db.execute(update(renames).where(*self._own(renames, present=old)).values(present=new))
+        self._upsert(renames, former=old, present=new)
+        self._delete(deletions, animal=key_of(new))
+        for table in (animals, memberships):
+            self._change_animal(table, key_of(old), key_of(new))
+        self.describe(new)
+        # Until its rows have left the old name, they must open no alert under it.
+        self._upsert(deletions, animal=key_of(old), time=now)
+
+    def forget(self, animal: str, now: int) -> list[str]:
+        """This class's part of `PopulationStore.delete_animal`. It gives all the names that the animal has had."""
+        called = [animal, *(former for former, present in self.renames().items() if present == animal)]
+        for table in (animals, memberships):
+            self._delete(table, animal=key_of(animal))
+        self._delete(renames, present=animal)
+        for name in called:
+            self._upsert(deletions, animal=key_of(name), time=now)
+        return called
+
+    def _known(self) -> Select[int, str]:
+        heard = exists().where(*self._own(progress, stage=INTAKE, animal=names.c.key), progress.c.until > EARLIEST)
+        described = exists().where(*self._own(animals, animal=names.c.key))
+        return select(names.c.key, names.c.name).where(*self._own(names), heard | described)

@@ -1,0 +1,49 @@
+"""Marks what a change makes stale, so that the stages compute it again.
+
+The owner of each table calls this as it writes, so no caller can forget to. What must move records is a message to
+the intake, left in the queue, where it takes its place among the records that are arriving.
+"""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select, update
+
+from ethostream.streams.core.messages import Envelope, Recompute, Review, Withdrawal, encode
+from ethostream.streams.core.rows import EARLIEST, LATEST
+from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.counters import Counters
+from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.queue import Queue
+from ethostream.streams.store.schema import lanes, populations
+from ethostream.streams.store.scope import PopulationScope
+
+
+class Invalidation(PopulationScope):
+    """The ways in which a population's stored results go stale. Each needs an exclusive transaction."""
+
+    def plan_changed(self) -> None:
+        """Make the lanes build the population's stages again, and drop what they have cached."""
+        own = update(populations).where(populations.c.id == self.population)
+        self.db.execute(own.values(generation=populations.c.generation + 1))
+
+    def model_changed(self, stage: str, since: int) -> None:
+        Progress(self.db, self.population, stage).mark_dirty(since)
+
+    def reference_data_changed(self, since: int, animal: int | None = None) -> None:
+        """Recompute the stages that look up zones, moves and groups, for one animal or for all."""
+        self.plan_changed()
+        for stage in self.db.scalars(select(lanes.c.stage).where(lanes.c.reads_reference_data).distinct()).all():
+            Progress(self.db, self.population, stage).mark_dirty(since, animal)
+
+    def assignment_changed(self, animals: Iterable[int]) -> None:
+        """Have the intake decide again whose these animals' stored records are."""
+        self.plan_changed()
+        Queue(self.db).send_to_intake(Review(self.population, animal) for animal in animals)
+
+    def records_withdrawn(self, stream: str, animal: int, since: int = EARLIEST, until: int = LATEST) -> None:
+        Queue(self.db).send_to_intake([Withdrawal(self.population, stream, animal, since, until)])
+
+    def everything_changed(self, since: int = EARLIEST) -> None:
+        """Send every animal's records down the chain again."""
+        payload, partitions = encode(Recompute(self.population, since)), Counters(self.db).partitions()
+        Queue(self.db).put(Envelope(INTAKE, partition, payload) for partition in range(partitions))

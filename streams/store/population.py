@@ -1,0 +1,180 @@
+"""One population's part of the store, which is all that services see of it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from ethostream.streams.core.assignment import Assigner
+from ethostream.streams.core.population import PopulationConfig, ReferenceData
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, key_of
+from ethostream.streams.core.stage import Stage
+from ethostream.streams.store.alerts import Alerts
+from ethostream.streams.store.animals import Animals
+from ethostream.streams.store.checkpoints import Checkpoints, drop_checkpoints
+from ethostream.streams.store.clocks import Clocks
+from ethostream.streams.store.counters import Counters
+from ethostream.streams.store.deployments import Deployments
+from ethostream.streams.store.events import Events
+from ethostream.streams.store.feed_cursors import FeedCursors
+from ethostream.streams.store.invalidation import Invalidation
+from ethostream.streams.store.job_results import JobResults
+from ethostream.streams.store.models import Models
+from ethostream.streams.store.names import Names
+from ethostream.streams.store.outbox import PopulationOutbox
+from ethostream.streams.store.postgres import steady_view
+from ethostream.streams.store.progress import CachedProgress, Progress, ProgressCache, changed_animals, drop_progress
+from ethostream.streams.store.rejections import Rejections
+from ethostream.streams.store.retention import RetentionSettings
+from ethostream.streams.store.schema import model_versions, populations
+from ethostream.streams.store.series import Series, drop_streams
+from ethostream.streams.store.zones import Zones
+
+_VERSIONS = select(func.count()).where(model_versions.c.population == bindparam("population"))
+_NEWEST_VERSION = _VERSIONS.with_only_columns(func.max(model_versions.c.number))
+_GENERATION, _GENERATION_OF_STAGE = (
+    select(populations.c.generation, versions.scalar_subquery()).where(populations.c.id == bindparam("population"))
+    for versions in (_VERSIONS, _NEWEST_VERSION.where(model_versions.c.stage == bindparam("stage")))
+)
+
+
+class Generation(NamedTuple):
+    """A value that changes whenever a population's stages must be built again."""
+
+    changes: int
+    versions: int | None
+
+
+class PopulationStore:
+    """One population's records, results and settings, within one transaction.
+
+    Every change that is made through it also invalidates the results that it makes stale.
+    """
+
+    def __init__(self, db: Connection, population: int) -> None:
+        self._db, self.id = db, population
+        self._invalidation = Invalidation(db, population)
+        self.names = Names(db, population)
+        self.animals = Animals(db, population)
+        self.deployments = Deployments(db, population)
+        self.zones = Zones(db, population)
+        self.models = Models(db, population)
+        self.alerts = Alerts(db, population)
+        self.outbox = PopulationOutbox(db, population)
+        self.events = Events(db, population)
+        self.rejections = Rejections(db, population)
+        self.jobs = JobResults(db, population)
+        self.clocks = Clocks(db, population)
+        self.retention = RetentionSettings(db, population)
+        self.feeds = FeedCursors(db, population)
+
+    @property
+    def name(self) -> str:
+        return str(self._db.scalar(select(populations.c.name).where(populations.c.id == self.id)))
+
+    @property
+    def profile(self) -> str:
+        """The profile, as JSON."""
+        return str(self._db.scalar(select(populations.c.profile).where(populations.c.id == self.id)))
+
+    def config(self, versions_of: Collection[str] | None = None, reference_data: bool = False) -> PopulationConfig:
+        """What the stages are built from. Model versions pile up, so name the stages whose versions are needed."""
+        config = PopulationConfig(self.id, self.name, self.profile, self.models.versions(versions_of))
+        if not reference_data:
+            return config
+        looked_up = ReferenceData(self.zones.all(), self.zones.moves(), self.animals.memberships())
+        return replace(config, reference_data=looked_up)
+
+    def generation(self, stage: str | None = None) -> Generation:
+        """The present generation. For one stage, other stages' model versions do not count."""
+        query = _GENERATION_OF_STAGE if stage else _GENERATION
+        return Generation(*self._db.execute(query, {"population": self.id, "stage": stage}).one())
+
+    def assigner(self) -> Assigner:
+        fates = {animal: fate.time for animal, fate in self.animals.fates().items()}
+        renames = {key_of(former): key_of(present) for former, present in self.animals.renames().items()}
+        return Assigner(self.deployments.as_keys(), fates, self.animals.deletions(), renames)
+
+    def series(self, stream: Stream) -> Series:
+        return Series(self._db, self.id, stream)
+
+    def rows(self, stream: Stream, after: int = EARLIEST, animals: Column | None = None) -> Rows:
+        """A stream's final rows that reach beyond `after`, of these animals or of all."""
+        return self.series(stream).everything(after, animals)
+
+    def latest(self, stage: str, stream: Stream, animals: Sequence[int] | None = None) -> Rows:
+        """A stage's provisional row for each of these animals that has one, or for all."""
+        return self.progress(stage).latest(stream, animals)
+
+    def progress(self, stage: str, cache: ProgressCache | None = None) -> Progress:
+        return CachedProgress(self._db, self.id, stage, cache) if cache else Progress(self._db, self.id, stage)
+
+    def checkpoints(self, name: str, stage: Stage) -> Checkpoints:
+        return Checkpoints(self._db, self.id, name, stage)
+
+    def sequence(self) -> int:
+        """The number to give `changed_animals` next time."""
+        return Counters(self._db).sequence()
+
+    def changed_animals(self, after: int) -> list[int]:
+        """The animals that have had a new provisional row, in any stage, since this sequence number."""
+        return changed_animals(self._db, self.id, after) if self.sequence() > after else []
+
+    @contextmanager
+    def steady(self) -> Iterator["PopulationStore"]:
+        """A view in which a lane can read another lane's rows while that one writes."""
+        with steady_view(self._db) as db:
+            yield self if db is self._db else PopulationStore(db, self.id)
+
+    def savepoint(self) -> AbstractContextManager[object]:
+        """A part of the transaction that an exception undoes alone."""
+        return self._db.begin_nested()
+
+    def withdraw(self, stream: Stream, animal: str, since: int, until: int) -> None:
+        """Take back an animal's records from `since` to `until`, both included."""
+        self._invalidation.records_withdrawn(stream.name, key_of(animal), since, until)
+
+    def rename_animal(self, old: str, new: str, now: int) -> None:
+        """Give an animal a name that is no other's. Its records follow, and its results are computed again."""
+        self.animals.rename(old, new, now)
+        for owner in (self.alerts, self.deployments, self.rejections):
+            owner.rename_animal(key_of(old), key_of(new))
+        self._invalidation.assignment_changed([key_of(old)])
+
+    def delete_animal(self, name: str, now: int) -> None:
+        """Delete an animal with its records, also those that are still on their way, and so with its results."""
+        animal = key_of(name)
+        for stream in RECORD_STREAMS:
+            self._invalidation.records_withdrawn(stream, animal)
+        self.alerts.forget_animal(animal)
+        self.rejections.forget_animal(animal)
+        self.deployments.forget_animal(animal, now)
+        for called in self.animals.forget(name, now):
+            self.events.forget_animal(called)
+        self._invalidation.plan_changed()
+
+    def reprocess(self, profile: str) -> None:
+        """Drop all results, and compute them again from the records under this profile.
+
+        A profile changes in no other way, so no checkpoint outlives the parameters that it was made with.
+        """
+        self._db.execute(update(populations).where(populations.c.id == self.id).values(profile=profile))
+        drop_streams(self._db, self.id, kept=list(RECORD_STREAMS))
+        drop_progress(self._db, self.id)
+        drop_checkpoints(self._db, self.id)
+        self._invalidation.plan_changed()
+        self.recompute()
+
+    def recompute(self, since: int = EARLIEST) -> None:
+        """Compute every animal's results again from this time on."""
+        self._invalidation.everything_changed(since)
+
+    def drop_logs(self, before: int) -> None:
+        """Drop the alerts, events, rejections and notifications that were over before this time."""
+        self.alerts.drop_closed(before)
+        self.events.drop(before)
+        self.rejections.drop(before)
+        self.outbox.drop_sent(before)

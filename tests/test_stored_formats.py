@@ -1,0 +1,79 @@
+"""Stores, queues and backups of every release hold these values, so a change to one changes what they mean."""
+
+import hashlib
+from dataclasses import fields
+
+import pytest
+
+from ethostream.models.alerts import kinds, signals
+from ethostream.services.pipeline.topology import STAGES, plan_for
+from ethostream.services.profiles import load_profile
+from ethostream.streams.core.messages import TAGS
+from ethostream.streams.core.population import PopulationConfig
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rows import key_of
+
+# When a stage's layout changes, raise its `state_version` as well as changing the digest here.
+STATES = {
+    "cattle": {
+        "watch": (1, "93d8da6f"),
+        "smoother": (1, "7e041a99"),
+        "classifier": (1, "8253061b"),
+        "haulouts": (1, "015c1a6c"),
+        "tracker": (1, "63b4819d"),
+        "spots": (1, "43774fad"),
+        "diary": (1, "5d5b464c"),
+    },
+    "seal-haulout": {
+        "watch": (1, "93d8da6f"),
+        "smoother": (1, "c4967192"),
+        "haulouts": (1, "015c1a6c"),
+        "tracker": (1, "f7f8559c"),
+        "spots": (1, "43774fad"),
+    },
+}
+
+
+def test_alert_kinds_keep_their_codes():
+    assert kinds.KIND_NAMES == {
+        0: "fence",
+        1: "immobile",
+        2: "silent",
+        3: "battery",
+        4: "low_activity",
+        5: "high_activity",
+        6: "separated",
+        7: "off_pattern",
+    }
+    assert (kinds.OVER_FENCE, kinds.RUNNING) == (8, 9)
+    assert (signals.OUTSIDE, signals.KEPT_OUT, signals.LEFT_BEHIND) == (0, 1, 2)
+
+
+def test_messages_keep_their_tags_and_fields():
+    assert {tag: " ".join(each.name for each in fields(kind)) for kind, tag in TAGS.items()} == {
+        "Delivery": "population stream rows names admitted",
+        "Withdrawal": "population stream animal since until",
+        "Review": "population animal",
+        "Recompute": "population since",
+        "Tick": "population as_of",
+        "Change": "population stream spans rows",
+    }
+
+
+def test_stages_and_records_keep_their_names_and_animals_their_keys():
+    released = "intake watch smoother classifier haulouts tracker spots diary alerts patterns herd"
+    assert set(released.split()) <= set(STAGES)
+    assert {"fixes", "haulouts", "dives", "activity", "labels"} <= set(RECORD_STREAMS)
+    assert key_of("Clover") == 3395930168155400968
+
+
+@pytest.mark.parametrize("profile", STATES)
+def test_a_saved_state_changes_its_layout_only_with_its_version(profile):
+    plan = plan_for(PopulationConfig(1, "test", load_profile(profile).model_dump_json(), {}))
+    found = {name: (stage.state_version, digest_of(stage.layout)) for name, stage in plan.stages.items()}
+    assert found == STATES[profile]
+
+
+def digest_of(layout):
+    described = [(part.base.descr, part.shape) for part in layout]
+    return hashlib.sha256(str(described).encode()).hexdigest()[:8]
