@@ -14,7 +14,7 @@ from sqlalchemy import select
 from benchmarks.fleet import Fleet
 from ethostream.services.pipeline.smoother import POSITIONS, SMOOTHER
 from ethostream.streams.core.rows import Rows
-from ethostream.streams.store.schema import alerts
+from ethostream.streams.store.schema.alerts import alerts
 from ethostream.streams.store.sql_arrays import among
 from tests.support.service import Population
 

@@ -44,7 +44,12 @@ class Fleet:
         population.names.add(self.names)
         # In bulk, since a fleet may have a million members.
         members = {"animal": self.keys.tolist(), "group_name": [f"farm-{farm}" for farm in self.farms.tolist()]}
-        upsert(population.animals.db, schema.memberships, {"population": population.id, "start": EARLIEST}, members)
+        upsert(
+            population.animals.db,
+            schema.populations.memberships,
+            {"population": population.id, "start": EARLIEST},
+            members,
+        )
         fences = []
         for farm in range(self.farms.max() + 1):
             centre = shapely.Point(np.add(FARM, self._shift(farm)))

@@ -13,7 +13,7 @@ from ethostream.services.inputs.files.reader import read_blocks
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.services.populations.animals import adopt
 from ethostream.streams.core.errors import ConflictError
-from ethostream.streams.core.records import Rejection
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.store.feed_cursors import FileVersion
 from ethostream.streams.store.write_locks import WriteLock
 

@@ -66,7 +66,9 @@ def adopt(population: PopulationStore, found: Block | Contents) -> None:
     """Store what files say about animals: their deployments and attributes."""
     population.deployments.add(found.deployments)
     for animal, attributes in found.attributes.items():
-        population.animals.describe(animal, attributes)
+        population.animals.describe(animal, {key: text for key, text in attributes.items() if key != "group"})
+        if group := attributes.get("group"):
+            population.animals.join_group(animal, group, EARLIEST)
 
 
 def deploy(population: PopulationStore, changes: Sequence[DeploymentChange], move: bool) -> None:

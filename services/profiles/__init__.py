@@ -17,7 +17,8 @@ from ethostream.services.base.errors import InputError
 from ethostream.services.base.text import decode
 from ethostream.services.profiles.model_file import read_named_model
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+ALERTS = Path(__file__).with_name("alerts.toml")
+BUILT_IN = {path.stem: path for path in sorted(ALERTS.parent.glob("*.toml")) if path != ALERTS}
 
 
 def _known_zone(name: str) -> str:
@@ -76,6 +77,8 @@ def _read(name: str, folder: Path, extending: list[Path]) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"profile {name} is not valid TOML: {error}") from None
     read_named_model(table, path.parent)
+    if path in BUILT_IN.values() and (alerts := tomllib.loads(ALERTS.read_text(encoding="utf-8")).get(path.stem)):
+        table["alerts"] = alerts
     parent = table.pop("extends", None)
     return table if parent is None else _overlay(_read(str(parent), path.parent, [*extending, path]), table)
 

@@ -88,6 +88,7 @@ FIXES = _declare(
     RecordField("orientation_deg", "f4", (-360, 360)),
     RecordField("battery_v", "f4", (-1, 1000)),
     RecordField("battery_pct", "f4", (-1, 255)),
+    RecordField("mortality", "u1", (0, 1)),  # 1 where the tag's own sensor says that the animal is dead
     RecordField("time_mended", "?", derived=True),
     RecordField("superseded", "?", derived=True),
     RecordField("undeployed", "?", derived=True),  # from outside its device's deployments, or after its animal's fate
@@ -130,18 +131,6 @@ def location_key(name: str) -> int:
 def usable_fixes(fixes: Rows) -> Rows:
     """The fixes that have a position, are the newest revision, and lie within a deployment."""
     return take(fixes, ~np.isnan(fixes["lon"]) & ~fixes["superseded"] & ~fixes["undeployed"])
-
-
-class Rejection(NamedTuple):
-    """Something that came in and was not used, with the reason."""
-
-    source: str
-    row: int
-    """The line in a file, else 0."""
-    reason: str
-    content: str | None = None
-    """What arrived, where no file keeps it."""
-    animal: int | None = None
 
 
 def records_hash(records: Rows) -> str:

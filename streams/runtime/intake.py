@@ -10,7 +10,8 @@ import numpy as np
 from ethostream.streams.core.assignment import Assigner
 from ethostream.streams.core.duplicates import deduplicate, first_differences
 from ethostream.streams.core.messages import Change, Delivery, Message, Recompute, Review, Tick, Withdrawal, make_spans
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream, Rejection
+from ethostream.streams.core.records import FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
     LATEST,

@@ -12,7 +12,7 @@ import numpy as np
 from ethostream.streams.core.errors import DatabaseError
 from ethostream.streams.core.job import Job, Snapshot
 from ethostream.streams.core.messages import Message, Tick
-from ethostream.streams.core.records import Rejection
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import EARLIEST, LATEST, take, with_finality
 from ethostream.streams.runtime.plan import Plan, Topology
 from ethostream.streams.store.database import PopulationHandle, Store

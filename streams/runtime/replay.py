@@ -13,7 +13,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ethostream.streams.core.messages import Change, Message, make_spans
-from ethostream.streams.core.records import Rejection
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
     LATEST,

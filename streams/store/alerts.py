@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, sele
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.core.stage import INTAKE
-from ethostream.streams.store.schema import alerts, digests, mutes, notified_alerts, progress
+from ethostream.streams.store.schema.alerts import alerts, digests, mutes, notified_alerts
+from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert

@@ -12,7 +12,8 @@ from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.invalidation import Invalidation
 from ethostream.streams.store.names import Names
-from ethostream.streams.store.schema import animals, deletions, memberships, names, progress, renames
+from ethostream.streams.store.schema.populations import animals, deletions, memberships, names, renames
+from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
 
 

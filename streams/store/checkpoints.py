@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, select
 from ethostream.streams.core.rows import EARLIEST, Column
 from ethostream.streams.core.stage import Stage
 from ethostream.streams.core.states import MARKS, States
-from ethostream.streams.store.schema import checkpoints
+from ethostream.streams.store.schema.rows import checkpoints
 from ethostream.streams.store.sql_arrays import each_since
 from ethostream.streams.store.upsert import upsert
 

@@ -3,7 +3,7 @@
 from sqlalchemy import bindparam, func, select
 
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.store.schema import clocks
+from ethostream.streams.store.schema.rows import clocks
 from ethostream.streams.store.scope import PopulationScope
 
 _AS_OF = select(clocks.c.as_of).where(*(column == bindparam(column.name) for column in clocks.primary_key))

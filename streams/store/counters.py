@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select, update
 
-from ethostream.streams.store.schema import numbers
+from ethostream.streams.store.schema.rows import numbers
 from ethostream.streams.store.upsert import upsert
 
 # The row stays locked until the commit, so the numbers become visible in their order.

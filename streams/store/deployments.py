@@ -11,7 +11,7 @@ from ethostream.streams.core.rows import Rows, key_of
 from ethostream.streams.store.animals import Animals
 from ethostream.streams.store.invalidation import Invalidation
 from ethostream.streams.store.names import Names
-from ethostream.streams.store.schema import deployments, origins
+from ethostream.streams.store.schema.populations import deployments, origins
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import columns_of, upsert

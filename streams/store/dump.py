@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, MetaData, insert, select, text
 
 from ethostream.streams.store import migrations
-from ethostream.streams.store.schema import lanes, metadata, numbers, queue
+from ethostream.streams.store.schema import metadata
+from ethostream.streams.store.schema.rows import lanes, numbers, queue
 
 ROWS_A_FETCH = 200
 QUEUE = queue.name

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import func, insert, select
 
-from ethostream.streams.store.schema import events, published_events
+from ethostream.streams.store.schema.service import events, published_events
 from ethostream.streams.store.scope import PopulationScope
 
 

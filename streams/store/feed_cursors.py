@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from ethostream.streams.store.schema import feed_cursors, feed_files
+from ethostream.streams.store.schema.feeds import feed_cursors, feed_files
 from ethostream.streams.store.scope import PopulationScope
 
 

@@ -14,7 +14,8 @@ from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.queue import Queue
-from ethostream.streams.store.schema import lanes, populations
+from ethostream.streams.store.schema.populations import populations
+from ethostream.streams.store.schema.rows import lanes
 from ethostream.streams.store.scope import PopulationScope
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from ethostream.streams.store.schema import job_results
+from ethostream.streams.store.schema.rows import job_results
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.upsert import upsert
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from ethostream.streams.store.schema import lanes
+from ethostream.streams.store.schema.rows import lanes
 from ethostream.streams.store.upsert import upsert
 
 _OWN = (lanes.c.stage == bindparam("own_stage"), lanes.c.partition == bindparam("own_partition"))

@@ -21,14 +21,14 @@ def _describe(dtype: np.dtype[Any]) -> tuple[int, str]:
 def register(db: Connection, stream: Stream) -> int:
     """Store the stream's present layout, and give its id."""
     layout, fields = _describe(stream.dtype)
-    upsert(db, schema.layouts, {"id": layout, "fields": fields}, replace=False)
+    upsert(db, schema.rows.layouts, {"id": layout, "fields": fields}, replace=False)
     return layout
 
 
 def dtype_of(db: Connection, stream: Stream, layout: int) -> np.dtype[Any]:
     if layout == _describe(stream.dtype)[0]:
         return stream.dtype
-    fields = db.execute(select(schema.layouts.c.fields).where(schema.layouts.c.id == layout)).scalar_one()
+    fields = db.execute(select(schema.rows.layouts.c.fields).where(schema.rows.layouts.c.id == layout)).scalar_one()
     return parse_layout(fields)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.store.invalidation import Invalidation
-from ethostream.streams.store.schema import fits, model_versions
+from ethostream.streams.store.schema.populations import fits, model_versions
 from ethostream.streams.store.scope import PopulationScope
 
 

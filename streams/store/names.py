@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import select
 
 from ethostream.streams.core.rows import key_of
-from ethostream.streams.store.schema import names
+from ethostream.streams.store.schema.populations import names
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import columns_of, upsert

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from ethostream.streams.store.schema import outbox
+from ethostream.streams.store.schema.alerts import outbox
 from ethostream.streams.store.scope import PopulationScope
 
 

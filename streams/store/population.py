@@ -29,7 +29,7 @@ from ethostream.streams.store.postgres import steady_view
 from ethostream.streams.store.progress import CachedProgress, Progress, ProgressCache, changed_animals, drop_progress
 from ethostream.streams.store.rejections import Rejections
 from ethostream.streams.store.retention import RetentionSettings
-from ethostream.streams.store.schema import model_versions, populations
+from ethostream.streams.store.schema.populations import model_versions, populations
 from ethostream.streams.store.series import Series, drop_streams
 from ethostream.streams.store.zones import Zones
 

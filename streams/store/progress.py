@@ -12,7 +12,7 @@ from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream,
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store import layouts
 from ethostream.streams.store.counters import Counters
-from ethostream.streams.store.schema import progress
+from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert
 

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, fun
 
 from ethostream.streams.core.messages import Envelope, Review, Withdrawal, to_intake
 from ethostream.streams.store.counters import Counters
-from ethostream.streams.store.schema import queue
+from ethostream.streams.store.schema.rows import queue
 
 BYTES_A_BATCH = 1_000_000
 ENVELOPES_A_BATCH = 64

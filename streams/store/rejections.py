@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import func, nulls_first, select
 
-from ethostream.streams.core.records import Rejection
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of
-from ethostream.streams.store.schema import rejections
+from ethostream.streams.store.schema.service import rejections
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.upsert import columns_of, upsert
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from ethostream.streams.core.rows import EARLIEST
-from ethostream.streams.store.schema import retention
+from ethostream.streams.store.schema.populations import retention
 from ethostream.streams.store.scope import PopulationScope
 
 

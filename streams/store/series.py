@@ -42,7 +42,7 @@ from ethostream.streams.core.rows import (
     take,
 )
 from ethostream.streams.store import layouts
-from ethostream.streams.store.schema import chunks, open_chunks
+from ethostream.streams.store.schema.rows import chunks, open_chunks
 from ethostream.streams.store.sql_arrays import among, each_since
 from ethostream.streams.store.upsert import upsert
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
-from ethostream.streams.store.schema import tokens
+from ethostream.streams.store.schema.service import tokens
 
 
 class Grant(NamedTuple):

@@ -11,7 +11,7 @@ from ethostream.streams.store.lanes import Lanes
 from ethostream.streams.store.outbox import Outbox
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.queue import Queue
-from ethostream.streams.store.schema import populations
+from ethostream.streams.store.schema.populations import populations
 from ethostream.streams.store.tokens import Tokens
 
 

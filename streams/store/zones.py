@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from ethostream.streams.core.population import StoredMove, StoredZone
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.store.invalidation import Invalidation
-from ethostream.streams.store.schema import moves, zones
+from ethostream.streams.store.schema.alerts import moves, zones
 from ethostream.streams.store.scope import PopulationScope
 
 

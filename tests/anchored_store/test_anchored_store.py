@@ -15,7 +15,8 @@ from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.backup import archive
 from ethostream.streams.backup.restoring import restore_backup
-from ethostream.streams.core.records import RECORD_STREAMS, Rejection
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
 from ethostream.streams.store.database import Store

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from sqlalchemy import select
 
-from ethostream.streams.store.schema import lanes
+from ethostream.streams.store.schema.rows import lanes
 from tests.chaos.disk import fill
 from tests.support.service import children
 

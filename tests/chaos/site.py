@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from ethostream.services.pipeline.topology import PUBLISHER, STAGES
 from ethostream.streams.core.errors import BrokerError
 from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
-from ethostream.streams.store.schema import job_results
+from ethostream.streams.store.schema.rows import job_results
 from tests.support.broker import Broker, wait_until
 from tests.support.postgres import Postgres
 from tests.support.service import Service

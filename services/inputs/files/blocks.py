@@ -24,7 +24,8 @@ from ethostream.services.inputs.files.sheets import UnknownKindError
 from ethostream.services.inputs.files.tables import ATTRIBUTE, Table, has_vague_animal
 from ethostream.services.inputs.files.times import TimeReader, zone_named
 from ethostream.streams.core.assignment import Deployment
-from ethostream.streams.core.records import DAY, FIXES, RecordStream, Rejection
+from ethostream.streams.core.records import DAY, FIXES, RecordStream
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import EARLIEST, LATEST, Rows
 from ethostream.streams.core.validation import NO_POSITION, normalise_positions
 

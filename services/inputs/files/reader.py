@@ -15,7 +15,8 @@ from ethostream.services.inputs.files.sheets import UnknownKindError, naming_fau
 from ethostream.services.inputs.files.tables import Table, chosen_columns, find_tables
 from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
 from ethostream.streams.core.duplicates import deduplicate
-from ethostream.streams.core.records import RECORD_STREAMS, Rejection
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import Rows, join, key_of
 
 EXTENSIONS_IN_FOLDERS = ".csv .tsv .tab .txt .xlsx .xlsm .xls .ods .parquet .jsonl .ndjson .json .gpx"

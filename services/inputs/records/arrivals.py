@@ -13,7 +13,8 @@ from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Submission
 from ethostream.services.inputs.records.items import ITEMS
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, Rejection, location_key
+from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of
 from ethostream.streams.core.validation import NO_POSITION, RANGES, checks_of, normalise_positions
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ethostream.services.base import clock
 from ethostream.services.base.errors import UnavailableError
 from ethostream.streams.core.errors import BrokerError, DatabaseError
-from ethostream.streams.core.records import RECORD_STREAMS, Rejection
+from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import Rows, join
 from ethostream.streams.engines.engine import Engine
 from ethostream.streams.runtime import routing

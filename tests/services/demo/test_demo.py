@@ -20,7 +20,7 @@ from ethostream.streams.core.rows import key_of
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.schema import alerts
+from ethostream.streams.store.schema.alerts import alerts
 from tests.support.broker import wait_until
 from tests.support.command import ETHOSTREAM, ethostream
 

@@ -64,7 +64,7 @@ def test_a_deleted_animals_alerts_do_not_come_back_and_leave_no_event(fenced):
     fenced.engine.run_jobs()
     fenced.engine.drain()
     with fenced.store.reading() as db:
-        assert db.connection.scalars(select(schema.alerts.c.animal)).all() == [key_of("A")]
+        assert db.connection.scalars(select(schema.alerts.alerts.c.animal)).all() == [key_of("A")]
         assert {each.details["animal"] for each in db.population(fenced.population).events.after()} == {"A"}
     assert len(fenced.feed({"fixes": east(0, 0, 900, 1800, 2700, received=3)}).alerts("fence")) == 2
 

@@ -162,7 +162,7 @@ def test_reprocess_starts_from_what_is_kept_and_a_deleted_animal_leaves_no_state
         db.population(trimmed.population).delete_animal(LOST, now)
     trimmed.engine.drain()
     with trimmed.store.writing() as db:
-        assert not db.connection.scalar(select(func.count()).where(schema.checkpoints.c.animal == key_of(LOST)))
+        assert not db.connection.scalar(select(func.count()).where(schema.rows.checkpoints.c.animal == key_of(LOST)))
         learners.reprocess(db.population(trimmed.population), None)
     trimmed.engine.drain()
     afresh = farm(tmp_path / "afresh", names).feed({each.name: trimmed.rows(each) for each in (FIXES, LABELS)}, now)
@@ -194,7 +194,7 @@ def test_old_stays_outlast_a_restore_that_recomputes_and_labels_need_no_classifi
     assert len(trimmed.rows(LABELS)) == 1
 
     with trimmed.store.writing() as db:
-        db.connection.execute(update(schema.lanes).values(position=1))
+        db.connection.execute(update(schema.rows.lanes).values(position=1))
     assert take_backup(trimmed.store, tmp_path / "backup").lacks_messages
     monkeypatch.setenv("ETHOSTREAM_STORE", f"sqlite:///{tmp_path}/restored")
     assert CliRunner().invoke(app, ["restore", str(tmp_path / "backup")]).exit_code == 0

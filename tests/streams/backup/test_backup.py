@@ -66,7 +66,7 @@ def finish(pipeline, deliveries):
 
 def contents(store):
     with store.reading() as db:
-        tables = (table for table in schema.metadata.sorted_tables if table is not schema.numbers)
+        tables = (table for table in schema.metadata.sorted_tables if table is not schema.rows.numbers)
         return {table.name: db.connection.execute(select(table).order_by(*table.primary_key)).all() for table in tables}
 
 
@@ -77,7 +77,7 @@ def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(h
     with first.store.writing() as db:
         token = db.tokens.add("admin", None, "", 0)
         db.population(first.population).events.add(0, "dropped", {})
-        db.connection.execute(delete(schema.events))
+        db.connection.execute(delete(schema.service.events))
     for stream, rows in deliveries[:5]:
         first.submit(stream, rows)
     first.engine.poll()

@@ -72,7 +72,11 @@ def test_neither_a_restart_nor_a_late_fix_replays_history(cattle, smoothed_rows)
     assert 100 <= sum(smoothed_rows) < 400
     with cattle.store.reading() as db:
         assert (
-            len(db.connection.execute(select(schema.checkpoints).where(schema.checkpoints.c.stage == "smoother")).all())
+            len(
+                db.connection.execute(
+                    select(schema.rows.checkpoints).where(schema.rows.checkpoints.c.stage == "smoother")
+                ).all()
+            )
             < 8
         )
 

@@ -12,7 +12,8 @@ from ethostream.services.pipeline.topology import TOPOLOGY
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.core.errors import DatabaseError, LostOwnershipError, StoreError
-from ethostream.streams.core.records import FIXES, Rejection
+from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.runtime.lane import Lane
 from ethostream.streams.store import postgres as backend
 from ethostream.streams.store.database import Store

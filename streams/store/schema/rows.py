@@ -1,0 +1,110 @@
+"""The tables of records and results, and of how far the stages have come with them."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, text
+
+from ethostream.streams.store.schema.columns import Text, key, metadata, serial, value
+
+layouts = Table("layouts", metadata, key("id", BigInteger), value("fields", Text))
+
+
+def _chunk_columns() -> list[Column[Any]]:
+    return [
+        key("population", Integer),
+        key("stream", Text),
+        key("animal", BigInteger),
+        key("last", BigInteger),
+        value("first", BigInteger),
+        value("reach", BigInteger),  # the latest end of a row that spans time
+        value("layout", BigInteger),
+        value("data", LargeBinary),
+    ]
+
+
+chunks = Table("chunks", metadata, *_chunk_columns())
+
+# Without a rowid an animal's small chunks lie side by side, so sealing them touches a page or two, not one each.
+open_chunks = Table("open_chunks", metadata, *_chunk_columns(), sqlite_with_rowid=False)
+
+progress = Table(
+    "progress",
+    metadata,
+    key("population", Integer),
+    key("stage", Text),
+    key("animal", BigInteger),
+    value("until", BigInteger),
+    Column("dirty_from", BigInteger),
+    value("written", BigInteger),
+    value("ended", Boolean),
+    value("finished", Boolean),
+    Column("latest_layout", BigInteger),
+    Column("latest", LargeBinary),
+    Column("latest_sequence", BigInteger),  # rises through the whole store as provisional rows are written
+    Index(
+        "dirty_progress",
+        "stage",
+        "dirty_from",
+        sqlite_where=text("dirty_from IS NOT NULL"),
+        postgresql_where=text("dirty_from IS NOT NULL"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    key("population", Integer),
+    key("stage", Text),
+    key("animal", BigInteger),
+    key("number", BigInteger),
+    value("cursor", BigInteger),
+    value("state_version", BigInteger),
+    value("state", LargeBinary),
+)
+
+clocks = Table(
+    "clocks",
+    metadata,
+    key("population", Integer),
+    key("stage", Text),
+    key("partition", Integer),
+    value("as_of", BigInteger),
+)
+
+job_results = Table(
+    "job_results",
+    metadata,
+    key("population", Integer),
+    key("job", Text),
+    value("wanted", BigInteger),  # rises whenever the job's input or window changes
+    Column("answered", BigInteger),  # the value of `wanted` that the document was made from
+    Column("document", Text),
+    Column("input_digest", Text),
+)
+
+lanes = Table(
+    "lanes",
+    metadata,
+    key("stage", Text),
+    key("partition", Integer),
+    value("epoch", BigInteger),
+    value("position", BigInteger),
+    value("revisions", Text),  # JSON: the last revision taken from each sender
+    Column("reads_reference_data", Boolean),
+)
+
+queue = Table(
+    "queue",
+    metadata,
+    serial("revision"),
+    value("stage", Text),
+    value("partition", Integer),
+    value("sender", Text),
+    value("payload", LargeBinary),
+    Index("queue_by_stage", "stage", "partition", "revision"),
+    Index("queue_by_sender", "sender", "revision"),
+    sqlite_autoincrement=True,
+)
+
+numbers = Table("numbers", metadata, key("name", Text), value("value", BigInteger))

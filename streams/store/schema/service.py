@@ -1,0 +1,48 @@
+"""The tables of tokens, events and rejections."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, Table
+
+from ethostream.streams.store.schema.columns import Text, key, metadata, serial, value
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    value("role", Text),
+    Column("population", Integer),
+    value("note", Text),
+    value("created", BigInteger),
+    sqlite_autoincrement=True,
+)
+
+events = Table(
+    "events",
+    metadata,
+    serial("id"),
+    value("population", Integer),
+    value("time", BigInteger),
+    value("kind", Text),
+    value("details", Text),  # JSON
+    Index("events_by_population", "population", "id"),
+    sqlite_autoincrement=True,
+)
+
+published_events = Table("published_events", metadata, key("population", Integer), value("event", BigInteger))
+
+rejections = Table(
+    "rejections",
+    metadata,
+    value("population", Integer),
+    value("digest", BigInteger),
+    value("source", Text),
+    value("row", BigInteger),
+    value("reason", Text),
+    Column("content", Text),
+    Column("animal", BigInteger),
+    value("cause", Text),  # the reason without its particulars
+    value("received", BigInteger),
+    serial("id"),
+    Index("rejections_once", "population", "digest", unique=True),
+    sqlite_autoincrement=True,
+)
