@@ -126,7 +126,7 @@ def test_metrics_count_rejections_by_reason_and_give_each_stages_lag(herd):
         for each in family.samples
     ]
     assert {each.labels["reason"]: each.value for each in samples if each.labels.get("population") == herd.name} == {
-        "lat should be less than or equal to": 2,
+        "lat is not between and": 2,
         "time is not a time such asT::Z": 1,
     }
     assert len([each for each in samples if each.name == "ethostream_stage_lag_messages"]) == len(STAGES)

@@ -30,7 +30,7 @@ def test_each_kind_comes_singly_or_in_a_list(herd):
 
 def test_one_bad_item_does_not_lose_the_others(herd):
     bad = [
-        (fix(lat=104.8575), 'lat "104.8575" should be less than or equal to 90'),
+        (fix(lat=104.8575), 'lat "104.8575" is not between -90 and 90'),
         (fix(lon=True), 'lon "True" is not a number'),
         (fix(time="03/04/2026 10:00"), 'time "03/04/2026 10:00" is not a time such as 2026-05-04T06:30:00Z'),
         (fix(argos_class="Q"), 'argos_class "Q" is none of 3, 2, 1, 0, A, B, Z, G'),

@@ -133,7 +133,7 @@ def test_every_picture_is_the_same_from_postgresql(source, postgres):
         assert present.snapshot(each, now["turn"], START)["animals"]["name"] == []
         assert sorted(present.snapshot(each, 1, START)["animals"]["name"]) == ["cow-001", "cow-002", "cow-003"]
         own = recent.animal(each, "cow-001", ALL_TIME, START), recent.population(each, ALL_TIME)
-        return now["animals"], own, present.trails(each), agreement.with_labels(each), health.troubles(each)
+        return now["animals"], own, present.trails(each), agreement.with_labels(each), health.troubles(each.population)
 
     store, population = filled(postgres.new_database())
     with closing(store), store.reading() as db:

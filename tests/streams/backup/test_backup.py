@@ -83,7 +83,7 @@ def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(h
     first.engine.poll()
     for stream, rows in deliveries[5:7]:
         first.submit(stream, rows)
-    working = threading.Thread(target=first.engine.settle)
+    working = threading.Thread(target=first.engine.drain)
     working.start()
     command(first.store.url, "backup", tmp_path / "backup")
     working.join()
