@@ -2,7 +2,7 @@
 
 A history is a sequence of hypotheses, one a fix, with the Kalman belief that follows from it. A filter with one history
 can lock itself out: once it rejects a few true fixes it rejects all that follow. Here a history in which the animal
-jumped to the newest fix is always alive, and wins once later fixes agree with it.
+jumped to the newest fix is alive wherever such a jump is possible, and wins once later fixes agree with it.
 """
 
 import math
@@ -11,8 +11,9 @@ import numpy as np
 
 from ethostream.models import kalman
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.fix_error import component_densities, equivalent_variance
-from ethostream.models.smoothing import motion
+from ethostream.models.fix_error import GPS, component_densities, equivalent_variance
+from ethostream.models.parameters import SECOND
+from ethostream.models.smoothing import motion, wild_fixes
 from ethostream.models.smoothing.parameters import SmootherSettings
 from ethostream.models.smoothing.pending import (
     HYPOTHESES,
@@ -20,6 +21,7 @@ from ethostream.models.smoothing.pending import (
     WILD,
     axis_observation,
     gait_of,
+    is_wild,
     scale_squared,
     start_at,
 )
@@ -29,6 +31,9 @@ HISTORY = np.dtype([("belief", kalman.BELIEF), ("score", "f8")])
 
 PRUNE_BELOW, ROUNDING = -50.0, 1e-9
 LOG_RANGE_OF_WILD_DISTANCES = 10.0
+WILD_AGAIN_CHANCE = 0.1
+"""That a wild GPS fix is followed by another beside it. Three such fixes cost less than a jump there and back."""
+STILL_CARRIED_CHANCE = 0.3
 
 
 @kernel
@@ -43,30 +48,43 @@ def best(histories: Array) -> int:
 
 @kernel
 def begin(histories: Array, fix: Record, settings: SmootherSettings, work: Array) -> None:
-    """Start a segment at this fix."""
-    for hypothesis in range(HYPOTHESES):
-        histories[hypothesis]["score"] = -math.inf
+    """Start a track at this fix."""
     _jump(histories[JUMP], fix, 0.0, settings, work)
+    keep_only_jump(histories)
     for axis in range(2):
         fix["error_variance"][axis] = scale_squared(fix, axis)
 
 
 @kernel
+def keep_only_jump(histories: Array) -> None:
+    for hypothesis in range(HYPOTHESES):
+        histories[hypothesis]["score"] = 0.0 if hypothesis == JUMP else -math.inf
+
+
+@kernel
 def extend(
-    histories: Array, fix: Record, seconds: float, settings: SmootherSettings, spare: Array, work: Array
+    histories: Array,
+    suspicion: Record,
+    fix: Record,
+    seconds: float,
+    sure_of_place: bool,
+    settings: SmootherSettings,
+    spare: Array,
+    work: Array,
 ) -> float:
     """Take in the next fix, and return what the best history's log probability gains by it.
 
-    `spare` has room for HYPOTHESES + 1 histories.
+    Unless the filter is `sure_of_place`, a jump may be of any speed. `spare` has room for HYPOTHESES + 1 histories.
     """
     trial = spare[HYPOTHESES]["belief"]
     leader = best(histories)
     kalman.assign(trial, histories[leader]["belief"])
     usual = motion.step(seconds, fix["speeds_m_s"][gait_of(leader)], settings.memories_s[gait_of(leader)])
     motion.predict(trial, usual, False)
-    anywhere = _log_density_anywhere(trial, fix)
-    persists = math.exp(-seconds / settings.bout_s)
-    best_believing, ceiling = -math.inf, _highest_log_density(fix, settings, work)
+    anywhere, own_reach_m = _log_density_anywhere(trial, fix), wild_fixes.own_reach_m(seconds, fix, settings)
+    persists, as_first_wild = math.exp(-seconds / settings.bout_s), math.log(settings.wild_chance) + anywhere
+    made_up = wild_fixes.is_placeholder(suspicion, fix)
+    best_believing, ceiling = -math.inf, -math.inf if made_up else _highest_log_density(fix, settings, work)
     for hypothesis in range(HYPOTHESES):
         spare[hypothesis]["score"] = -math.inf
 
@@ -76,11 +94,13 @@ def extend(
             same = parent != JUMP and gait_of(parent) == gait
             chance = settings.shares[gait] * (1.0 if parent == JUMP else 1.0 - persists) + (persists if same else 0.0)
             score = histories[parent]["score"] + math.log(chance + 1e-300)
-            as_wild, may_be_believed = (
-                score + math.log(settings.wild_chance) + anywhere,
-                score + ceiling > spare[gait]["score"],
-            )
-            if score < PRUNE_BELOW or not (may_be_believed or as_wild > spare[WILD + gait]["score"]):
+            if score < PRUNE_BELOW:
+                continue
+            as_wild = score + as_first_wild
+            if is_wild(parent) and wild_fixes.metres_from(histories[parent]["belief"], fix) > own_reach_m:
+                as_wild = max(as_wild, score + _log_density_wild_again(histories[JUMP]["belief"], fix, move))
+            may_be_believed = score + ceiling > spare[gait]["score"]
+            if not (may_be_believed or as_wild > spare[WILD + gait]["score"]):
                 continue
             kalman.assign(trial, histories[parent]["belief"])
             motion.predict(trial, move, not same)
@@ -93,14 +113,61 @@ def extend(
                 best_believing = score + log_density
                 fix["error_variance"][0], fix["error_variance"][1] = first, second
 
-    _jump(spare[JUMP], fix, histories[leader]["score"] + math.log(settings.jump_chance) + anywhere, settings, work)
-    fix["parents"][JUMP] = leader
+    log_chance = _best_jump(histories, suspicion, fix, seconds, sure_of_place, own_reach_m, settings)
+    _jump(spare[JUMP], fix, log_chance + anywhere, settings, work)
+    _count_unseen(suspicion, fix, seconds)
     top: float = spare[best(spare)]["score"]
     for hypothesis in range(HYPOTHESES):
         histories[hypothesis]["score"] = spare[hypothesis]["score"] - top
-        if spare[hypothesis]["score"] > -math.inf:
+        # Even a jump that is ruled out keeps its belief, which tells the next fix where this one lay.
+        if spare[hypothesis]["score"] > -math.inf or hypothesis == JUMP:
             kalman.assign(histories[hypothesis]["belief"], spare[hypothesis]["belief"])
     return top
+
+
+@kernel
+def _best_jump(
+    histories: Array,
+    suspicion: Record,
+    fix: Record,
+    seconds: float,
+    sure_of_place: bool,
+    own_reach_m: float,
+    settings: SmootherSettings,
+) -> float:
+    """Choose the history that a jump to the fix follows. Return their log probability, less the fix's density."""
+    leader = best(histories)
+    fix["parents"][JUMP] = leader
+    metres = wild_fixes.metres_from(histories[leader]["belief"], fix)
+    impossible = wild_fixes.is_impossible(metres, seconds + wild_fixes.unseen_s(suspicion, leader), fix, settings)
+    blank, made_up = wild_fixes.is_blank(fix), wild_fixes.is_placeholder(suspicion, fix)
+    if (impossible and metres > own_reach_m and not blank) or made_up:
+        wild_fixes.vote(suspicion, fix)
+    if blank or made_up:
+        return -math.inf
+
+    # After a gap, a fix from somewhere else is more likely true than wild.
+    chance = 3 * settings.wild_chance if seconds * SECOND > settings.longest_gap else settings.jump_chance
+    score: float = -math.inf if impossible and sure_of_place else histories[leader]["score"] + math.log(chance)
+    onward = wild_fixes.metres_from(histories[JUMP]["belief"], fix)
+    if onward > own_reach_m and not wild_fixes.is_impossible(onward, seconds, fix, settings):
+        still_carried: float = histories[JUMP]["score"] + math.log(STILL_CARRIED_CHANCE)
+        if still_carried > score:
+            fix["parents"][JUMP] = JUMP
+            return still_carried
+    return score
+
+
+@kernel
+def _count_unseen(suspicion: Record, fix: Record, seconds: float) -> None:
+    parents = fix["parents"]
+    before = (
+        wild_fixes.unseen_s(suspicion, parents[WILD]),
+        wild_fixes.unseen_s(suspicion, parents[WILD + 1]),
+        wild_fixes.unseen_s(suspicion, parents[WILD + 2]),
+    )
+    for gait in range(len(before)):
+        suspicion["unseen_s"][gait] = before[gait] + seconds
 
 
 @kernel
@@ -143,6 +210,16 @@ def _highest_log_density(fix: Record, settings: SmootherSettings, work: Array) -
         weights = settings.mixtures[fix["error_kind"], axis]
         total += math.log(component_densities(0.0, 0.0, scale_squared(fix, axis), weights, work))
     return total
+
+
+@kernel
+def _log_density_wild_again(previous: Record, fix: Record, move: motion.Step) -> float:
+    """Return the log density of a wild fix that has the same offset as the one before, whose belief is `previous`."""
+    if fix["error_kind"] != GPS:
+        return -math.inf
+    variance = motion.travel_variance(move) + previous["cov"][0, 0] + scale_squared(fix, 0)
+    squared = wild_fixes.metres_from(previous, fix) ** 2
+    return float(math.log(WILD_AGAIN_CHANCE / (2 * math.pi * variance)) - 3 * math.log1p(squared / (4 * variance)))
 
 
 @kernel

@@ -34,6 +34,12 @@ def step(seconds: float, speed_m_s: float, memory_s: float) -> Step:
 
 
 @kernel
+def travel_variance(move: Step) -> float:
+    """Return the variance of the step's displacement along one axis, from a velocity that is not known."""
+    return move[2] + move[0] ** 2 * move[5]
+
+
+@kernel
 def predict(belief: Record, move: Step, new_gait: bool) -> None:
     """Move the belief on by one step.
 

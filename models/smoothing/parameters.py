@@ -10,6 +10,7 @@ from ethostream.models.fix_error import ErrorParameters, mixture_weights
 from ethostream.models.parameters import SECOND, Chance, Duration, Parameters, Positive, Share
 
 MOST_GAITS = 3
+LORRY_M_S, SPRINT_RATIO = 40.0, 5.0
 
 
 class Gait(Parameters):
@@ -37,6 +38,8 @@ class SmootherParameters(Parameters):
     """The chance that a fix says nothing about where the animal is."""
     jump_chance: Chance = 1e-6
     """The chance that the animal has been carried off between two fixes."""
+    top_speed_m_s: Positive | None = None
+    """No jump is faster. By default a lorry's speed, or five times the fastest gait's if that is more."""
     lasting_error: Share = 0.5
     """The part of the error's scale that neighbouring fixes share, so that averaging does not remove it."""
     learn_speeds: bool = True
@@ -56,6 +59,7 @@ class SmootherParameters(Parameters):
     def settings(self) -> "SmootherSettings":
         shares = np.array([gait.share for gait in self.gaits])
         return SmootherSettings(
+            speeds_m_s=np.array(self.speeds_m_s),
             memories_s=np.array([gait.memory / SECOND for gait in self.gaits]),
             shares=shares / shares.sum(),
             bout_s=self.bout / SECOND,
@@ -63,6 +67,7 @@ class SmootherParameters(Parameters):
             longest_gap=self.longest_gap,
             wild_chance=self.wild_chance,
             jump_chance=self.jump_chance,
+            top_speed_m_s=self.top_speed_m_s or max(LORRY_M_S, SPRINT_RATIO * max(self.speeds_m_s)),
             lasting_error=self.lasting_error,
             mixtures=mixture_weights(),
         )
@@ -71,6 +76,7 @@ class SmootherParameters(Parameters):
 class SmootherSettings(NamedTuple):
     """SmootherParameters in the form that the kernels take."""
 
+    speeds_m_s: Array
     memories_s: Array
     shares: Array
     bout_s: float
@@ -78,6 +84,7 @@ class SmootherSettings(NamedTuple):
     longest_gap: int
     wild_chance: float
     jump_chance: float
+    top_speed_m_s: float
     lasting_error: float
     mixtures: Array
 

@@ -1,7 +1,7 @@
 """The fixed-lag smoother, for many animals at once.
 
-Each animal has a track record, its histories (see `forward_filter`) and its pending fixes (see `backward_pass`). Zeroed
-state arrays stand for an animal that has had no fix.
+Each animal has a track record, its histories (see `forward_filter`), its pending fixes (see `backward_pass`) and what
+its wild fixes have shown (see `wild_fixes`). Zeroed state arrays stand for an animal that has had no fix.
 """
 
 import math
@@ -11,36 +11,23 @@ import numpy as np
 
 from ethostream.models import kalman
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.fix_error import FIRST_ARGOS_CLASS, GPS, OBSERVATION_FIELDS, SMALLEST_SCALE_M, copy_observation
+from ethostream.models.fix_error import GPS, SMALLEST_SCALE_M
 from ethostream.models.geodesy import convergence, from_local, to_local
 from ethostream.models.parameters import SECOND
-from ethostream.models.smoothing import backward_pass, forward_filter, motion
+from ethostream.models.smoothing import backward_pass, forward_filter, motion, positions, wild_fixes
 from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import SmootherParameters, SmootherSettings
 from ethostream.models.smoothing.pending import (
     HYPOTHESES,
     JUMP,
     PENDING,
+    WILD,
     axis_observation,
     copy_fix,
     is_wild,
     place,
-    scale_squared,
 )
-
-POSITION = np.dtype(
-    [
-        ("animal", "i8"),
-        ("time", "i8"),
-        ("lon", "f8"),
-        ("lat", "f8"),
-        ("radius95_m", "f4"),
-        ("outlier", "?"),
-        ("version", "i4"),  # 0 is the profile's own speeds
-        ("satellites", "u1"),
-        *OBSERVATION_FIELDS,
-    ]
-)
+from ethostream.models.smoothing.positions import POSITION
 
 TRACK = np.dtype(
     [
@@ -49,20 +36,15 @@ TRACK = np.dtype(
         ("origin_lon", "f8"),
         ("origin_lat", "f8"),
         ("pending", "i8"),
-        ("confirmed", "i8"),  # believed fixes released in this segment
+        ("confirmed", "i8"),  # believed fixes released since the last jump
         ("log_noise", "f8"),  # of the factor by which this device's GPS error exceeds what it reports
         ("noise_samples", "i8"),
     ]
 )
 
 LEAST_LATER_FIXES = 3
+NOWHERE = -1
 FRAME_REACH_M = 20_000.0
-# About the 99.5th percentile of the error, in scales: for GPS, Argos ellipses and Argos classes.
-OUTLIER_SCALES = (6.0, 8.0, 14.0)
-# Neighbouring fixes err together, so an estimate's error keeps heavy tails. Their degrees of freedom, for the same
-# three kinds, and the 95% radius of such a plane Student-t over that of a Gaussian.
-ESTIMATE_FREEDOMS = (8.0, 3.0, 4.0)
-TAIL_FACTORS = tuple(math.sqrt(nu * (20 ** (2 / nu) - 1) / (2 * math.log(20))) for nu in ESTIMATE_FREEDOMS)
 NOISE_PRIOR_SAMPLES, NOISE_MEMORY_SAMPLES, LARGEST_LOG_NOISE = 5, 200, 2.5
 
 
@@ -72,6 +54,7 @@ class SmootherState(NamedTuple):
     tracks: Array
     histories: Array
     pending: Array
+    suspicions: Array
 
 
 class Smoother:
@@ -80,7 +63,12 @@ class Smoother:
     def __init__(self, parameters: SmootherParameters) -> None:
         self.settings = parameters.settings()
         self.capacity = parameters.lag_fixes + 1
-        self.layout = (TRACK, np.dtype((forward_filter.HISTORY, HYPOTHESES)), np.dtype((PENDING, self.capacity)))
+        self.layout = (
+            TRACK,
+            np.dtype((forward_filter.HISTORY, HYPOTHESES)),
+            np.dtype((PENDING, self.capacity)),
+            wild_fixes.SUSPICION,
+        )
 
     def advance(self, state: SmootherState, animals: Array, bounds: Array, fixes: Array, finish: bool) -> Array:
         """Take in the PACED_FIX rows `fixes[bounds[i]:bounds[i + 1]]` of each animal i, and return the final positions.
@@ -96,7 +84,7 @@ class Smoother:
         out = np.zeros(len(animals), POSITION)
         out["animal"] = animals
         _latest(state, self.settings, out)
-        return out[state.tracks["pending"] > 0]
+        return out[(state.tracks["pending"] > 0) & ~np.isnan(out["lon"])]
 
 
 @kernel
@@ -113,15 +101,15 @@ def _advance(
     written = 0
     for animal in range(len(animals)):
         track, histories, pending = state.tracks[animal], state.histories[animal], state.pending[animal]
-        first_written, index = written, bounds[animal]
+        suspicion, first_written, index = state.suspicions[animal], written, bounds[animal]
         while True:
             more = index < bounds[animal + 1]
             following = fixes[index]["time"] if more else 0
-            if track["pending"] and _must_release(track, pending, more, following, finish, settings):
-                _release(track, histories, pending, settings, work, out[written])
+            if track["pending"] and _must_release(track, histories, pending, more, following, finish, settings):
+                _release(track, histories, pending, suspicion, settings, work, out[written])
                 written += 1
             elif more:
-                _add_fix(track, histories, pending, fixes[index], settings, work)
+                _add_fix(track, histories, pending, suspicion, fixes[index], settings, work)
                 index += 1
             else:
                 break
@@ -132,7 +120,13 @@ def _advance(
 
 @kernel
 def _must_release(
-    track: Record, pending: Array, more: bool, following: int, finish: bool, settings: SmootherSettings
+    track: Record,
+    histories: Array,
+    pending: Array,
+    more: bool,
+    following: int,
+    finish: bool,
+    settings: SmootherSettings,
 ) -> bool:
     count = track["pending"]
     oldest, newest = pending[0]["time"], pending[count - 1]["time"]
@@ -141,17 +135,28 @@ def _must_release(
     if more and following == newest:
         return False
     # Fixes that share a time leave together, so that a time marks the border between final and pending.
-    tied = oldest == track["anchor_time"]
-    return bool(tied or (count > LEAST_LATER_FIXES and newest - oldest >= settings.lag))
+    if oldest == track["anchor_time"]:
+        return True
+    if count <= LEAST_LATER_FIXES or newest - oldest < settings.lag:
+        return False
+    # Only the fixes that follow can tell a run of wild fixes from a jump, so those wait for all that there is room for.
+    return _hypothesis_of_oldest(pending[:count], forward_filter.best(histories)) < WILD
 
 
 @kernel
 def _add_fix(
-    track: Record, histories: Array, pending: Array, source: Record, settings: SmootherSettings, work: SmoothingBuffers
+    track: Record,
+    histories: Array,
+    pending: Array,
+    suspicion: Record,
+    source: Record,
+    settings: SmootherSettings,
+    work: SmoothingBuffers,
 ) -> None:
     count = track["pending"]
     previous = pending[count - 1]["time"] if count else track["anchor_time"]
-    fresh = count == 0 and (track["confirmed"] == 0 or source["time"] - previous > settings.longest_gap)
+    fresh = count == 0 and track["confirmed"] == 0
+    unplaced = _is_unplaced(track, pending[:count])
     fix = pending[count]
     copy_fix(fix, source)
     if fix["error_kind"] == GPS:
@@ -163,15 +168,30 @@ def _add_fix(
 
     if fresh:
         track["origin_lon"], track["origin_lat"] = fix["raw_lon"], fix["raw_lat"]
-        track["confirmed"], track["anchor_time"] = 0, fix["time"] - 1
+        track["anchor_time"] = fix["time"] - (fix["time"] != previous)
     place(fix, track["origin_lon"], track["origin_lat"])
     if fresh:
         forward_filter.begin(histories, fix, settings, work.components)
     else:
-        forward_filter.extend(
-            histories, fix, (fix["time"] - previous) / SECOND, settings, work.histories, work.components
+        seconds, sure = (
+            (fix["time"] - previous) / SECOND,
+            suspicion["doubted"] < min(track["confirmed"], wild_fixes.MOST_DOUBTED),
         )
+        forward_filter.extend(histories, suspicion, fix, seconds, sure, settings, work.histories, work.components)
+        if unplaced and histories[JUMP]["score"] > -math.inf and is_wild(forward_filter.best(histories)):
+            forward_filter.keep_only_jump(histories)
         _recentre_frame(track, histories, pending)
+
+
+@kernel
+def _is_unplaced(track: Record, pending: Array) -> bool:
+    """Say whether the track has had nothing but blank fixes."""
+    if track["confirmed"]:
+        return False
+    blanks = 0
+    for fix in pending:
+        blanks += wild_fixes.is_blank(fix)
+    return blanks == len(pending)
 
 
 @kernel
@@ -199,7 +219,13 @@ def _change_frame(belief: Record, track: Record, lon: float, lat: float) -> None
 
 @kernel
 def _release(
-    track: Record, histories: Array, pending: Array, settings: SmootherSettings, work: SmoothingBuffers, row: Record
+    track: Record,
+    histories: Array,
+    pending: Array,
+    suspicion: Record,
+    settings: SmootherSettings,
+    work: SmoothingBuffers,
+    row: Record,
 ) -> None:
     """Write the final estimate of the oldest pending fix, and drop the histories that disagree about it."""
     waiting, nodes, leader = pending[: track["pending"]], work.nodes, forward_filter.best(histories)
@@ -208,19 +234,35 @@ def _release(
     backward_pass.reweigh(waiting, settings, work)
     backward_pass.smooth(track["anchor"], track["anchor_time"], waiting, settings, work)
 
-    fix, believed = waiting[0], not is_wild(nodes[0]["account"])
-    true_start = _true_start(track, nodes, len(waiting))
-    if true_start:
-        kalman.assign(nodes[0]["smoothed"], nodes[true_start]["smoothed"])
+    fix, node = waiting[0], nodes[0]
+    believed, true_start = not is_wild(node["account"]), _true_start(track, waiting, nodes, settings)
+    if true_start > 0:
+        kalman.assign(node["smoothed"], nodes[true_start]["smoothed"])
         seconds = (waiting[true_start]["time"] - fix["time"]) / SECOND
         spread = motion.step(seconds, fix["speeds_m_s"].max(), settings.memories_s.max())[2]
-        kalman.add_noise(nodes[0]["smoothed"], spread, 0.0, 0.0)
-        believed = False
-    _write_position(track, nodes[0]["smoothed"], fix, believed, settings, row)
-    if believed:
+        kalman.add_noise(node["smoothed"], spread, 0.0, 0.0)
+    believed = believed and not true_start
+    positions.write_position(track, node["smoothed"], fix, believed, settings, row)
+    since_s = (fix["time"] - (suspicion["believed_time"] or track["anchor_time"])) / SECOND
+    if true_start == NOWHERE:
+        row["lon"] = row["lat"] = row["radius95_m"] = math.nan
+    elif believed:
+        if node["account"] == JUMP and track["confirmed"]:
+            row["carried"] = wild_fixes.metres_from(track["anchor"], fix) > wild_fixes.own_reach_m(
+                since_s, fix, settings
+            )
+            track["confirmed"] = 0
         track["confirmed"] += 1
-        if fix["error_kind"] == GPS and len(waiting) > 1 and not _repeats(fix, waiting[1]):
-            _learn_noise(track, nodes[0]["smoothed"], fix)
+        suspicion["believed_time"], suspicion["doubted"] = fix["time"], 0
+        # A logger that repeats its last position says nothing about its noise.
+        if fix["error_kind"] == GPS and len(waiting) > 1 and not wild_fixes.repeats(fix, waiting[1]):
+            _learn_noise(track, node["smoothed"], fix)
+    elif not true_start:
+        positions.widen_for_wild(
+            node["smoothed"], fix, since_s, positions.until_believed_s(waiting, nodes), settings, row
+        )
+        positions.widen_before_jump(waiting, nodes, row)
+        _note_wild(suspicion, waiting, nodes)
 
     kalman.assign(track["anchor"], nodes[0]["filtered"])
     kalman.assign(histories[leader]["belief"], nodes[len(waiting) - 1]["filtered"])
@@ -244,20 +286,35 @@ def _hypothesis_of_oldest(pending: Array, hypothesis: int) -> int:
 
 
 @kernel
-def _true_start(track: Record, nodes: Array, count: int) -> int:
-    """Find where the track really starts, if a jump follows a first fix that nothing else supports; else 0."""
-    support = track["confirmed"]
-    for index in range(count):
-        if index and nodes[index]["account"] == JUMP:
-            return index if support <= 1 and track["confirmed"] == 0 else 0
-        support += not is_wild(nodes[index]["account"])
-    return 0
+def _true_start(track: Record, pending: Array, nodes: Array, settings: SmootherSettings) -> int:
+    """Find the pending fix at which a new track really starts: 0 if its first fixes are true, NOWHERE if none is.
+
+    They are not if a jump follows them, and either they are all one position or the jump is impossible and more
+    fixes follow it.
+    """
+    if track["confirmed"]:
+        return 0
+    first, last, places = -1, 0, 0
+    for index in range(len(pending)):
+        fix, account = pending[index], nodes[index]["account"]
+        if index and account == JUMP:
+            metres = wild_fixes.metres_from(nodes[last]["smoothed"], fix)
+            impossible = wild_fixes.is_impossible(metres, (fix["time"] - pending[last]["time"]) / SECOND, fix, settings)
+            return index if places <= 1 or (impossible and places < len(pending) - index) else 0
+        if not is_wild(account):
+            places += first < 0 or not wild_fixes.repeats(fix, pending[first])
+            first, last = index if first < 0 else first, index
+    return NOWHERE if not places or (places == 1 and wild_fixes.is_blank(pending[first])) else 0
 
 
 @kernel
-def _repeats(fix: Record, other: Record) -> bool:
-    """Say whether two fixes coincide. Some loggers repeat their last position, which says nothing about their noise."""
-    return bool(fix["raw_lon"] == other["raw_lon"] and fix["raw_lat"] == other["raw_lat"])
+def _note_wild(suspicion: Record, pending: Array, nodes: Array) -> None:
+    fix = pending[0]
+    if wild_fixes.is_blank(fix) or wild_fixes.is_placeholder(suspicion, fix):
+        return
+    suspicion["doubted"] = min(suspicion["doubted"] + 1, wild_fixes.MOST_DOUBTED)
+    if len(pending) > 1 and is_wild(nodes[1]["account"]) and wild_fixes.repeats(fix, pending[1]):
+        wild_fixes.vote(suspicion, fix)
 
 
 @kernel
@@ -277,28 +334,17 @@ def _learn_noise(track: Record, smoothed: Record, fix: Record) -> None:
 
 
 @kernel
-def _write_position(
-    track: Record, belief: Record, fix: Record, believed: bool, settings: SmootherSettings, row: Record
-) -> None:
-    mean, cov = belief["mean"], belief["cov"]
-    copy_observation(row, fix)
-    row["version"], row["satellites"] = fix["version"], fix["satellites"]
-    row["lon"], row["lat"] = from_local(track["origin_lon"], track["origin_lat"], mean[0], mean[1])
-    lasting = settings.lasting_error**2 * min(scale_squared(fix, 0), scale_squared(fix, 1))
-    kind = min(fix["error_kind"], FIRST_ARGOS_CLASS)
-    row["radius95_m"] = TAIL_FACTORS[kind] * kalman.radius95(cov[0, 0] + lasting, cov[1, 1] + lasting, cov[0, 1])
-    misfit = 0.0
-    for axis in range(2):
-        observation_row, value = axis_observation(fix, axis)
-        expected, variance = kalman.predict_observation(belief, observation_row)
-        misfit += (value - expected) ** 2 / (variance + scale_squared(fix, axis))
-    row["outlier"] = not believed or misfit > OUTLIER_SCALES[kind] ** 2
-
-
-@kernel
 def _latest(state: SmootherState, settings: SmootherSettings, out: Array) -> None:
     for animal in range(len(out)):
         track, histories = state.tracks[animal], state.histories[animal]
-        if track["pending"]:
-            leader, fix = forward_filter.best(histories), state.pending[animal][track["pending"] - 1]
-            _write_position(track, histories[leader]["belief"], fix, not is_wild(leader), settings, out[animal])
+        if not track["pending"]:
+            continue
+        pending, leader, row = state.pending[animal][: track["pending"]], forward_filter.best(histories), out[animal]
+        fix, belief = pending[-1], histories[leader]["belief"]
+        positions.write_position(track, belief, fix, not is_wild(leader), settings, row)
+        if is_wild(leader):
+            positions.widen_for_wild(
+                belief, fix, wild_fixes.unseen_s(state.suspicions[animal], leader), math.inf, settings, row
+            )
+        if _is_unplaced(track, pending) and (is_wild(leader) or wild_fixes.repeats(fix, pending[0])):
+            row["lon"] = math.nan

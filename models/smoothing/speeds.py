@@ -10,6 +10,7 @@ from ethostream.models.smoothing import backward_pass, forward_filter
 from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters, SmootherSettings
 from ethostream.models.smoothing.pending import HYPOTHESES, PENDING, place
+from ethostream.models.smoothing.wild_fixes import SUSPICION
 
 LEAST_FIXES = 500
 # The prior on each speed is log-normal around the profile's, and is cut off at four times and a quarter.
@@ -66,6 +67,7 @@ class SpeedLikelihood:
             self.fresh,
             self.settings,
             np.zeros(HYPOTHESES, forward_filter.HISTORY),
+            np.zeros(1, SUSPICION),
             backward_pass.workspace(1),
         )
 
@@ -79,7 +81,9 @@ def _project(fixes: Array, fresh: Array) -> None:
 
 
 @kernel
-def _filter(fixes: Array, fresh: Array, settings: SmootherSettings, histories: Array, work: SmoothingBuffers) -> Array:
+def _filter(
+    fixes: Array, fresh: Array, settings: SmootherSettings, histories: Array, suspicions: Array, work: SmoothingBuffers
+) -> Array:
     gains = np.zeros(len(fixes))
     for index in range(len(fixes)):
         if fresh[index]:
@@ -87,6 +91,6 @@ def _filter(fixes: Array, fresh: Array, settings: SmootherSettings, histories: A
         else:
             seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
             gains[index] = forward_filter.extend(
-                histories, fixes[index], seconds, settings, work.histories, work.components
+                histories, suspicions[0], fixes[index], seconds, False, settings, work.histories, work.components
             )
     return gains

@@ -6,7 +6,8 @@ from functools import partial
 from ethostream.models.fix_error import observations
 from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters
 from ethostream.models.smoothing.pending import PACED_FIX
-from ethostream.models.smoothing.smoother import POSITION, Smoother, SmootherState
+from ethostream.models.smoothing.positions import POSITION
+from ethostream.models.smoothing.smoother import Smoother, SmootherState
 from ethostream.services.base.columns import Cells, instants, place, rounded
 from ethostream.services.pipeline.declaration import ResultTable, StageDeclaration
 from ethostream.services.pipeline.versions import Versions
@@ -59,6 +60,7 @@ def _columns(rows: Rows, profile: Profile) -> dict[str, Cells]:
         "outlier": rows["outlier"],
         **place(rows, "raw_"),
         "model_version": rows["version"],
+        "carried": rows["carried"],
     }
 
 

@@ -36,7 +36,7 @@ BINS, BINS_AN_ANIMAL = 60_000, 720
 def page(source: StoredResults, results: Files) -> str:
     """`results` are the other files, whose figures it repeats."""
     positions = source.rows(POSITIONS)
-    data = Report(source, results, positions).data() if len(positions) else None
+    data = Report(source, results, positions).data() if not np.isnan(positions["lon"]).all() else None
     return single_page("Ethostream report", "report/main.js", STYLES, data, _plain(data))
 
 
@@ -50,8 +50,8 @@ class Report:
         self.alerts = self._table("alerts.csv")
         budgets = self._table("budgets.csv")
         self.budgets = pl.DataFrame(schema=SCHEMA) if budgets is None else budgets.filter(pl.col("start").is_null())
-        sample = take(positions, evenly(len(positions), OVERVIEW_POINTS))
-        self.sample = take(sample, ~sample["outlier"] | sample["outlier"].all())
+        shown = np.flatnonzero(~positions["outlier"] if not positions["outlier"].all() else ~np.isnan(positions["lon"]))
+        self.sample = take(positions, shown[evenly(len(shown), OVERVIEW_POINTS)])
         self.middle_lon, _ = centre(self.sample["lon"], self.sample["lat"])
         times, bounds = positions["time"], bounds_of(positions, self.keys)
         every = shares.period_for(int((times[bounds[1:] - 1] - times[bounds[:-1]]).max()))

@@ -46,6 +46,7 @@ def timeline(rows: Mapping[str, Rows], since: int, until: int, points: int, bins
 
 
 def _track(positions: Rows, activities: Mapping[str, Rows], points: int) -> ChartData:
+    positions = take(positions, ~np.isnan(positions["lon"]))
     outliers = np.flatnonzero(positions["outlier"])
     kept = take(positions, np.union1d(evenly(len(positions), points), outliers[evenly(len(outliers), points // 20)]))
     return {

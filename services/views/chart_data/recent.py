@@ -50,7 +50,7 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
         rows[stream.name] = with_finality(stream, _overlapping(source, stream, key, since, until), pending[stream.name])
 
     timeline = None
-    if len(rows[POSITIONS.name]):
+    if not np.isnan(rows[POSITIONS.name]["lon"]).all():
         first = int(fixes.read(key, limit=1)["time"][0])
         since = min(max(since, first), until - HOUR)
         timeline = animal_timeline.timeline(rows, since, until, TRACK_POINTS, BINS)
