@@ -34,7 +34,7 @@ def timed(title: str) -> Iterator[None]:
 def fit_and_filter(records: dict[str, Rows]) -> str:
     profile = load_profile("seal-haulout")
     population = PopulationConfig(1, "seals", profile.model_dump_json(), {})
-    found = fit_sample(population, sample_records(records, profile.tracker.step), profile.tracker)
+    found = fit_sample(population, sample_records(records, profile.tracker), profile.tracker)
     versions = {TRACKER: [ModelVersion(1, EARLIEST, found.model.model_dump_json())]} if found.model else {}
     stage = plan_for(PopulationConfig(1, "seals", population.profile, versions)).stages[TRACKER]
     streams = with_spells(with_upstream(population, records), profile.tracker)

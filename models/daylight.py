@@ -6,9 +6,17 @@ from ethostream.models.compiled import Array
 from ethostream.models.parameters import DAY
 
 J2000_DAYS = 10_957.5
+PIECES = 12
 OBLIQUITY = np.radians(23.439)
 HORIZON = np.radians(-0.833)
 """Where the sun's centre is when its upper edge appears, with refraction."""
+
+
+def night_share(start: Array, end: Array, lon: Array, lat: Array) -> Array:
+    """Return the share of each span, of any length, in which the sun is down."""
+    borders = np.linspace(start, end, PIECES + 1)
+    share: Array = 1 - daylight_share(borders[:-1], borders[1:], lon, lat).mean(axis=0)
+    return share
 
 
 def daylight_share(start: Array, end: Array, lon: Array, lat: Array) -> Array:

@@ -23,7 +23,7 @@ def parse_duration(text: object) -> int:
     Traceback (most recent call last):
     ValueError: '15' is not a duration such as "45 s", "15 min", "6 h" or "2 d"
     """
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(d|h|min|s)", text.strip()) if isinstance(text, str) else None
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s?(d|h|min|s)", text.strip()) if isinstance(text, str) else None
     if not match:
         raise ValueError(f'{text!r} is not a duration such as "45 s", "15 min", "6 h" or "2 d"')
     duration = round(float(match[1]) * UNITS[match[2]])

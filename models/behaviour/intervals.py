@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethostream.models import fix_rate
 from ethostream.models.behaviour.features import (
     FEATURES,
     FIXES_AROUND,
@@ -30,13 +31,15 @@ INTERVAL = np.dtype(
         ("end", "i8"),
         *OBSERVATION_FIELDS,  # of the fix at its start
         ("observed", "?"),
+        ("carried", "?"),  # to the fix at its start
         ("step_m", "f4"),  # between the smoothed positions
         ("features", "f4", len(FEATURES)),
     ]
 )
 """An interval with its features.
 
-A gap is an interval that is not `observed`. So is the one of no length at the last fix of a finished track.
+A gap is an interval that is not `observed`. So is one in which the animal was carried, and the one of no length at the
+last fix of a finished track.
 """
 
 CURSOR = np.dtype(
@@ -49,16 +52,19 @@ CURSOR = np.dtype(
     ]
 )
 
+DEVICE = np.dtype([("rate", fix_rate.FIX_RATE), ("carried_until", "i8")])
+
 MISSED_FIXES_IN_A_GAP = 6
 FIRST_INTERVALS = 3
 """How many intervals give a device's fix rate. None is released before that is known."""
 
 
 class IntervalState(NamedTuple):
-    """What is kept between batches: for each animal, a CURSOR and its latest NODE rows."""
+    """What is kept between batches: for each animal, a CURSOR, its latest NODE rows and its DEVICE."""
 
     cursors: Array
     nodes: Array
+    devices: Array
 
 
 class IntervalSettings(NamedTuple):
@@ -67,15 +73,21 @@ class IntervalSettings(NamedTuple):
     shortest_interval: int
     shortest_gap: int
     longest_gap: int
+    gaps_follow_fix_rate: bool
 
 
 class Intervals:
     """Turns smoothed positions into INTERVAL rows, for many animals at once."""
 
     def __init__(self, parameters: ClassifierParameters) -> None:
-        self.settings = IntervalSettings(parameters.shortest_interval, parameters.shortest_gap, parameters.longest_gap)
+        self.settings = IntervalSettings(
+            parameters.shortest_interval,
+            parameters.shortest_gap,
+            parameters.longest_gap,
+            parameters.gaps_follow_fix_rate,
+        )
         self.capacity = (LOOK_BACK + LOOK_AHEAD) // parameters.shortest_interval + 2 * FIXES_AROUND + 3
-        self.layout = (CURSOR, np.dtype((NODE, self.capacity)))
+        self.layout = (CURSOR, np.dtype((NODE, self.capacity)), DEVICE)
 
     def advance(self, state: IntervalState, animals: Array, bounds: Array, positions: Array, finish: bool) -> Array:
         """Take in `positions[bounds[i]:bounds[i + 1]]` for each animal i, and return the intervals that become final.
@@ -112,17 +124,22 @@ def _advance(
 ) -> int:
     written = 0
     for animal in range(len(animals)):
-        cursor, nodes = state.cursors[animal], state.nodes[animal]
-        first_written = written
+        cursor, nodes, device = state.cursors[animal], state.nodes[animal], state.devices[animal]
+        rate, marked = device["rate"], written
         for position in positions[bounds[animal] : bounds[animal + 1]]:
             elapsed = position["time"] - nodes[cursor["nodes"] - 1]["time"] if cursor["nodes"] else 0
-            if position["outlier"] or (cursor["nodes"] and elapsed < settings.shortest_interval):
+            carried = position["carried"] and elapsed > 0
+            if position["outlier"] or (cursor["nodes"] and elapsed < settings.shortest_interval and not carried):
                 continue
             if not cursor["usual_interval"] and cursor["nodes"] == FIRST_INTERVALS:
                 cursor["usual_interval"] = _first_rate(nodes, elapsed, settings)
-                written = _close_at_early_gaps(cursor, nodes, settings, work, out, written)
-            if cursor["nodes"] and _is_gap(cursor, elapsed, settings):
+                written = _close_at_early_gaps(cursor, rate, nodes, settings, work, out, written)
+            if cursor["nodes"] and (carried or _is_gap(cursor, rate, elapsed, settings)):
                 written = _close(cursor, nodes, position["time"], work, out, written)
+            if carried:
+                _mark(out[marked:written], animals[animal], device)
+                marked, device["carried_until"] = written, position["time"]
+            fix_rate.note(rate, elapsed)
             if cursor["usual_interval"] and elapsed:
                 cursor["usual_interval"] *= math.pow(min(elapsed, settings.longest_gap) / cursor["usual_interval"], 0.2)
             _append(cursor, nodes, position)
@@ -132,16 +149,22 @@ def _advance(
                 written += 1
         if finish and cursor["nodes"]:
             written = _close(cursor, nodes, nodes[cursor["nodes"] - 1]["time"], work, out, written)
-        for row in range(first_written, written):
-            out[row]["animal"] = animals[animal]
+        _mark(out[marked:written], animals[animal], device)
     return written
 
 
 @kernel
-def _is_gap(cursor: Record, elapsed: int, settings: IntervalSettings) -> bool:
+def _mark(rows: Array, animal: int, device: Record) -> None:
+    for row in rows:
+        row["animal"], row["carried"] = animal, row["time"] == device["carried_until"]
+
+
+@kernel
+def _is_gap(cursor: Record, rate: Record, elapsed: int, settings: IntervalSettings) -> bool:
     """Say whether a silence is a gap, by the device's own fix rate once that is known."""
     usual = cursor["usual_interval"] or float(settings.longest_gap)
-    return bool(elapsed > min(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap), settings.longest_gap))
+    limit = min(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap), settings.longest_gap)
+    return fix_rate.is_gap(rate, elapsed, limit, settings.gaps_follow_fix_rate)
 
 
 @kernel
@@ -153,11 +176,11 @@ def _first_rate(nodes: Array, elapsed: int, settings: IntervalSettings) -> float
 
 @kernel
 def _close_at_early_gaps(
-    cursor: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
+    cursor: Record, rate: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
 ) -> int:
     """Look for a gap among the two intervals that came before the rate was known. Only the longer can be one."""
     for after in range(1, FIRST_INTERVALS):
-        if _is_gap(cursor, nodes[after]["time"] - nodes[after - 1]["time"], settings):
+        if _is_gap(cursor, rate, nodes[after]["time"] - nodes[after - 1]["time"], settings):
             cursor["nodes"] = after
             written = _close(cursor, nodes, nodes[after]["time"], work, out, written)
             cursor["nodes"] = FIRST_INTERVALS - after

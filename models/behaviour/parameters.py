@@ -21,7 +21,9 @@ class ClassifierParameters(Parameters):
     shortest_gap: Duration
     """A silence is a gap when it lasts this long and six of the device's usual intervals."""
     longest_gap: Duration
-    """A longer silence is a gap whatever the device's rate."""
+    """A longer silence is a gap..."""
+    gaps_follow_fix_rate: bool = False
+    """...unless this is set and the device's fix rate or schedule explains it."""
     walking_m_per_min: Positive
     """Without labels, an animal that gains ground faster than this is walking."""
     resting_noise_ratio: Positive = 1.0

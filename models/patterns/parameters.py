@@ -38,13 +38,17 @@ class SpotParameters(Parameters):
     """One position stands for each period that has a fix."""
     stay_radius_m: Positive
     """How far a position may lie from the stay and still belong to it [δD]."""
+    learn_radius: bool = False
+    """Whether that radius is fitted to how far the population moves. The one given here holds until it is."""
     measure_from: Literal["last", "first"] = "last"
     """Which member of the stay that distance is measured from. "first" stops a slow walker from chaining."""
     look_ahead: Annotated[int, Field(ge=1, le=64)] = 3
     """A stay ends when none of the next so many positions belongs to it [δG]."""
     shortest_stay: Duration
     longest_gap: Duration
-    """A longer silence ends a stay."""
+    """A longer silence ends a stay..."""
+    gaps_follow_fix_rate: bool = False
+    """...unless this is set and the device's fix rate or schedule explains it."""
 
 
 class CalendarParameters(Parameters):

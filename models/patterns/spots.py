@@ -4,17 +4,22 @@ A spot starts at the first unused sample, and takes the earliest of the next few
 none. The samples that it jumps over are used up. Zeroed state arrays stand for an animal that has had no fix.
 """
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from ethostream.models import fix_rate
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.geodesy import from_vector, to_vector
-from ethostream.models.patterns.clusters import chord_of
+from ethostream.models.geodesy import EARTH_RADIUS_M, from_vector, to_vector
 from ethostream.models.patterns.parameters import SpotParameters
 
 SPOT = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("lon", "f8"), ("lat", "f8")])
 """A stay at its mean position, from the start of its first period to the end of its last."""
+
+MEASURED_SPOT = np.dtype([*SPOT.descr, ("fixes", "i4"), ("radius_m", "f4")])
+"""A stay with the fixes in its periods, and the root mean square of its samples' distances from its position."""
 
 SAMPLE = np.dtype([("period", "i8"), ("vector", "f8", 3)])
 STAY = np.dtype(
@@ -30,124 +35,171 @@ STAY = np.dtype(
     ]
 )
 
+# A sample stands for one fix and these further ones.
+FURTHER_FIXES = np.dtype([("of_members", "i4"), ("of_candidate", "i4")])
+
 
 class SpotState(NamedTuple):
     """What is kept between batches: each animal's open STAY, and the samples that have not yet joined or ended it."""
 
     stays: Array
     waiting: Array
+    further: Array
+    further_waiting: Array
+    rates: Array
 
 
 class SpotSettings(NamedTuple):
     """SpotParameters in the form that the kernels take."""
 
     period: int
-    stay_chord: float
     from_first: bool
     shortest_stay: int
     longest_gap: int
+    gaps_follow_fix_rate: bool
 
 
 class SpotFinder:
-    """Turns smoothed positions into SPOT rows, for many animals at once."""
+    """Turns smoothed positions into MEASURED_SPOT rows, for many animals at once."""
 
     def __init__(self, parameters: SpotParameters) -> None:
         self.settings = SpotSettings(
             parameters.period,
-            chord_of(parameters.stay_radius_m),
             parameters.measure_from == "first",
             parameters.shortest_stay,
             parameters.longest_gap,
+            parameters.gaps_follow_fix_rate,
         )
-        self.layout = (STAY, np.dtype((SAMPLE, (parameters.look_ahead,))))
+        self.layout = (
+            STAY,
+            np.dtype((SAMPLE, (parameters.look_ahead,))),
+            FURTHER_FIXES,
+            np.dtype((np.int32, (parameters.look_ahead,))),
+            fix_rate.FIX_RATE,
+        )
 
-    def advance(self, state: SpotState, animals: Array, bounds: Array, positions: Array, finish: bool) -> Array:
+    def advance(
+        self,
+        state: SpotState,
+        animals: Array,
+        bounds: Array,
+        positions: Array,
+        radius_at: Callable[[Array], Array],
+        finish: bool,
+    ) -> Array:
         """Take in `positions[bounds[i]:bounds[i + 1]]` for each animal i, and return the stays that have ended.
 
-        `finish` ends the tracks, and with them the open stays.
+        `radius_at` gives the stay radius at some times. `finish` ends the tracks, and with them the open stays.
         """
-        out = np.zeros(len(positions) + (state.stays["waiting"] + 2).sum(), SPOT)
-        return out[: _advance(state, animals, bounds, positions, finish, self.settings, out)]
+        out = np.zeros(len(positions) + (state.stays["waiting"] + 2).sum(), MEASURED_SPOT)
+        # A sample is judged by the radius at the start of its period.
+        periods = state.stays["candidate"]["period"], positions["time"] // self.settings.period
+        chords = tuple(2 * np.sin(radius_at(each * self.settings.period) / (2 * EARTH_RADIUS_M)) for each in periods)
+        return out[: _advance(state, animals, bounds, positions, chords, finish, self.settings, out)]
 
     def latest(self, state: SpotState, animals: Array) -> Array:
         """Return each animal's unfinished stay, once it is long enough."""
-        out = np.zeros(len(animals), SPOT)
+        out = np.zeros(len(animals), MEASURED_SPOT)
         out["animal"] = animals
-        _latest(state.stays, self.settings, out)
+        _latest(state, self.settings, out)
         return out[out["end"] > out["time"]]
 
 
 @kernel
 def _advance(
-    state: SpotState, animals: Array, bounds: Array, positions: Array, finish: bool, settings: SpotSettings, out: Array
+    state: SpotState,
+    animals: Array,
+    bounds: Array,
+    positions: Array,
+    chords: tuple[Array, Array],
+    finish: bool,
+    settings: SpotSettings,
+    out: Array,
 ) -> int:
     written = 0
     for animal in range(len(animals)):
-        stay, waiting = state.stays[animal], state.waiting[animal]
-        candidate, first_written = stay["candidate"], written
-        for position in positions[bounds[animal] : bounds[animal + 1]]:
+        stay, further, rate = state.stays[animal], state.further[animal], state.rates[animal]
+        candidate, chord, first_written = stay["candidate"], chords[0][animal], written
+        for index in range(bounds[animal], bounds[animal + 1]):
+            position = positions[index]
             if position["outlier"]:
                 continue
             period = position["time"] // settings.period
             if stay["candidate_radius_m"] and period > candidate["period"]:
-                ends = (period - candidate["period"] - 1) * settings.period > settings.longest_gap
-                if ends or stay["waiting"] or not _is_near(stay, candidate, settings):
-                    written = _take_candidate(stay, waiting, ends, settings, out, written)
+                elapsed = (period - candidate["period"]) * settings.period
+                ends = fix_rate.is_gap(
+                    rate, elapsed, settings.longest_gap + settings.period, settings.gaps_follow_fix_rate
+                )
+                fix_rate.note(rate, elapsed)
+                if ends or stay["waiting"] or not _is_near(stay, candidate, chord):
+                    written = _take_candidate(state, animal, chord, ends, settings, out, written)
                 else:
                     # The usual case needs no place in the queue.
-                    _join(stay, candidate, settings)
+                    _join(stay, further, candidate, further["of_candidate"], settings)
                     stay["candidate_radius_m"] = 0.0
+            further["of_candidate"] = further["of_candidate"] + 1 if stay["candidate_radius_m"] else 0
             if not stay["candidate_radius_m"] or position["radius95_m"] < stay["candidate_radius_m"]:
                 vector = to_vector(position["lon"], position["lat"])
                 for axis in range(3):
                     candidate["vector"][axis] = vector[axis]
-                candidate["period"], stay["candidate_radius_m"] = period, position["radius95_m"]
+                candidate["period"], stay["candidate_radius_m"], chord = (
+                    period,
+                    position["radius95_m"],
+                    chords[1][index],
+                )
         if finish and stay["candidate_radius_m"]:
-            written = _take_candidate(stay, waiting, True, settings, out, written)
+            written = _take_candidate(state, animal, chord, True, settings, out, written)
         for row in range(first_written, written):
             out[row]["animal"] = animals[animal]
     return written
 
 
 @kernel
-def _take_candidate(stay: Record, waiting: Array, ends: bool, settings: SpotSettings, out: Array, written: int) -> int:
+def _take_candidate(
+    state: SpotState, animal: int, chord: float, ends: bool, settings: SpotSettings, out: Array, written: int
+) -> int:
     """Make the candidate a sample. When the track `ends` there, every waiting sample is settled."""
-    waiting[stay["waiting"]] = stay["candidate"]
+    stay, further = state.stays[animal], state.further[animal]
+    waiting, further_waiting = state.waiting[animal], state.further_waiting[animal]
+    waiting[stay["waiting"]], further_waiting[stay["waiting"]] = stay["candidate"], further["of_candidate"]
     stay["waiting"] += 1
     stay["candidate_radius_m"] = 0.0
     while stay["waiting"] or (ends and stay["members"]):
-        joining = _first_near(stay, waiting, settings)
+        joining = _first_near(stay, waiting, chord)
         if joining >= 0:
-            _join(stay, waiting[joining], settings)
+            _join(stay, further, waiting[joining], further_waiting[joining], settings)
             stay["waiting"] -= joining + 1
             for index in range(stay["waiting"]):
-                waiting[index] = waiting[index + joining + 1]
+                waiting[index], further_waiting[index] = (
+                    waiting[index + joining + 1],
+                    further_waiting[index + joining + 1],
+                )
         elif ends or stay["waiting"] == len(waiting):
-            written += _write(stay, settings, out[written])
-            stay["members"] = 0
+            written += _write(stay, further, settings, out[written])
+            stay["members"] = further["of_members"] = 0
         else:
             break
     return written
 
 
 @kernel
-def _first_near(stay: Record, waiting: Array, settings: SpotSettings) -> int:
+def _first_near(stay: Record, waiting: Array, chord: float) -> int:
     for index in range(stay["waiting"]):
-        if _is_near(stay, waiting[index], settings):
+        if _is_near(stay, waiting[index], chord):
             return index
     return -1
 
 
 @kernel
-def _is_near(stay: Record, sample: Record, settings: SpotSettings) -> bool:
+def _is_near(stay: Record, sample: Record, chord: float) -> bool:
     squared = 0.0
     for axis in range(3):
         squared += (stay["anchor"][axis] - sample["vector"][axis]) ** 2
-    return not stay["members"] or squared <= settings.stay_chord**2
+    return not stay["members"] or squared <= chord**2
 
 
 @kernel
-def _join(stay: Record, sample: Record, settings: SpotSettings) -> None:
+def _join(stay: Record, further: Record, sample: Record, further_fixes: int, settings: SpotSettings) -> None:
     for axis in range(3):
         stay["vector_sum"][axis] = sample["vector"][axis] + (stay["vector_sum"][axis] if stay["members"] else 0.0)
         if not stay["members"] or not settings.from_first:
@@ -156,21 +208,25 @@ def _join(stay: Record, sample: Record, settings: SpotSettings) -> None:
         stay["first_period"] = sample["period"]
     stay["last_period"] = sample["period"]
     stay["members"] += 1
+    further["of_members"] += further_fixes
 
 
 @kernel
-def _write(stay: Record, settings: SpotSettings, row: Record) -> bool:
+def _write(stay: Record, further: Record, settings: SpotSettings, row: Record) -> bool:
     """Write the stay if it is long enough, and say whether it was."""
     start, end = stay["first_period"] * settings.period, (stay["last_period"] + 1) * settings.period
     if end - start < settings.shortest_stay:
         return False
-    row["time"], row["end"] = start, end
-    row["lon"], row["lat"] = from_vector(stay["vector_sum"][0], stay["vector_sum"][1], stay["vector_sum"][2])
+    x, y, z = stay["vector_sum"][0], stay["vector_sum"][1], stay["vector_sum"][2]
+    row["time"], row["end"], row["fixes"] = start, end, stay["members"] + further["of_members"]
+    row["lon"], row["lat"] = from_vector(x, y, z)
+    # Unit vectors have a mean square of 1, so their variance is what the square of their mean lacks of that.
+    row["radius_m"] = EARTH_RADIUS_M * math.sqrt(max(1 - (x * x + y * y + z * z) / stay["members"] ** 2, 0.0))
     return True
 
 
 @kernel
-def _latest(stays: Array, settings: SpotSettings, out: Array) -> None:
+def _latest(state: SpotState, settings: SpotSettings, out: Array) -> None:
     for animal in range(len(out)):
-        if stays[animal]["members"]:
-            _write(stays[animal], settings, out[animal])
+        if state.stays[animal]["members"]:
+            _write(state.stays[animal], state.further[animal], settings, out[animal])

@@ -17,7 +17,7 @@ SENSORS = np.dtype(
         # All that the activity sensor has said, in steps.
         ("ever_sensed", "f8"),
         ("ever_inactive", "f8"),
-        # The classifier's newest interval, and what the earlier ones gave to the open step.
+        # The classifier's newest interval, and what the earlier ones gave to the open step, in steps of the grid.
         ("interval_start", "i8"),
         ("interval_end", "i8"),
         ("interval_resting", "f8"),
@@ -34,9 +34,9 @@ def overlap(start: int, end: int, other_start: int, other_end: int) -> float:
 
 
 @kernel
-def credit_interval(sensors: Record, start: int, end: int) -> None:
-    """Count the classifier's newest interval towards the step from `start` to `end`."""
-    share = overlap(start, end, sensors["interval_start"], sensors["interval_end"])
+def credit_interval(sensors: Record, start: int, end: int, step: int) -> None:
+    """Count the part of the classifier's newest interval from `start` to `end` towards the open step."""
+    share = (min(end, sensors["interval_end"]) - max(start, sensors["interval_start"])) / step
     if share > 0:
         sensors["classified"] += share
         sensors["resting"] += share * sensors["interval_resting"]
@@ -59,8 +59,9 @@ def close_step(sensors: Record, reports: Array, start: int, end: int, settings: 
     hauled_out = _hauled_out(reports, start, end)
     value = _unreported(sensors, reports, start, end, 1 - hauled_out, settings)
 
-    credit_interval(sensors, start, end)
-    value = sensors["resting"] + (1 - sensors["classified"]) * value
+    credit_interval(sensors, start, end, settings.step)
+    steps = (end - start) / settings.step
+    value = sensors["resting"] / steps + (1 - sensors["classified"] / steps) * value
     sensors["classified"] = sensors["resting"] = 0.0
 
     summarised, dive_share = _reported(reports, DIVING, start, end)

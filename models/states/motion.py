@@ -75,6 +75,17 @@ def motion_at(versions: MotionVersions, time: int) -> Record:
 
 
 @kernel
+def stretch_motion(stretched: Array, motion: Record, stretch: float, previous_stretch: float) -> Record:
+    """Return the motion, written to `stretched[0]`, for a move and a move before it of other lengths of time."""
+    stretched[0] = motion
+    for state in range(3):
+        stretched[0]["process_variance"][state] *= stretch**2
+        stretched[0]["turn_cos"][state] *= stretch / previous_stretch
+        stretched[0]["turn_sin"][state] *= stretch / previous_stretch
+    return stretched[0]
+
+
+@kernel
 def precision_of(versions: MotionVersions, motion: Record, animal: int) -> float:
     """Return the animal's error precision under this version, or the population's if it was not in the fit."""
     for index in range(motion["known"][0], motion["known"][1]):

@@ -10,7 +10,9 @@ from ethostream.models.geodesy import from_local, to_local
 from ethostream.models.states import ancillary
 from ethostream.models.states.parameters import TrackerSettings
 
-SIGHTING = np.dtype([("animal", "i8"), ("time", "i8"), *OBSERVATION_FIELDS, ("end", "i8"), ("p_resting", "f8")])
+SIGHTING = np.dtype(
+    [("animal", "i8"), ("time", "i8"), *OBSERVATION_FIELDS, ("end", "i8"), ("p_resting", "f8"), ("carried", "?")]
+)
 """The tracker's input, a raw fix.
 
 Where `end` is later than `time`, the classifier has given the time between a chance of resting.
@@ -21,7 +23,7 @@ BUFFERED = np.dtype([*OBSERVATION_FIELDS, ("time", "i8")])
 TRACK = np.dtype(
     [
         ("sensors", ancillary.SENSORS),
-        ("open_step", "i8"),
+        ("open_step", "i8"),  # its number
         ("last_time", "i8"),
         ("buffered", "i8"),
         ("unread", "i8"),  # closed steps whose states have not been released; none until a segment's first has closed
@@ -32,10 +34,10 @@ TRACK = np.dtype(
 
 
 @kernel
-def take_in(track: Record, buffer: Array, sighting: Record, settings: TrackerSettings) -> None:
-    """Add a fix, and the classifier's interval that starts at it, to the open step."""
-    sensors, start = track["sensors"], track["open_step"] * settings.step
-    ancillary.credit_interval(sensors, start, start + settings.step)
+def take_in(track: Record, buffer: Array, sighting: Record, start: int, settings: TrackerSettings) -> None:
+    """Add a fix, and the classifier's interval that starts at it, to the open step, which began at `start`."""
+    sensors = track["sensors"]
+    ancillary.credit_interval(sensors, start, sighting["time"], settings.step)
     sensors["interval_start"], sensors["interval_end"] = sighting["time"], sighting["end"]
     sensors["interval_resting"] = sighting["p_resting"]
 

@@ -48,7 +48,11 @@ class TrackerParameters(Movement):
     With "haulout" the sensor decides first and movement divides the rest; with "activity" it is the other way.
     """
     step: Duration
+    steps_follow_fix_rate: bool = False
+    """Whether a device that gives less than a fix a step has one step from each fix to the next."""
     longest_gap: Duration
+    gaps_follow_fix_rate: bool = False
+    """Whether a longer silence is still no gap if the device's fix rate or schedule explains it."""
     fit: bool = True
     """Whether the movement is estimated from the data. The profile's values hold until it is."""
     sweeps: Annotated[int, Field(ge=100, le=100_000)] = 500
@@ -84,7 +88,9 @@ class TrackerParameters(Movement):
         return TrackerSettings(
             formulation=FORMULATIONS.index(self.formulation),
             step=self.step,
+            steps_follow_fix_rate=self.steps_follow_fix_rate,
             longest_gap=self.longest_gap,
+            gaps_follow_fix_rate=self.gaps_follow_fix_rate,
             unreported_inactive=self.unreported_inactive,
             largest_dive_share=self.largest_dive_share,
             detour_variance=self.detour_m**2,
@@ -98,7 +104,9 @@ class TrackerSettings(NamedTuple):
 
     formulation: int
     step: int
+    steps_follow_fix_rate: bool
     longest_gap: int
+    gaps_follow_fix_rate: bool
     unreported_inactive: float
     largest_dive_share: float
     detour_variance: float

@@ -16,7 +16,7 @@ from ethostream.models import draws, kalman
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.fix_error import COMPONENTS, VARIANCE_RATIOS, axis_direction, component_densities
 from ethostream.models.states import trail
-from ethostream.models.states.motion import switch_chances
+from ethostream.models.states.motion import MOTION, switch_chances
 from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, TrackerSettings
 
 PARTICLE = np.dtype([("belief", kalman.BELIEF), ("weight", "f8"), ("states", "i8")])
@@ -40,17 +40,18 @@ class GuidingFix(NamedTuple):
 
 
 class ParticleBuffers(NamedTuple):
-    """Scratch arrays for resampling and for error mixtures, and the random generator's state."""
+    """Scratch arrays for resampling, error mixtures and one step's motion, and the random generator's state."""
 
     spare: ParticleCloud
     components: Array
+    motion: Array
     generator: Array
 
 
 def workspace(particles: int, trail_rows: int) -> ParticleBuffers:
     """Allocate the scratch arrays for a cloud of this size."""
     spare = ParticleCloud(np.zeros(particles, PARTICLE), np.zeros((particles, trail_rows, trail.WIDTH), np.float32))
-    return ParticleBuffers(spare, np.zeros(COMPONENTS), np.zeros(1, np.uint64))
+    return ParticleBuffers(spare, np.zeros(COMPONENTS), np.zeros(1, MOTION), np.zeros(1, np.uint64))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Runs the particle filter along tracks, on a grid of steps from 00:00 UTC, and reads it a few steps late.
+"""Runs the particle filter along tracks, in steps (see `step_borders`), and reads it a few steps late.
 
 A step's fixes wait until a later fix closes it, because its ancillary value must be known before its state is drawn. A
 step runs under the model version that applies at its start. Zeroed state arrays stand for an animal with no fix yet.
@@ -10,11 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models import draws
+from ethostream.models import draws, fix_rate
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.geodesy import convergence, from_local, to_local
-from ethostream.models.states import ancillary, particles, trail
-from ethostream.models.states.motion import MotionVersions, StateModel, motion_at, motion_versions, precision_of
+from ethostream.models.states import ancillary, particles, step_borders, trail
+from ethostream.models.states.motion import (
+    MotionVersions,
+    StateModel,
+    motion_at,
+    motion_versions,
+    precision_of,
+    stretch_motion,
+)
 from ethostream.models.states.open_step import BUFFERED, TRACK, error_area, take_in
 from ethostream.models.states.parameters import TrackerParameters, TrackerSettings
 from ethostream.models.states.particles import GuidingFix, ParticleBuffers, ParticleCloud
@@ -46,6 +53,9 @@ class TrackerState(NamedTuple):
     trails: Array
     buffers: Array
     unread: Array
+    rates: Array
+    shifts: Array
+    """For each step that is unread or open, how much later it starts than its number times the grid's step."""
 
 
 class Tracker:
@@ -59,6 +69,8 @@ class Tracker:
             np.dtype((np.float32, (parameters.particles, 2 * parameters.lag_steps, trail.WIDTH))),
             np.dtype((BUFFERED, parameters.fixes_per_step + 1)),
             np.dtype((UNREAD, parameters.lag_steps + 1)),
+            fix_rate.FIX_RATE,
+            np.dtype((np.int64, parameters.lag_steps + 2)),
         )
 
     def advance(
@@ -86,13 +98,21 @@ class Tracker:
 
 @kernel
 def _most_steps(tracks: Array, bounds: Array, sightings: Array, settings: TrackerSettings) -> int:
+    longest = max(settings.longest_gap, fix_rate.LONGEST_EXPECTED * settings.gaps_follow_fix_rate)
+    most_crossed = step_borders.MOST_EMPTY_STEPS + 1 if settings.steps_follow_fix_rate else longest // settings.step + 1
     steps = 0
     for animal in range(len(tracks)):
         steps += tracks[animal]["unread"] + 1
         previous = tracks[animal]["last_time"]
         for sighting in sightings[bounds[animal] : bounds[animal + 1]]:
-            crossed = abs(sighting["time"] // settings.step - previous // settings.step)
-            steps += 2 if sighting["time"] - previous > settings.longest_gap else crossed
+            elapsed, crossed = (
+                sighting["time"] - previous,
+                sighting["time"] // settings.step - previous // settings.step,
+            )
+            # A break, or a step from fix to fix, can close two steps that the grid does not count.
+            steps += (0 if elapsed > longest else min(abs(crossed), most_crossed)) + 2 * (
+                crossed != 0 or sighting["carried"]
+            )
             previous = sighting["time"]
     return steps
 
@@ -113,36 +133,68 @@ def _advance(
 ) -> int:
     written = 0
     for animal in range(len(animals)):
-        track, first_written = state.tracks[animal], written
-        own_reports = reports[report_bounds[animal] : report_bounds[animal + 1]]
+        track, rate, shifts = state.tracks[animal], state.rates[animal], state.shifts[animal]
+        own_reports, first_written = reports[report_bounds[animal] : report_bounds[animal + 1]], written
         for index in range(bounds[animal], bounds[animal + 1] + finish):
-            ended = index == bounds[animal + 1]
-            time = track["last_time"] if ended else sightings[index]["time"]
-            step = time // settings.step
-            if track["buffered"]:
-                broken = ended or time - track["last_time"] > settings.longest_gap
-                for _ in range(1 if broken else step - track["open_step"]):
-                    start = track["open_step"] * settings.step
-                    own_reports, motion = ancillary.still_current(own_reports, start), motion_at(versions, start)
-                    precision = precision_of(versions, motion, animals[animal])
-                    draws.start(work.generator, settings.seed, animals[animal], track["open_step"])
-                    _close_step(state, animal, own_reports, motion, precision, settings, work)
-                    written = _release(state, animal, broken, settings, out, written)
-                if broken and step > track["open_step"]:
-                    _write_silence(out[written], track["open_step"] * settings.step, step * settings.step)
+            ended, begun = index == bounds[animal + 1], track["buffered"] > 0 or track["unread"] > 0
+            time = track["last_time"] + 2 * settings.step if ended else sightings[index]["time"]
+            elapsed, start = time - track["last_time"], _start_of(shifts, track["open_step"], settings)
+            broken = ended or not begun or step_borders.is_break(rate, sightings[index], elapsed, settings)
+            one_step = not broken and step_borders.is_one_step(rate, elapsed, settings)
+            if one_step and not track["unread"]:
+                start = _set_start(shifts, track["open_step"], state.buffers[animal][0]["time"], settings)
+
+            taken_in = False
+            while True:
+                end = step_borders.next_end(track, start, time, broken, one_step, settings.step)
+                if end <= start:
+                    break
+                if one_step and end == time:
+                    take_in(track, state.buffers[animal], sightings[index], start, settings)
+                    taken_in = True
+                own_reports, motion = ancillary.still_current(own_reports, start), motion_at(versions, start)
+                precision = precision_of(versions, motion, animals[animal])
+                draws.start(work.generator, settings.seed, animals[animal], track["open_step"])
+                _close_step(state, animal, end, own_reports, motion, precision, settings, work)
+                start = _set_start(shifts, track["open_step"], end, settings)
+                written = _release(state, animal, False, settings, out, written)
+            if broken:
+                written = _release(state, animal, True, settings, out, written)
+                track["buffered"] = 0
+            if ended:
+                break
+
+            if broken:
+                resumes = time // settings.step * settings.step
+                if begun and resumes > start:
+                    _write_silence(out[written], start, resumes)
                     written += 1
-            if not ended:
-                track["open_step"] = step
-                take_in(track, state.buffers[animal], sightings[index], settings)
+                track["open_step"] = time // settings.step
+                start = _set_start(shifts, track["open_step"], max(start, resumes) if begun else resumes, settings)
+            fix_rate.note(rate, elapsed * begun)
+            if not taken_in:
+                take_in(track, state.buffers[animal], sightings[index], start, settings)
         for row in range(first_written, written):
             out[row]["animal"] = animals[animal]
     return written
 
 
 @kernel
+def _start_of(shifts: Array, step: int, settings: TrackerSettings) -> int:
+    return int(step * settings.step + shifts[step % len(shifts)])
+
+
+@kernel
+def _set_start(shifts: Array, step: int, start: int, settings: TrackerSettings) -> int:
+    shifts[step % len(shifts)] = start - step * settings.step
+    return start
+
+
+@kernel
 def _close_step(
     state: TrackerState,
     animal: int,
+    end: int,
     reports: Array,
     motion: Record,
     precision: float,
@@ -150,7 +202,15 @@ def _close_step(
     work: ParticleBuffers,
 ) -> None:
     track, cloud = state.tracks[animal], ParticleCloud(state.particles[animal], state.trails[animal])
-    fixes, start = state.buffers[animal][: track["buffered"]], track["open_step"] * settings.step
+    fixes, start = (
+        state.buffers[animal][: track["buffered"]],
+        _start_of(state.shifts[animal], track["open_step"], settings),
+    )
+    before = (
+        start - _start_of(state.shifts[animal], track["open_step"] - 1, settings) if track["unread"] else end - start
+    )
+    stretches = step_borders.stretch(end - start, settings.step), step_borders.stretch(before, settings.step)
+    motion = stretch_motion(work.motion, motion, *stretches)
     if track["unread"]:
         particles.remember(cloud, track["open_step"] - 1)
     else:
@@ -158,20 +218,20 @@ def _close_step(
         vague_variance = 400 * (error_area(fixes[0]) / precision + motion["process_variance"].max())
         particles.initialise(cloud, vague_variance, motion)
 
-    value = ancillary.close_step(track["sensors"], reports, start, start + settings.step, settings)
+    value = ancillary.close_step(track["sensors"], reports, start, end, settings)
     origin, log_likelihood = (track["origin_lon"], track["origin_lat"]), 0.0
     guide = GuidingFix(0.0, 0.0, 0.0, 0.0)
     if len(fixes) and track["unread"]:
         last = fixes[-1]
         east, north = to_local(*origin, last["raw_lon"], last["raw_lat"])
         error_variance = (float(last["error_scale_m"].max()) ** 2 + settings.detour_variance) / precision
-        guide = GuidingFix(east, north, (last["time"] - start) / settings.step, error_variance)
+        guide = GuidingFix(east, north, (last["time"] - start) / (end - start), error_variance)
     particles.propagate(cloud, value, guide, motion, settings.formulation, work.generator)
     # The fix that guided the states goes first, or a resampling would undo its guidance.
     for fix in fixes[::-1]:
         east, north = to_local(*origin, fix["raw_lon"], fix["raw_lat"])
         bearing = fix["error_bearing"] - convergence(*origin, fix["raw_lon"], fix["raw_lat"])
-        fraction = (fix["time"] - start) / settings.step
+        fraction = (fix["time"] - start) / (end - start)
         log_likelihood += particles.update(cloud, fix, (east, north, bearing), fraction, precision, settings, work)
 
     east, north = particles.step_start(cloud)
@@ -206,7 +266,10 @@ def _write_step(state: TrackerState, animal: int, steps_ago: int, settings: Trac
         ParticleCloud(state.particles[animal], state.trails[animal]),
     )
     unread = state.unread[animal][step % state.unread.shape[1]]
-    row["time"], row["end"] = step * settings.step, (step + 1) * settings.step
+    row["time"], row["end"] = (
+        _start_of(state.shifts[animal], step, settings),
+        _start_of(state.shifts[animal], step + 1, settings),
+    )
     east, north = particles.earlier_start(cloud, step) if steps_ago else (0.0, 0.0)
     row["lon"], row["lat"] = from_local(unread["lon"], unread["lat"], east, north)
     row["ancillary"], row["version"] = unread["ancillary"], unread["version"]

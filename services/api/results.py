@@ -71,7 +71,11 @@ def time_budgets(
     source: Stored,
     period: Period,
     every: Annotated[
-        Duration | None, Query(description='Cut the time into periods of this length, such as "1 d"')
+        Duration | None,
+        Query(
+            description='Cut the time into periods of this length, such as "1 d". '
+            f"All animals together may have {budgets.MOST_PERIODS:,}."
+        ),
     ] = None,
     by: Annotated[str | None, Query(description="An attribute, to take the place of the groups")] = None,
     offset: Number = 0,

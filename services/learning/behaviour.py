@@ -19,6 +19,7 @@ from ethostream.models.parameters import DAY, MINUTE, SECOND
 from ethostream.services.base.clock import format_time
 from ethostream.services.learning.behaviour_sample import MOST_WATCHED_FIXES, LabelledDay, watched_fixes
 from ethostream.services.learning.examples import examples_in, examples_of, labelled_days_of, pooled
+from ethostream.services.learning.history import is_dormant
 from ethostream.services.learning.learner import Training, is_outdated
 from ethostream.services.learning.tracks import TracksInMemory
 from ethostream.services.pipeline.classifier import CLASSIFIER
@@ -27,7 +28,7 @@ from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import Profile
 from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import FIXES, LABELS, usable_fixes
-from ethostream.streams.core.rows import Rows, join
+from ethostream.streams.core.rows import EARLIEST, Rows, join
 from ethostream.streams.core.stage import run_whole
 from ethostream.streams.runtime.provisional import provisional_rows
 from ethostream.streams.store.database import PopulationHandle
@@ -84,7 +85,9 @@ class BehaviourLearner:
             if is_outdated(population, config):
                 return
             if model.model_dump_json() != (versions[-1].model if versions else UNTAUGHT.model_dump_json()):
-                population.models.add(self.stage, now, model.model_dump_json())
+                population.models.add(
+                    self.stage, EARLIEST if is_dormant(population, now) else now, model.model_dump_json()
+                )
             # Further labels can move the estimate of one drift a little, which is no news.
             if drift and (last.drift_noticed is None or drift.since > last.drift_noticed):
                 last = last._replace(drift_noticed=int(drift.noticed))

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ethostream.services.learning.behaviour import BehaviourLearner
 from ethostream.services.learning.learner import Learner
-from ethostream.services.learning.movement import MovementLearner
+from ethostream.services.learning.movement import MovementLearner, StayLearner
 from ethostream.services.learning.states import StateLearner
 from ethostream.services.pipeline.smoother import SMOOTHER
 from ethostream.services.pipeline.topology import plan_for
@@ -17,7 +17,7 @@ from ethostream.streams.core.rows import EARLIEST, Rows
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
 
-LEARNERS: tuple[Learner, ...] = (MovementLearner(), BehaviourLearner(), StateLearner())
+LEARNERS: tuple[Learner, ...] = (MovementLearner(), BehaviourLearner(), StateLearner(), StayLearner())
 
 
 def learn_for_all_time(handle: PopulationHandle, records: Mapping[str, Rows]) -> list[str]:

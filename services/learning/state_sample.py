@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from ethostream.services.learning.tracks import TracksInMemory
+from ethostream.models.fix_rate import SLOWEST
+from ethostream.models.states.parameters import TrackerParameters
+from ethostream.services.learning import speed_sample
+from ethostream.services.learning.tracks import Tracks, TracksInMemory
 from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.records import ACTIVITY, DIVES, FIXES, HAULOUTS, usable_fixes
 from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, key_of, take
@@ -24,8 +27,10 @@ STORED_STRETCHES = 1024
 Records = dict[str, Rows]
 
 
-def sample_records(records: Mapping[str, Rows], step: int) -> Records:
-    fixes, span = TracksInMemory(records[FIXES.name]), STEPS_A_STRETCH * step
+def sample_records(records: Mapping[str, Rows], parameters: TrackerParameters) -> Records:
+    fixes = TracksInMemory(records[FIXES.name])
+    step = _usual_step(fixes, np.unique(fixes.animals), parameters)
+    span = STEPS_A_STRETCH * step
 
     def stretches(animal: int) -> Iterator[Rows]:
         for number in _shuffled(animal, np.unique(fixes.read(animal)["time"] // span)):
@@ -37,8 +42,10 @@ def sample_records(records: Mapping[str, Rows], step: int) -> Records:
     return {FIXES.name: chosen} | {name: take(rows, np.isin(rows["animal"], sampled)) for name, rows in sensors.items()}
 
 
-def sample_store(population: PopulationStore, step: int) -> Records:
-    fixes, span = population.series(FIXES), STEPS_A_STRETCH * step
+def sample_store(population: PopulationStore, parameters: TrackerParameters) -> Records:
+    fixes, everyone = population.series(FIXES), population.progress(INTAKE).everyone()["animal"]
+    step = _usual_step(fixes, everyone, parameters)
+    span = STEPS_A_STRETCH * step
 
     def stretches(animal: int) -> Iterator[Rows]:
         if len(first := fixes.read(animal, limit=1)):
@@ -47,7 +54,7 @@ def sample_store(population: PopulationStore, step: int) -> Records:
             for number in _shuffled(animal, numbers):
                 yield fixes.read(animal, number * span, (number + 1) * span - 1)
 
-    chosen = _take_turns(population.progress(INTAKE).everyone()["animal"], stretches, step)
+    chosen = _take_turns(everyone, stretches, step)
     animals, numbers = np.unique(np.column_stack([chosen["animal"], chosen["time"] // span]), axis=0).T
     sample = {FIXES.name: chosen}
     for stream in (DIVES, ACTIVITY):
@@ -57,6 +64,16 @@ def sample_store(population: PopulationStore, step: int) -> Records:
     whole = np.unique(animals)
     sample[HAULOUTS.name] = population.series(HAULOUTS).overlapping(whole, 0 * whole, np.full_like(whole, LATEST))
     return sample
+
+
+def _usual_step(fixes: Tracks, animals: Column, parameters: TrackerParameters) -> int:
+    """The length of the steps in which most time passes, as a whole number of the grid's."""
+    if not parameters.steps_follow_fix_rate:
+        return parameters.step
+    intervals = [np.diff(stretch["time"]) for stretch in speed_sample.stretches(fixes, animals)]
+    lengths = np.sort(np.concatenate([[parameters.step], *intervals]))
+    passed = np.cumsum(lengths[lengths <= max(SLOWEST, parameters.step)])
+    return max(round(int(lengths[np.searchsorted(passed, passed[-1] / 2)]) / parameters.step), 1) * parameters.step
 
 
 def _shuffled(animal: int, numbers: Column) -> list[int]:

@@ -53,13 +53,13 @@ def study_of_files(given: Input, profile: Profile) -> FitInput:
     if not len(usable_fixes(given.records[FIXES.name])):
         raise InputError("none of the files holds a fix with a position")
     population = learned_before(TRACKER, profile, given.records)
-    return FitInput(population, parameters, sample_records(given.records, parameters.step), given.names)
+    return FitInput(population, parameters, sample_records(given.records, parameters), given.names)
 
 
 def study_of_stored(name: str) -> FitInput:
     with viewing(name) as population:
         parameters = _tracker_of(Profile.model_validate_json(population.profile))
-        sample = sample_store(population, parameters.step)
+        sample = sample_store(population, parameters)
         if not len(sample[FIXES.name]):
             raise InputError(f"{name} has no fix yet")
         return FitInput(population.config(), parameters, sample, population.names.of())

@@ -30,6 +30,7 @@ BEHAVIOUR = Stream(
             ("distance_m", "f4"),  # NaN in a gap
             ("version", "i4"),  # 0 is the rule, with the profile's model if it has one
             *OBSERVATION_FIELDS,
+            ("carried", "?"),  # to the fix at its start
         ]
     ),
 )

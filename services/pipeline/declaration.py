@@ -29,8 +29,6 @@ class ResultTable:
     """What the rows' `chances` are of. A table that has them gets time budgets."""
     shown: Callable[[Rows], Rows] = lambda rows: rows
     """Leaves out the rows that are only for later stages."""
-    in_file: Callable[[Rows, Profile], Rows] = lambda rows, profile: rows
-    """The rows of the exported file, where they differ from the stored ones."""
 
 
 @dataclass(frozen=True)

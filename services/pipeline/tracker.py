@@ -110,17 +110,6 @@ def _columns(rows: Rows, profile: Profile) -> dict[str, Cells]:
     }
 
 
-def _one_row_a_step(rows: Rows, profile: Profile) -> Rows:
-    """Cut each long silence, which is stored as one row, into steps."""
-    assert profile.tracker
-    step = profile.tracker.step
-    counts = (rows["end"] - rows["time"]) // step
-    steps = take(rows, np.repeat(np.arange(len(rows)), counts))
-    steps["time"] += step * (np.arange(len(steps)) - np.repeat(np.cumsum(counts) - counts, counts))
-    steps["end"] = steps["time"] + step
-    return steps
-
-
 DECLARATION = StageDeclaration(
-    TRACKER, _build, ResultTable(STATES, _columns, latest_as="state", categories=STATE_NAMES, in_file=_one_row_a_step)
+    TRACKER, _build, ResultTable(STATES, _columns, latest_as="state", categories=STATE_NAMES)
 )

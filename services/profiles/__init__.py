@@ -1,5 +1,6 @@
 """A profile says which stages run for a population, and with what parameters."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -20,6 +21,14 @@ from ethostream.services.profiles.model_file import read_named_model
 ALERTS = Path(__file__).with_name("alerts.toml")
 BUILT_IN = {path.stem: path for path in sorted(ALERTS.parent.glob("*.toml")) if path != ALERTS}
 
+FIXED_BY = {
+    "classifier": {"longest_gap": "gaps_follow_fix_rate"},
+    "tracker": {"step": "steps_follow_fix_rate", "longest_gap": "gaps_follow_fix_rate"},
+    "spots": {"stay_radius_m": "learn_radius", "longest_gap": "gaps_follow_fix_rate"},
+}
+"""A user who states a scale means it: the switch that would take it from the data goes off, unless stated too."""
+QUOTED_OR_ODD_SPACE = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|[^\S \t\r\n]|[\u200b\u2060\ufeff]""")
+
 
 def _known_zone(name: str) -> str:
     try:
@@ -29,6 +38,8 @@ def _known_zone(name: str) -> str:
 
 
 class Profile(Parameters):
+    name: str | None = None
+    """That of the built-in profile or of the file. The loader sets it."""
     quiet_after: Duration
     """The last estimates of an animal that has been silent this long become final."""
     budget_every: Duration | None = None
@@ -51,7 +62,9 @@ class Profile(Parameters):
 
 def load_profile(name: str) -> Profile:
     """By the name of a built-in profile, or the path of a TOML file."""
-    table = _read(name, Path(), [])
+    table = _read(name, Path(), []) | {
+        "name": name.strip().lower() if name.strip().lower() in BUILT_IN else Path(name).name
+    }
     try:
         return Profile.model_validate({key: value for key, value in table.items() if value is not False})
     except ValidationError as error:
@@ -73,14 +86,28 @@ def _read(name: str, folder: Path, extending: list[Path]) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"profile {name} is neither a file nor one of {', '.join(BUILT_IN)}")
     try:
-        table = tomllib.loads(decode(path.read_bytes(), name))
+        table = tomllib.loads(_with_plain_spaces(decode(path.read_bytes(), name)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"profile {name} is not valid TOML: {error}") from None
     read_named_model(table, path.parent)
     if path in BUILT_IN.values() and (alerts := tomllib.loads(ALERTS.read_text(encoding="utf-8")).get(path.stem)):
         table["alerts"] = alerts
+    if path not in BUILT_IN.values():
+        _fix_stated_scales(table)
     parent = table.pop("extends", None)
     return table if parent is None else _overlay(_read(str(parent), path.parent, [*extending, path]), table)
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Replace the no-break and other odd spaces of pasted text, but for those in quotes, which are the user's own."""
+    return QUOTED_OR_ODD_SPACE.sub(lambda found: found[1] or " ", text)
+
+
+def _fix_stated_scales(table: dict[str, Any]) -> None:
+    for name, switches in FIXED_BY.items():
+        if isinstance(section := table.get(name), dict):
+            for scale in switches.keys() & section.keys():
+                section.setdefault(switches[scale], False)
 
 
 def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,9 @@ from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.pipeline.tracker import STATES, TRACKER, TrackerStage
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.grouping import Membership
+from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream
+from ethostream.streams.core.stage import INTAKE
 
 FILES = ("budgets.csv",)
 SCHEMA = pl.Schema(
@@ -27,7 +29,8 @@ SCHEMA = pl.Schema(
     | {"daylight": pl.String(), "animals": pl.Int64(), "observed_h": pl.Float64(), "unknown_share": pl.Float64()}
     | {"final": pl.Boolean()}
 )
-MOST_PIECES = 50_000_000
+MOST_PERIODS, MOST_PERIODS_IN_FILE = 50_000, 500_000
+"""The limits on the periods of all animals together: in one request, and in budgets.csv."""
 CATEGORIES = {name: table.categories for name, table in RESULT_TABLES.items() if table.categories}
 
 
@@ -48,17 +51,28 @@ def files(source: StoredResults) -> Files:
     if not budgeted_streams(source):
         return {}
     every = source.profile.budget_every
-    return {"budgets.csv": pl.concat([table(source), *([table(source, every=every)] if every else [])])}
+    return {
+        "budgets.csv": pl.concat(
+            [table(source), *([table(source, every=every, most=MOST_PERIODS_IN_FILE)] if every else [])]
+        )
+    }
 
 
 def table(
-    source: StoredResults, since: int = EARLIEST, until: int = LATEST, every: int | None = None, by: str | None = None
+    source: StoredResults,
+    since: int = EARLIEST,
+    until: int = LATEST,
+    every: int | None = None,
+    by: str | None = None,
+    most: int = MOST_PERIODS,
 ) -> pl.DataFrame:
     """The whole day's rows come first, and among them the population's, then the animals', then the groups'.
 
     `every` cuts the time into periods of that length, on a grid from 1970. `by` names an attribute of the animals, such
     as their sex, to take the place of the groups.
     """
+    if every:
+        _refuse_too_many(source, since, until, every, most)
     memberships = source.population.animals.memberships()
     if by:
         values = source.population.animals.with_attribute(by).items()
@@ -67,6 +81,22 @@ def table(
     parts = [part for budgeter in budgeters for part in budgeter.budgets(since, until, every, memberships)]
     order = ("start", "daylight", "group", "animal")
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts]).sort(order, maintain_order=True)
+
+
+def _refuse_too_many(source: StoredResults, since: int, until: int, every: int, most: int) -> None:
+    """Count the periods from the ends of each track, before any result is read."""
+    fixes, periods = source.population.series(FIXES), 0
+    streams = [source.population.series(stream) for stream in budgeted_streams(source)]
+    for animal in source.population.progress(INTAKE).everyone()["animal"].tolist():
+        firsts = [time for series in (fixes, *streams) for time in series.read(animal, limit=1)["time"].tolist()]
+        # The last step may outlast the last fix.
+        last = fixes.last_time(animal) + (source.profile.tracker.step if source.profile.tracker else 0)
+        periods += max((min(last, until) - max(min(firsts, default=LATEST), since)) // every + 1, 0)
+        if periods > most:
+            raise InputError(
+                f"budgets are given for at most {most:,} periods, counting each animal's; "
+                "ask for longer periods, or for less time"
+            )
 
 
 def budgeted_streams(source: StoredResults) -> list[Stream]:
@@ -144,8 +174,6 @@ class Budgeter:
         if not every:
             return pieces
         counts = (pieces.end - 1 + self.ahead) // every - (pieces.start + self.ahead) // every + 1
-        if counts.sum() > MOST_PIECES:
-            raise InputError("there would be too many budgets; ask for longer periods, or for less time")
         which, within = _repeats(counts)
         row, start, end, group, _ = pieces.where(which)
         period = (start + self.ahead) // every + within

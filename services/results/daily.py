@@ -1,62 +1,96 @@
-"""One row an animal and day: hours of each behaviour, and the distance walked."""
+"""One row an animal and day: how far it went, and the hours of each behaviour where the profile tells them apart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from ethostream.models.behaviour.daily import midnights, sums_between
+from ethostream.models.behaviour.daily import displacements_m, midnights, steps_m, sums_between
 from ethostream.models.behaviour.parameters import BEHAVIOURS, RESTING
+from ethostream.models.fix_rate import gaps_of
 from ethostream.models.parameters import DAY, HOUR
-from ethostream.services.base.columns import rounded, span
+from ethostream.services.base.columns import Cells, rounded, span
 from ethostream.services.base.tables import frame_of, times
 from ethostream.services.pipeline.classifier import BEHAVIOUR, is_coarse
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import Profile
 from ethostream.services.results.source import Files, StoredResults
-from ethostream.streams.core.rows import Rows, bounds_of, join, take
+from ethostream.streams.core.rows import Column, Rows, bounds_of, join, take
 
 FILES = ("daily.csv",)
-SUMS = (*(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provisional_h")
-ANIMAL_DAY = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("sums", "f8", len(SUMS))])
+LONGEST_MOVE = 26 * HOUR
+"""Without a classifier, a longer silence is a gap, unless the device's fix rate explains it."""
+
+AMOUNTS = ("observed_h", *(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provisional_h")
+MOVE = np.dtype([("time", "i8"), ("end", "i8"), *((name, "f8") for name in AMOUNTS)])
+ANIMAL_DAY = np.dtype([("animal", "i8"), *MOVE.descr, ("displacement_m", "f8")])
 
 
 def files(source: StoredResults) -> Files:
-    if not source.profile.classifier:
-        return {}
-    return {"daily.csv": frame(source.rows(BEHAVIOUR), source.names, source.profile)}
-
-
-def frame(rows: Rows, names: Mapping[int, str], profile: Profile) -> pl.DataFrame:
-    rows = take(rows, rows["end"] > rows["time"])
-    tracks = np.split(rows, bounds_of(rows, np.unique(rows["animal"]))[1:-1])
-    days = join([np.zeros(0, ANIMAL_DAY), *(_days(track, profile) for track in tracks if len(track))])
-    sums, behaviours = dict(zip(SUMS, days["sums"].T, strict=True)), days["sums"][:, : len(BEHAVIOURS)]
-    hours = {name: sums[name] for name in SUMS[: len(BEHAVIOURS)]} | {
-        "active_h": behaviours.sum(axis=1) - behaviours[:, RESTING],
-        "unknown_h": DAY / HOUR - behaviours.sum(axis=1),
+    profile, positions = source.profile, source.rows(POSITIONS)
+    intervals = source.rows(BEHAVIOUR) if profile.classifier else None
+    days = join([np.zeros(0, ANIMAL_DAY), *_days(take(positions, ~positions["outlier"]), intervals, profile)])
+    observed = days["observed_h"]
+    hours = {f"{name}_h": days[f"{name}_h"] for name in BEHAVIOURS} | {
+        "active_h": observed - days[f"{BEHAVIOURS[RESTING]}_h"]
     }
-    return frame_of(
+    hours = (hours if profile.classifier else {}) | {"unknown_h": DAY / HOUR - observed}
+    coarse: dict[str, Cells] = {"coarse": days["coarse_h"] > observed / 2} if profile.classifier else {}
+    table = frame_of(
         days,
-        names,
+        source.names,
         date=times(days["time"] + DAY // 2).dt.date(),
         **span(days),
         **{name: rounded(values, 2) for name, values in hours.items()},
-        distance_m=pl.Series(np.where(behaviours.any(axis=1), sums["distance_m"], np.nan), nan_to_null=True)
-        .round()
-        .cast(pl.Int64),
-        coarse=sums["coarse_h"] > behaviours.sum(axis=1) / 2,
-        final=sums["provisional_h"] == 0,
+        distance_m=_whole_metres(days["distance_m"], observed),
+        **coarse,
+        displacement_m=_whole_metres(days["displacement_m"], observed),
+        final=days["provisional_h"] == 0,
     )
+    return {"daily.csv": table}
 
 
-def _days(track: Rows, profile: Profile) -> Rows:
-    hours = (track["end"] - track["time"]) / HOUR
-    provisional = ~track["final"] if "final" in (track.dtype.names or ()) else False
-    amounts = np.column_stack(
-        [hours[:, None] * track["chances"], hours * is_coarse(track, profile), track["distance_m"], hours * provisional]
-    )
-    borders = midnights(int(track["time"][0]), int(track["end"][-1]), float(track["raw_lon"][0]))
-    days = np.zeros(len(borders) - 1, ANIMAL_DAY)
-    days["animal"], days["time"], days["end"] = track["animal"][0], borders[:-1], borders[1:]
-    days["sums"] = sums_between(borders, track["time"], track["end"], np.nan_to_num(amounts))
-    return days
+def _whole_metres(metres: Column, observed_h: Column) -> pl.Series:
+    return pl.Series(np.where(observed_h > 0, metres, np.nan), nan_to_null=True).round().cast(pl.Int64)
+
+
+def _days(positions: Rows, intervals: Rows | None, profile: Profile) -> Iterator[Rows]:
+    animals = np.unique(positions["animal"])
+    owners = None if intervals is None else intervals["animal"].copy()
+    for animal, track in zip(animals, np.split(positions, bounds_of(positions, animals)[1:-1]), strict=False):
+        observed = ~gaps_of(track["time"].copy(), LONGEST_MOVE)
+        if intervals is None or owners is None:
+            moves = _moves_between(track, observed)
+        else:
+            own = intervals[np.searchsorted(owners, animal) : np.searchsorted(owners, animal, "right")]
+            moves = _moves_of(own, profile)
+        if not len(moves := take(moves, moves["end"] > moves["time"])):
+            continue
+        borders = midnights(int(moves["time"][0]), int(moves["end"][-1]), float(track["raw_lon"][0]))
+        days = np.zeros(len(borders) - 1, ANIMAL_DAY)
+        days["animal"], days["time"], days["end"] = animal, borders[:-1], borders[1:]
+        amounts = np.nan_to_num(np.column_stack([moves[name] for name in AMOUNTS]))
+        for name, sums in zip(AMOUNTS, sums_between(borders, moves["time"], moves["end"], amounts).T, strict=True):
+            days[name] = sums
+        days["displacement_m"] = displacements_m(borders, track, observed)
+        yield days
+
+
+def _moves_between(positions: Rows, observed: Column) -> Rows:
+    moves, own_way = np.zeros(len(observed), MOVE), observed & ~positions["carried"][1:]
+    moves["time"], moves["end"] = positions["time"][:-1], positions["time"][1:]
+    hours = (moves["end"] - moves["time"]) / HOUR
+    moves["observed_h"], moves["distance_m"] = hours * own_way, steps_m(positions) * own_way
+    moves["provisional_h"] = hours * ~positions["final"][1:]
+    return moves
+
+
+def _moves_of(intervals: Rows, profile: Profile) -> Rows:
+    moves, hours = np.zeros(len(intervals), MOVE), (intervals["end"] - intervals["time"]) / HOUR
+    for name in ("time", "end", "distance_m"):
+        moves[name] = intervals[name]
+    for name, chances in zip(BEHAVIOURS, intervals["chances"].T, strict=True):
+        moves[f"{name}_h"] = hours * chances
+    moves["observed_h"] = hours * ~np.isnan(intervals["chances"][:, 0])
+    moves["coarse_h"], moves["provisional_h"] = hours * is_coarse(intervals, profile), hours * ~intervals["final"]
+    return moves

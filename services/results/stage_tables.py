@@ -16,9 +16,7 @@ FILES = tuple(f"{name}.csv" for name in RESULT_TABLES)
 
 def files(source: StoredResults) -> Files:
     return {
-        f"{table.stream.name}.csv": stage_frame(
-            table, table.in_file(source.rows(table.stream), source.profile), source.names, source.profile
-        )
+        f"{table.stream.name}.csv": stage_frame(table, source.rows(table.stream), source.names, source.profile)
         for table in source.tables
     }
 

@@ -37,7 +37,9 @@ def path_equations(
             _add_square(band, at, (-1.0, 0.0, 1.0, 0.0), 1 / vague_variance)
             _add_square(band, at, (0.0, -1.0, 0.0, 1.0), 1 / vague_variance)
         else:
-            cos, sin, weight = carry[states[index]].real, carry[states[index]].imag, 1 / process_variance[states[index]]
+            carried = carry[states[index]] * _growth(steps, index)
+            cos, sin = carried.real, carried.imag
+            weight = 1 / (process_variance[states[index]] * steps[index]["stretch"] ** 2)
             _add_square(band, at - 2, (cos, -sin, -1 - cos, sin, 1.0, 0.0), weight)
             _add_square(band, at - 2, (sin, cos, -sin, -1 - cos, 0.0, 1.0), weight)
     for index in range(len(readings)):
@@ -48,6 +50,19 @@ def path_equations(
         for k in range(4):
             information[2 * reading["node"] + k] += error_precisions[index] * reading["value"] * observation_row[k]
     return band, information
+
+
+@kernel
+def _growth(steps: Array, index: int) -> float:
+    return float(steps[index]["stretch"] / steps[index - 1]["stretch"])
+
+
+@kernel
+def _moves(steps: Array, index: int, path: Array) -> tuple[complex, complex]:
+    """Return a step's move and the one before, each as it would be in a step of the grid."""
+    node = steps[index]["node"]
+    move, previous = path[node + 1] - path[node], path[node] - path[node - 1]
+    return move * (1 / steps[index]["stretch"]), previous * (1 / steps[index - 1]["stretch"])
 
 
 @kernel
@@ -101,12 +116,12 @@ def draw_states(
     likelihoods = np.ones(3)
     for index in range(len(steps)):
         step, total = steps[index], 0.0
-        node = step["node"]
+        move, previous_move = (0j, 0j) if step["first"] else _moves(steps, index, path)
         for state in range(3):
             if step["first"]:
                 filtered[state] = likelihoods[state] = 1.0
             else:
-                new = path[node + 1] - path[node] - carry[state] * (path[node] - path[node - 1])
+                new = move - carry[state] * previous_move
                 exponent = (new.real**2 + new.imag**2) / (2 * process_variance[state])
                 likelihoods[state] = math.exp(-min(exponent, 500.0)) / process_variance[state]
         for previous in range(3):
@@ -148,8 +163,7 @@ def count_moves(steps: Array, states: Array, path: Array, moves: Array, switches
     """Add to each state's MOVES, and to the count of switches from each state to each."""
     for index in range(len(steps)):
         if not steps[index]["first"]:
-            node, sums = steps[index]["node"], moves[states[index]]
-            move, previous = path[node + 1] - path[node], path[node] - path[node - 1]
+            sums, (move, previous) = moves[states[index]], _moves(steps, index, path)
             sums["count"] += 1
             sums["squares"] += move.real**2 + move.imag**2
             sums["previous_squares"] += previous.real**2 + previous.imag**2

@@ -9,17 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethostream.models import fix_rate
 from ethostream.models.compiled import Array, kernel
 from ethostream.models.fix_error import OBSERVATION, axis_direction, copy_observation
 from ethostream.models.geodesy import convergence, to_local
-from ethostream.models.states import ancillary
+from ethostream.models.states import ancillary, step_borders
 from ethostream.models.states.open_step import BUFFERED, TRACK, take_in
 from ethostream.models.states.parameters import TrackerParameters, TrackerSettings
 
 LONGEST_GAP_STEPS = 8
 
 STEP = np.dtype(
-    [("animal", "i8"), ("time", "i8"), ("node", "i8"), ("fixes", "i8"), ("ancillary", "f8"), ("first", "?")], align=True
+    [
+        ("animal", "i8"),
+        ("time", "i8"),
+        ("end", "i8"),
+        ("node", "i8"),
+        ("fixes", "i8"),
+        ("ancillary", "f8"),
+        ("stretch", "f8"),
+        ("first", "?"),
+    ],
+    align=True,
 )
 """A step of the fit. `node` is where it starts, and the `first` of a segment has no move before it."""
 
@@ -46,16 +57,15 @@ class StepGrid(NamedTuple):
     steps: Array
     readings: Array
     moves_m: Array
-    """The raw distances from each step's first fix to the next step's, where both have one."""
+    """The raw distances from each step's first fix to the next step's, where both have one, for a step of the grid."""
 
 
 def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> StepGrid:
     """Build the data of a fit from SIGHTING and REPORT rows, each sorted by animal and time."""
     settings = parameters.settings()
-    settings = settings._replace(longest_gap=min(settings.longest_gap, LONGEST_GAP_STEPS * settings.step))
     animals, starts = np.unique(sightings["animal"], return_index=True)
     crossed = np.clip(np.diff(sightings["time"] // settings.step), 0, LONGEST_GAP_STEPS + 1).sum()
-    steps, fixes = np.zeros(crossed + len(sightings), STEP), np.zeros(len(sightings), OBSERVATION)
+    steps, fixes = np.zeros(crossed + 2 * len(sightings), STEP), np.zeros(len(sightings), OBSERVATION)
     report_bounds = np.column_stack([np.searchsorted(reports["animal"], animals, side) for side in ("left", "right")])
     tracks, buffer = np.zeros(len(animals), TRACK), np.zeros(parameters.fixes_per_step + 1, BUFFERED)
     bounds = np.append(starts, len(sightings))
@@ -65,7 +75,7 @@ def lay_out(sightings: Array, reports: Array, parameters: TrackerParameters) -> 
     readings, places = np.zeros(2 * steps["fixes"].sum(), READING), np.zeros(len(steps), complex)
     _unroll(steps, fixes, settings, readings, places)
     paired = (steps["fixes"][1:] > 0) & (steps["fixes"][:-1] > 0) & ~steps["first"][1:]
-    return StepGrid(animals, steps, readings, np.abs(np.diff(places))[paired])
+    return StepGrid(animals, steps, readings, (np.abs(np.diff(places)) / steps["stretch"][1:])[paired])
 
 
 @kernel
@@ -83,25 +93,47 @@ def _gather(
     written = pooled = 0
     for animal in range(len(tracks)):
         track, own_reports = tracks[animal], reports[report_bounds[animal, 0] : report_bounds[animal, 1]]
-        first = True
+        rate, start, first = np.zeros(1, fix_rate.FIX_RATE)[0], 0, True
         for index in range(bounds[animal], bounds[animal + 1] + 1):
-            ended = index == bounds[animal + 1]
-            time = track["last_time"] if ended else sightings[index]["time"]
-            if track["buffered"]:
-                broken = ended or time - track["last_time"] > settings.longest_gap
-                for ahead in range(1 if broken else time // settings.step - track["open_step"]):
-                    step, start = steps[written], (track["open_step"] + ahead) * settings.step
-                    own_reports = ancillary.still_current(own_reports, start)
-                    step["ancillary"] = ancillary.close_step(
-                        track["sensors"], own_reports, start, start + settings.step, settings
-                    )
-                    step["animal"], step["time"], step["fixes"], step["first"] = animal, start, track["buffered"], first
-                    for waiting in range(track["buffered"]):
-                        copy_observation(fixes[pooled + waiting], buffer[waiting])
-                    written, pooled, first, track["buffered"] = written + 1, pooled + track["buffered"], broken, 0
-            if not ended:
-                track["open_step"] = time // settings.step
-                take_in(track, buffer, sightings[index], settings)
+            ended, begun = index == bounds[animal + 1], index > bounds[animal]
+            time = track["last_time"] + 2 * settings.step if ended else sightings[index]["time"]
+            elapsed = time - track["last_time"]
+            broken = ended or not begun or step_borders.is_break(rate, sightings[index], elapsed, settings)
+            one_step = not broken and step_borders.is_one_step(rate, elapsed, settings)
+            broken = broken or (not one_step and elapsed > LONGEST_GAP_STEPS * settings.step)
+            if one_step and first:
+                start = buffer[0]["time"]
+
+            taken_in = False
+            while True:
+                end = step_borders.next_end(track, start, time, broken, one_step, settings.step)
+                if end <= start:
+                    break
+                if one_step and end == time:
+                    take_in(track, buffer, sightings[index], start, settings)
+                    taken_in = True
+                step, own_reports = steps[written], ancillary.still_current(own_reports, start)
+                step["ancillary"] = ancillary.close_step(track["sensors"], own_reports, start, end, settings)
+                step["animal"], step["time"], step["end"], step["first"] = animal, start, end, first
+                step["fixes"], step["stretch"] = track["buffered"], step_borders.stretch(end - start, settings.step)
+                for waiting in range(track["buffered"]):
+                    copy_observation(fixes[pooled + waiting], buffer[waiting])
+                written, pooled, start, first, track["buffered"] = (
+                    written + 1,
+                    pooled + track["buffered"],
+                    end,
+                    False,
+                    0,
+                )
+            if ended:
+                break
+
+            if broken:
+                resumes = time // settings.step * settings.step
+                start, first, track["buffered"] = max(start, resumes) if begun else resumes, True, 0
+            fix_rate.note(rate, elapsed * begun)
+            if not taken_in:
+                take_in(track, buffer, sightings[index], start, settings)
     return written
 
 
@@ -127,7 +159,7 @@ def _unroll(steps: Array, fixes: Array, settings: TrackerSettings, readings: Arr
                 reading = readings[2 * index + axis]
                 east, north = axis_direction(math.sin(bearing), math.cos(bearing), axis)
                 reading["animal"], reading["node"] = step["animal"], step["node"]
-                reading["fraction"] = (fix["time"] - step["time"]) / settings.step
+                reading["fraction"] = (fix["time"] - step["time"]) / (step["end"] - step["time"])
                 reading["east"], reading["north"], reading["value"] = (
                     east,
                     north,

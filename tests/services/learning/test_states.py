@@ -79,8 +79,8 @@ def test_a_large_population_is_sampled_alike_from_files_and_from_the_store(tmp_p
     monkeypatch.setattr(state_sample, "MOST_STEPS", 300)
     seals = Pipeline(tmp_path / "store", PROFILE, NAMES).feed(SEALS.records)
     with seals.store.reading() as db:
-        stored = state_sample.sample_store(db.population(seals.population), 6 * HOUR)
-    given = state_sample.sample_records(SEALS.records, 6 * HOUR)
+        stored = state_sample.sample_store(db.population(seals.population), load_profile("seal-haulout").tracker)
+    given = state_sample.sample_records(SEALS.records, load_profile("seal-haulout").tracker)
     assert_same(*({name: each[name] for name in ("fixes", "haulouts")} for each in (stored, given)))
     assert len(np.unique(given["fixes"]["animal"])) == 4
     assert 300 * 2.5 < len(given["fixes"]) < (300 + state_sample.STEPS_A_STRETCH) * 3.5
