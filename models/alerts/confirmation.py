@@ -1,74 +1,150 @@
-"""Makes episodes of the watch's transitions. A hint becomes an alert when enough of the group show it together."""
+"""Makes episodes of the watch's transitions. A hint becomes an alert by what the rest of the group shows."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.kinds import FENCE, HIGH_ACTIVITY, KIND_NAMES, OVER_FENCE, RUNNING
+from ethostream.models.alerts.episodes import OPEN, Episode, closings_of
+from ethostream.models.alerts.immobility import Alarm, Company
+from ethostream.models.alerts.kinds import (
+    BATTERY,
+    CONFINED,
+    FENCE,
+    HIGH_ACTIVITY,
+    IMMOBILE,
+    KIND_NAMES,
+    MORTALITY,
+    NO_FIX,
+    OVER_FENCE,
+    RUNNING,
+    SILENT,
+    STILL,
+)
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.reasons import reason_for
+from ethostream.models.alerts.signals import KEPT_OUT
 from ethostream.models.compiled import Array
 from ethostream.models.parameters import MINUTE
 
 TOGETHER_WITHIN = 30 * MINUTE
 """Each animal has a fix in this time, also on slow collars."""
+HINTS = (OVER_FENCE, RUNNING, STILL, CONFINED)
+"""The signals whose alerts depend on other animals."""
+KIND_OF = {OVER_FENCE: FENCE, RUNNING: HIGH_ACTIVITY, STILL: IMMOBILE, MORTALITY: IMMOBILE}
 
 
-def episodes_of(
-    transitions: Array, groups: Array, sizes: Mapping[int, int], zones: Mapping[int, str], parameters: AlertParameters
-) -> list[Episode]:
-    """The alerts in these transitions. `groups` has the animal's group at each, and `sizes` each group's size."""
-    closings, found = _closings(transitions), []
-    for index in np.flatnonzero(transitions["opens"] & np.isin(transitions["signal"], list(KIND_NAMES))).tolist():
-        row = transitions[index]
-        kind = int(row["signal"])
-        found.append(
-            _episode(row, kind, row["time"], closings[index], reason_for(row, zones), KIND_NAMES[kind], parameters)
+@dataclass(frozen=True)
+class Signals:
+    """The transitions of some groups' animals, in the order of animal and time, and the alerts that they show."""
+
+    transitions: Array
+    groups: Array
+    """The animal's group at each transition."""
+    standings: Array
+    sizes: Mapping[int, int]
+    zones: Mapping[int, str]
+    parameters: AlertParameters
+
+    def episodes(self, animals: Collection[int], since: int) -> list[Episode]:
+        """These animals' alerts. A signal that was off by `since` is not held against its group, and gives none."""
+        rows = self.transitions
+        wanted = rows["opens"] & np.isin(rows["animal"], list(animals))
+        alone = wanted & np.isin(rows["signal"], (FENCE, IMMOBILE, MORTALITY, SILENT, BATTERY, NO_FIX))
+        found = [self._episode(index) for index in np.flatnonzero(alone).tolist()]
+        hinted = wanted & np.isin(rows["signal"], HINTS) & (self.closings >= since)
+        by_group = np.lexsort((rows["time"], self.groups))
+        ordered = self.groups[by_group]
+        for group in np.unique(self.groups[hinted]).tolist():
+            members = by_group[np.searchsorted(ordered, group) : np.searchsorted(ordered, group, "right")]
+            found += self._together(members, hinted, group)
+            found += self._unexplained(members, hinted, group)
+        return _merged(found)
+
+    @cached_property
+    def closings(self) -> Array:
+        """When each signal goes off. One that an earlier state of the watch left on ends when all is found well."""
+        rows, closings = self.transitions, closings_of(self.transitions)
+        if len(self.standings):
+            at = np.minimum(np.searchsorted(self.standings["animal"], rows["animal"]), len(self.standings) - 1)
+            started = np.where(self.standings["animal"][at] == rows["animal"], self.standings["started"][at], 0)
+            for index in np.flatnonzero((started > 0) & (rows["time"] < started) & (closings > started)).tolist():
+                kind = KIND_OF.get(rows["signal"][index], rows["signal"][index])
+                cleared = self.standings["cleared"][at[index]]
+                ends = (cleared[kind] or OPEN) if kind in (FENCE, IMMOBILE, BATTERY) else started[index]
+                closings[index] = min(closings[index], ends)
+        return closings
+
+    def _together(self, members: Array, hinted: Array, group: int) -> Iterator[Episode]:
+        """The hints that enough of the group show at once."""
+        rows, together = self.transitions, self.parameters.together
+        running = max(together, math.ceil(self.parameters.running_share * self.sizes.get(group, 0)))
+        for hint, witnesses, needed in ((OVER_FENCE, (OVER_FENCE, FENCE), together), (RUNNING, (RUNNING,), running)):
+            openings = members[rows["opens"][members] & np.isin(rows["signal"][members], witnesses)]
+            for index, time in _confirmed(rows, openings, needed):
+                if hinted[index] and rows["signal"][index] == hint and (hint == RUNNING or time < self.closings[index]):
+                    episode = self._episode(index, f" So are at least {needed - 1} others of its group.")
+                    closed = max(episode.closed, time + TOGETHER_WITHIN) if hint == RUNNING else episode.closed
+                    yield episode._replace(opened=time, closed=closed)
+
+    def _unexplained(self, members: Array, hinted: Array, group: int) -> Iterator[Episode]:
+        """The stillness and the narrowed ranges that the group does not share or make usual."""
+        rows, own = self.transitions, members[hinted[members]]
+        still, confined = (own[rows["signal"][own] == signal].tolist() for signal in (STILL, CONFINED))
+        if not still and not confined:
+            return
+        company = Company(rows[members], self.closings[members], group, self.sizes.get(group, 0), self.parameters)
+        for index in confined:
+            if not self._lies_still(index) and not company.explains(rows[index]):
+                yield self._episode(index)
+        stays = defaultdict(list)
+        for index in still:
+            stays[rows["animal"][index], self.closings[index]].append(index)
+        for stay in stays.values():
+            if alarm := company.first_alarm(rows[stay]):
+                yield self._immobile(stay[alarm.hint], alarm)
+
+    def _lies_still(self, index: int) -> bool:
+        """Whether the animal is then known not to move at all, which says more than that its range has narrowed."""
+        first = int(np.searchsorted(self.transitions["animal"], self.transitions["animal"][index]))
+        rows, is_on = self.transitions[first:index], self.closings[first:index] > self.transitions["time"][index]
+        still = (rows["signal"] == MORTALITY) | ((rows["signal"] == STILL) & (rows["length"] >= rows["allowed"]))
+        return bool((rows["opens"] & is_on & still).any())
+
+    def _immobile(self, index: int, alarm: Alarm) -> Episode:
+        if alarm.beside:
+            episode = self._episode(index, f" So has the company that it keeps, {alarm.beside} of its group.")
+            return episode._replace(urgent=False)
+        left = f" It stayed behind when {alarm.left_by} of its group left." if alarm.left_by else ""
+        return self._episode(index, left)
+
+    def _episode(self, index: int, remark: str = "") -> Episode:
+        row = self.transitions[index]
+        signal = int(row["signal"])
+        kind = KIND_OF.get(signal, signal)
+        names = {"running" if signal == RUNNING else KIND_NAMES[kind]}
+        # Some collars repeat their position because they have not been moved.
+        names |= {"immobile"} if kind == NO_FIX and row["limit"] else set()
+        return Episode(
+            int(row["animal"]),
+            kind,
+            int(row["time"]),
+            int(self.closings[index]),
+            int(row["began"]),
+            float(row["lon"]),
+            float(row["lat"]),
+            reason_for(row, self.zones) + remark,
+            not names.isdisjoint(self.parameters.urgent),
+            int(row["zone"]) if kind == FENCE and row["limit"] == KEPT_OUT else 0,
         )
-
-    for group in np.unique(groups).tolist():
-        opens = transitions["opens"] & (groups == group)
-        running = max(parameters.together, math.ceil(parameters.running_share * sizes.get(group, 0)))
-        for hint, kind, name, witnesses, needed in (
-            (OVER_FENCE, FENCE, "fence", (OVER_FENCE, FENCE), parameters.together),
-            (RUNNING, HIGH_ACTIVITY, "running", (RUNNING,), running),
-        ):
-            for index, time in _confirmed(
-                transitions, np.flatnonzero(opens & np.isin(transitions["signal"], witnesses)), needed
-            ):
-                row = transitions[index]
-                if row["signal"] == hint and (hint == RUNNING or time < closings[index]):
-                    reason = f"{reason_for(row, zones)} So are at least {needed - 1} others of its group."
-                    closed = max(closings[index], time + TOGETHER_WITHIN) if hint == RUNNING else closings[index]
-                    found.append(_episode(row, kind, time, closed, reason, name, parameters))
-    return _merged(found)
-
-
-def _episode(
-    row: Array, kind: int, opened: int, closed: int, reason: str, name: str, parameters: AlertParameters
-) -> Episode:
-    place = float(row["lon"]), float(row["lat"])
-    return Episode(
-        int(row["animal"]), kind, int(opened), int(closed), int(row["began"]), *place, reason, name in parameters.urgent
-    )
-
-
-def _closings(transitions: Array) -> Array:
-    """The time of each transition's next one, of the same animal and signal."""
-    order = np.lexsort((transitions["signal"], transitions["animal"]))
-    ordered, closings = transitions[order], np.full(len(order), OPEN)
-    same = (ordered["animal"][1:] == ordered["animal"][:-1]) & (ordered["signal"][1:] == ordered["signal"][:-1])
-    closings[order[:-1][same]] = ordered["time"][1:][same]
-    return closings
 
 
 def _confirmed(transitions: Array, openings: Array, needed: int) -> Iterator[tuple[int, int]]:
-    """The openings that have enough company, each with the time at which that is known."""
-    order = openings[np.argsort(transitions["time"][openings], kind="stable")]
-    times, animals = transitions["time"][order].tolist(), transitions["animal"][order].tolist()
+    """Of openings in the order of time, those that have enough company, each with the time at which that is known."""
+    times, animals = transitions["time"][openings].tolist(), transitions["animal"][openings].tolist()
     company: dict[int, int] = defaultdict(int)
     oldest = unconfirmed = 0
     for newest, time in enumerate(times):
@@ -79,16 +155,20 @@ def _confirmed(transitions: Array, openings: Array, needed: int) -> Iterator[tup
                 del company[animals[oldest]]
             oldest += 1
         if len(company) >= needed:
-            yield from ((int(index), time) for index in order[max(oldest, unconfirmed) : newest + 1])
+            yield from ((int(index), time) for index in openings[max(oldest, unconfirmed) : newest + 1])
             unconfirmed = newest + 1
 
 
 def _merged(episodes: list[Episode]) -> list[Episode]:
-    """Merge an animal's episodes of one kind that overlap, with the earliest's reason."""
+    """Merge an animal's episodes of one matter that overlap or began together, with the earliest's reason."""
     merged: list[Episode] = []
-    for episode in sorted(episodes, key=lambda each: (*each[:4], each.reason)):
-        if merged and merged[-1][:2] == episode[:2] and episode.opened < merged[-1].closed:
-            merged[-1] = merged[-1]._replace(closed=max(merged[-1].closed, episode.closed))
+    beginnings: set[int] = set()
+    for episode in sorted(episodes, key=lambda each: (*each[:2], each.zone, *each[2:4], each.reason)):
+        last = merged[-1] if merged and (*merged[-1][:2], merged[-1].zone) == (*episode[:2], episode.zone) else None
+        if last and (episode.opened < last.closed or (episode.kind == FENCE and episode.began in beginnings)):
+            merged[-1] = last._replace(closed=max(last.closed, episode.closed))
+            beginnings.add(episode.began)
         else:
             merged.append(episode)
+            beginnings = {episode.began}
     return merged

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,57 +11,81 @@ import shapely
 import shapely.affinity
 from rtree import index as rtree
 
+from ethostream.models.alerts.episodes import CROSSINGS
 from ethostream.models.compiled import Array
 from ethostream.models.geodesy import EARTH_RADIUS_M
 
 METRES_A_DEGREE = math.radians(EARTH_RADIUS_M)
 EVERYONE = 0
 NEAREST_REACH_M = 1000.0
+KEEP_IN, KEEP_OUT, SHARED, HOUSING = range(4)
+"""Shared ground and housing keep nobody in, and an animal may be on them wherever its group was moved."""
+NO_MOVE = -1
 
 
 @dataclass(frozen=True)
 class Fence:
+    """One polygon of a zone, with whom it holds for and when."""
+
     key: int
     shape: shapely.Geometry
     """In degrees. Its longitudes may run on past 180."""
-    keep_out: bool
+    kind: int
     group: int
     start: int
     end: int
 
 
 class Move(NamedTuple):
-    """From `start` the group is on its way, and from `settled` this zone is the only one that keeps it in."""
+    """From `start` the group is on its way, and from `settled` only these zones keep it in."""
 
     group: int
-    zone: int
+    zones: Mapping[int, int]
+    """The time until which each is open to it. With none left, its ordinary zones hold again."""
     start: int
     settled: int
 
 
 class Breaches(NamedTuple):
+    """Where each fix stands. The first column is for its keep-in zones, and the others for keep-out zones."""
+
     metres: Array
-    """0 on the right side; infinite where no zone that keeps the animal in is within reach."""
+    """0 on the right side."""
     zones: Array
-    """The key of the zone, where there is one."""
-    kept_out: Array
+    """The nearest zone that keeps it in, and those that it is deepest in."""
     moved: Array
+    underway: Array
+    """Within a move's grace, when both the old zones and the new count."""
+    housed: Array
+
+
+class Confinement(NamedTuple):
+    """What keeps each fix's animal in."""
+
+    confined: Array
+    move: Array
+    """The index of the move that stands or is under way."""
+    former: Array
+    """That of the move before it, which counts during the grace."""
+    underway: Array
 
 
 class Fences:
+    """A population's zones and moves, indexed for looking up many fixes at once."""
+
     def __init__(self, fences: Sequence[Fence], moves: Sequence[Move] = ()) -> None:
         self.moves = sorted(moves, key=lambda move: move.start)
-        columns = [(each.key, each.keep_out, each.group, each.start, each.end) for each in fences]
-        self.table = np.array(
-            columns, [("key", "i8"), ("keep_out", "?"), ("group", "i8"), ("start", "i8"), ("end", "i8")]
-        )
+        columns = [(each.key, each.kind, each.group, each.start, each.end) for each in fences]
+        self.table = np.array(columns, [("key", "i8"), ("kind", "u1"), ("group", "i8"), ("start", "i8"), ("end", "i8")])
         self.kept_in: dict[tuple[int, int], list[int]] = defaultdict(list)
         """The groups that zones keep in, by the zones' start and end."""
-        for group, start, end in np.unique(self.table[~self.table["keep_out"]][["group", "start", "end"]]).tolist():
+        keep_in = self.table[self.table["kind"] == KEEP_IN]
+        for group, start, end in np.unique(keep_in[["group", "start", "end"]]).tolist():
             self.kept_in[start, end].append(group)
         if not fences:
             return
         boxes = shapely.bounds([each.shape for each in fences])
+        self.middles = boxes[:, ::2].mean(axis=1)
         self.scales = METRES_A_DEGREE * np.column_stack(
             [np.cos(np.radians(boxes[:, 1::2].mean(axis=1))), np.ones(len(boxes))]
         )
@@ -76,61 +100,98 @@ class Fences:
         self.tree = rtree.Index((np.arange(len(boxes)), boxes[:, :2], boxes[:, 2:]))
         self.shifts = (0, 360, -360) if np.abs(boxes[:, ::2]).max() > 179 else (0,)
 
-    def breaches(self, lon: Array, lat: Array, times: Array, groups: Array, radius_m: Array) -> Breaches:
+    def breaches(self, lon: Array, lat: Array, times: Array, groups: Array) -> Breaches:
         count = len(times)
-        found = Breaches(np.zeros(count), np.zeros(count, np.int64), np.zeros(count, bool), np.zeros(count, bool))
+        metres, keys = np.zeros((count, CROSSINGS)), np.zeros((count, CROSSINGS), np.int64)
+        found = Breaches(metres, keys, *np.zeros((3, count), bool))
         if not len(self.table) or not count:
             return found
-        confined, paddock = self._confinement(times, groups)
-        found.moved[:], found.zones[:] = paddock != 0, paddock
+        terms = self._confinement(times, groups)
+        found.moved[:], found.underway[:] = terms.move != NO_MOVE, terms.underway
 
-        fixes, zones, metres = self._nearby(lon, lat, np.maximum(NEAREST_REACH_M, 4 * radius_m))
-        terms = self.table[zones]
-        ours = np.where(
-            ~terms["keep_out"] & (paddock[fixes] != 0),
-            terms["key"] == paddock[fixes],
-            (terms["group"] == EVERYONE) | (terms["group"] == groups[fixes]),
-        )
-        holds = ours & (terms["start"] <= times[fixes]) & (times[fixes] < terms["end"])
-        fixes, zones, metres, keep_out = fixes[holds], zones[holds], metres[holds], terms["keep_out"][holds]
-        inside = shapely.contains_xy(self.areas[zones], metres[:, 0], metres[:, 1])
+        fixes, zones = self._holding(*self._nearby(lon, lat), times, groups, terms)
+        points, kinds = self._in_metres(lon[fixes], lat[fixes], zones), self.table["kind"][zones]
+        inside = shapely.contains_xy(self.areas[zones], points[:, 0], points[:, 1])
+        found.housed[fixes[inside & (kinds == HOUSING)]] = True
+        trespass = inside & (kinds == KEEP_OUT)
+        self._rank(found, fixes[trespass], zones[trespass], points[trespass], keep_out=True)
 
-        confined[fixes[inside & ~keep_out]] = False
-        found.metres[confined] = np.inf
-        for wrong, sign in ((~keep_out & confined[fixes], -1), (keep_out & inside, 1)):
-            distances = shapely.distance(self.outlines[zones[wrong]], shapely.points(metres[wrong]))
-            # The nearest zone that keeps it in, or the one that keeps it out and that it is deepest in.
-            order = np.lexsort((self.table["key"][zones[wrong]], -sign * distances, fixes[wrong]))
-            chosen = order[np.unique(fixes[wrong][order], return_index=True)[1]]
-            chosen = chosen[(sign < 0) | (distances[chosen] > found.metres[fixes[wrong][chosen]])]
-            which = fixes[wrong][chosen]
-            found.metres[which], found.kept_out[which] = distances[chosen], sign > 0
-            found.zones[which] = self.table["key"][zones[wrong][chosen]]
+        out = terms.confined.copy()
+        out[fixes[inside & (kinds != KEEP_OUT)]] = False
+        beside = out[fixes] & (kinds != KEEP_OUT)
+        self._rank(found, fixes[beside], zones[beside], points[beside], keep_out=False)
+        if len(far := np.flatnonzero(out & ((keys[:, 0] == 0) | (metres[:, 0] > NEAREST_REACH_M)))):
+            fixes, zones = self._holding(*self._candidates(far, groups, terms), times, groups, terms)
+            self._rank(found, fixes, zones, self._in_metres(lon[fixes], lat[fixes], zones), keep_out=False)
         return found
 
-    def _confinement(self, times: Array, groups: Array) -> tuple[Array, Array]:
-        """Whether any zone keeps each animal in, and the zone that its group was moved to, if it was."""
-        confined, paddock = np.zeros(len(times), bool), np.zeros(len(times), np.int64)
+    def _rank(self, found: Breaches, fixes: Array, zones: Array, points: Array, keep_out: bool) -> None:
+        """Write each fix's nearest zone that keeps it in, or those that keep it out and that it is deepest in."""
+        if not len(fixes):
+            return
+        distances, keys = shapely.distance(self.outlines[zones], shapely.points(points)), self.table["key"][zones]
+        left = np.lexsort((keys, -distances if keep_out else distances, fixes))
+        for column in range(1, CROSSINGS) if keep_out else (0,):
+            chosen = left[np.unique(fixes[left], return_index=True)[1]]
+            found.metres[fixes[chosen], column], found.zones[fixes[chosen], column] = distances[chosen], keys[chosen]
+            left = left[keys[left] != found.zones[fixes[left], column]]
+
+    def _confinement(self, times: Array, groups: Array) -> Confinement:
+        confined, underway = np.zeros((2, len(times)), bool)
+        current, former = np.full((2, len(times)), NO_MOVE)
         present = {EVERYONE, *groups.tolist()}
         for (start, end), kept in self.kept_in.items():
             if not present.isdisjoint(kept):
                 confined |= (EVERYONE in kept or np.isin(groups, kept)) & (start <= times) & (times < end)
-        ordinary = confined.copy()
-        for move in self.moves:
-            own = ((move.group == EVERYONE) | (groups == move.group)) & (times >= move.start)
-            underway, stands = times[own] < move.settled, np.zeros(own.sum(), bool)
-            for zone in self.table[(self.table["key"] == move.zone) & ~self.table["keep_out"]]:
-                stands |= (zone["start"] <= times[own]) & (times[own] < zone["end"])
-            # Once its zone has ended, the ordinary ones hold again.
-            paddock[own] = np.where(underway | stands, move.zone, 0)
-            confined[own] = ~underway & (stands | ordinary[own])
-        return confined, paddock
+        for index, move in enumerate(self.moves):
+            if move.group in present:
+                own = ((move.group == EVERYONE) | (groups == move.group)) & (times >= move.start)
+                former[own], underway[own] = current[own], times[own] < move.settled
+                current[own] = np.where(times[own] < max(move.zones.values(), default=move.start), index, NO_MOVE)
+        return Confinement(confined | (current != NO_MOVE), current, former, underway)
 
-    def _nearby(self, lon: Array, lat: Array, reach_m: Array) -> tuple[Array, Array, Array]:
-        """Pairs of a fix and a zone within reach of it, with the fix in that zone's metres."""
-        reach = np.column_stack([reach_m / np.maximum(np.cos(np.radians(lat)), 1e-3), reach_m]) / METRES_A_DEGREE
+    def _holding(
+        self, fixes: Array, zones: Array, times: Array, groups: Array, terms: Confinement
+    ) -> tuple[Array, Array]:
+        """Keep the pairs of a fix and a zone that holds for it."""
+        table, times, underway = self.table[zones], times[fixes], terms.underway[fixes]
+        ordinary = (table["group"] == EVERYONE) | (table["group"] == groups[fixes])
+
+        def opened_by(moves: Array) -> Array:
+            opened: Array = ordinary & (moves == NO_MOVE)
+            for index in np.unique(moves[moves != NO_MOVE]).tolist():
+                for key, until in self.moves[index].zones.items():
+                    opened |= (moves == index) & (table["key"] == key) & (times < until)
+            return opened
+
+        kept_in = opened_by(terms.move[fixes]) | (underway & opened_by(terms.former[fixes]))
+        holds = (
+            np.where(table["kind"] == KEEP_IN, kept_in, ordinary) & (table["start"] <= times) & (times < table["end"])
+        )
+        return fixes[holds], zones[holds]
+
+    def _nearby(self, lon: Array, lat: Array) -> tuple[Array, Array]:
+        """Pairs of a fix and a zone within reach of it."""
+        across = 1 / np.maximum(np.cos(np.radians(lat)), 1e-3)
+        reach = np.column_stack([across, np.ones(len(lat))]) * NEAREST_REACH_M / METRES_A_DEGREE
         points = np.concatenate([np.column_stack([lon + shift, lat]) for shift in self.shifts])
         reach = np.tile(reach, (len(self.shifts), 1))
         zones, counts = self.tree.intersection_v(points - reach, points + reach)  # type: ignore[no-untyped-call]
-        at = np.repeat(np.arange(len(points)), counts.astype(np.int64))
-        return at % len(lon), zones, points[at] * self.scales[zones]
+        return np.repeat(np.arange(len(points)), counts.astype(np.int64)) % len(lon), zones
+
+    def _candidates(self, far: Array, groups: Array, terms: Confinement) -> tuple[Array, Array]:
+        """Pairs of each of these fixes and every zone that could keep its animal in, however distant."""
+        pairs = []
+        for group in np.unique(groups[far]).tolist():
+            own = far[groups[far] == group]
+            moves = {*terms.move[own].tolist(), *terms.former[own].tolist()} - {NO_MOVE}
+            opened = np.isin(self.table["key"], [key for index in moves for key in self.moves[index].zones])
+            ours = (opened | np.isin(self.table["group"], [EVERYONE, group])) & (self.table["kind"] != KEEP_OUT)
+            pairs.append(np.reshape(np.meshgrid(own, np.flatnonzero(ours)), (2, -1)))
+        fixes, zones = np.concatenate(pairs, axis=1)
+        return fixes, zones
+
+    def _in_metres(self, lon: Array, lat: Array, zones: Array) -> Array:
+        beside = lon - 360 * np.round((lon - self.middles[zones]) / 360)
+        points: Array = np.column_stack([beside, lat]) * self.scales[zones]
+        return points

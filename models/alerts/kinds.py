@@ -20,6 +20,8 @@ class AlertKind(NamedTuple):
     earthranger_all_clear: str | None = None
     advice: str | None = None
     """For reminders and digests."""
+    of_population: bool = False
+    """Whether it is about no one animal. Such an alert is told at once, and only once."""
 
 
 KINDS: dict[str, AlertKind] = {}
@@ -49,10 +51,17 @@ LOW_ACTIVITY = _declare(AlertKind(4, "low_activity", "unusually quiet"))
 HIGH_ACTIVITY = _declare(AlertKind(5, "high_activity", "unusually active"))
 SEPARATED = _declare(AlertKind(6, "separated", "apart from the herd"))
 OFF_PATTERN = _declare(AlertKind(7, "off_pattern", "off the usual pattern"))
+NO_FIX = _declare(AlertKind(10, "no_fix", "without a new position"))
+CONFINED = _declare(AlertKind(11, "confined", "keeping to a small area", one_cause_within_m=1000))
+OUTAGE = _declare(AlertKind(16, "outage", "out of contact with all collars", of_population=True))
+DOWNTIME = _declare(AlertKind(17, "downtime", "the service was away", of_population=True))
 
-# Two hints that are no alerts alone: one fix over a fence, and one animal running at night.
-OVER_FENCE, RUNNING = 8, 9
-SIGNALS = 10
+# Hints, which are no alerts until they are held against the group: one fix over a fence, one animal running at night,
+# a rest of ordinary length, a long one, and a range that has narrowed.
+OVER_FENCE, RUNNING, RESTING, STILL, NARROWED = 8, 9, 12, 13, 14
+MORTALITY = 15
+"""The tag's own sensor, which opens `immobile`."""
+SIGNALS = 16
 """The room in the watch's state: the codes that its rules switch are below this."""
 
 KIND_NAMES = {kind.code: name for name, kind in KINDS.items()}

@@ -1,38 +1,49 @@
-"""The rules on one animal's positions: over a fence, running at night, and not moving.
-
-They read raw fixes, so none waits for the smoother's lag. Each has its own guard against a wild fix.
-"""
+"""The rules on where one animal goes: over a fence, and running at night. They see only believed fixes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.alerts.kinds import FENCE, IMMOBILE, OVER_FENCE, RUNNING
-from ethostream.models.alerts.signals import switch
+from ethostream.models.alerts.belief import JUMPED, WALKED
+from ethostream.models.alerts.episodes import CROSSINGS
+from ethostream.models.alerts.kinds import FENCE, OVER_FENCE, RUNNING
+from ethostream.models.alerts.signals import KEPT_OUT, LEFT_BEHIND, OUTSIDE, note_all_well, switch, write
 from ethostream.models.compiled import Array, Record, kernel
-from ethostream.models.geodesy import distance_m, from_local, to_local
-from ethostream.models.median import median
+from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import HOUR, MINUTE, SECOND
 
 CONFIRMING, LINGERING, SLOW_COLLAR, RETURNED = 2 * MINUTE, 15 * MINUTE, 12 * MINUTE, 10 * MINUTE
-FIXES_BEYOND_DOUBT = 3
-RUNNING_SPAN = 2 * MINUTE
-MEDIAN_OF, LEAST_STILL_FIXES = 7, 12
-LONGEST_CREDIT_SHARE = 0.2
-"""A gap counts as stillness for at most this share of the time that it takes to open the alert."""
+AGAIN_WITHIN, SAME_GAP_M = 2 * HOUR, 250.0
+"""An animal that goes out again so soon, and so near where it last did, goes on with the same episode."""
+INDOORS_FOR = 30 * MINUTE
+"""Fixes scatter through a building's walls, so for this long after one in housing they need a wider margin."""
+RUNNING_SPAN, UNLOADING = 2 * MINUTE, HOUR
 
-CROSSING = np.dtype([("outside_since", "i8"), ("over_since", "i8"), ("fixes_over", "i8"), ("back_since", "i8")])
-PACE = np.dtype([("time", "i8"), ("lon", "f8"), ("lat", "f8")])
-STILLNESS = np.dtype(
+CROSSING = np.dtype(
     [
-        ("origin_lon", "f8"),
-        ("origin_lat", "f8"),
-        ("recent", "f8", (2, MEDIAN_OF)),  # longitudes and latitudes
-        ("centre", "f8", 2),
-        ("fixes", "i8"),
-        ("since", "i8"),
-        ("still", "i8"),
-        ("still_by_day", "i8"),
+        ("matter", "i8"),
+        ("outside_since", "i8"),
+        ("over_since", "i8"),
+        ("back_since", "i8"),
+        ("began", "i8"),  # of its last episode
+        ("closed", "i8"),
+        ("gap", "f4", 2),  # where that left
+        ("exit", "f4", 2),  # where the animal last left
+        ("out_m", "f4"),
+        ("on", "?"),
+        ("hinted", "?"),
+        ("again", "?"),
+    ]
+)
+PACE = np.dtype(
+    [
+        ("time", "i8"),
+        ("lon", "f8"),
+        ("lat", "f8"),
+        ("unloaded", "i8"),
+        ("dash_from", "f4", 2),
+        ("dash_m", "f4"),
+        ("dash_m_s", "f4"),
     ]
 )
 
@@ -44,90 +55,144 @@ class MovementSettings(NamedTuple):
     far_m: float
     top_speed_m_s: float
     running_m_s: float
-    still_radius_m: float
-    still_by_day: float
-    still_at_all: float
 
 
 @kernel
-def check_fence(crossing: Record, place: Record, report: Record, settings: MovementSettings, out: Array) -> None:
+def check_fences(
+    crossings: Array, place: Record, report: Record, verdict: int, elapsed: int, settings: MovementSettings, out: Array
+) -> None:
+    """Follow each fence as a matter of its own: first that of the keep-in zones, then those of the keep-out zones."""
+    for index in range(1, CROSSINGS):
+        if report["breach_m"][index] > 0:
+            _make_room(crossings, report["zones"][index], place, report, out)
+    all_well = True
+    for slot in range(CROSSINGS):
+        crossing = crossings[slot]
+        crossing["out_m"] = report["breach_m"][0] if slot == 0 else _depth_in(crossing["matter"], report)
+        if slot == 0 or crossing["matter"]:
+            _follow(crossing, place, report, verdict, elapsed, settings, out)
+            all_well = all_well and crossing["out_m"] == 0
+    if all_well and verdict == WALKED:
+        note_all_well(place, FENCE, report)
+
+
+@kernel
+def _depth_in(zone: int, report: Record) -> float:
+    for index in range(1, CROSSINGS):
+        if report["zones"][index] == zone:
+            return float(report["breach_m"][index])
+    return 0.0
+
+
+@kernel
+def _make_room(crossings: Array, zone: int, place: Record, report: Record, out: Array) -> None:
+    """Give a keep-out zone a slot, in the place of the one that the animal left longest ago."""
+    chosen = 0
+    for slot in range(1, CROSSINGS):
+        if crossings[slot]["matter"] == zone:
+            return
+        left = crossings[slot]["back_since"] or (report["time"] if crossings[slot]["matter"] else 0)
+        if not _depth_in(crossings[slot]["matter"], report) and (not chosen or left < crossings[chosen]["back_since"]):
+            chosen = slot
+    crossing = crossings[chosen]
+    _close(crossing, place, report, out)
+    crossing["matter"], crossing["closed"], crossing["outside_since"], crossing["over_since"] = zone, 0, 0, 0
+
+
+@kernel
+def _follow(
+    crossing: Record, place: Record, report: Record, verdict: int, elapsed: int, settings: MovementSettings, out: Array
+) -> None:
     """Decide from one fix whether an animal is over a fence, may be, or is back."""
-    time, elapsed, breach = report["time"], report["time"] - place["time"], report["breach_m"]
-    step = distance_m(place["lon"], place["lat"], report["lon"], report["lat"])
-    # An animal keeps its top speed for minutes, not for half an hour.
-    seconds = elapsed / SECOND
-    reachable = place["fixes"] > 0 and step <= 2 * report["radius_m"] + settings.top_speed_m_s * min(
-        seconds, (120 * seconds) ** 0.5
-    )
-    over = breach > max(settings.margin_m, report["radius_m"])
+    time, breach = report["time"], crossing["out_m"]
+    if breach <= 0:
+        crossing["over_since"] = crossing["outside_since"] = 0
+        crossing["back_since"] = crossing["back_since"] or time
+        back_for = time - crossing["back_since"]
+        if back_for >= AGAIN_WITHIN or (not crossing["again"] and (back_for >= RETURNED or elapsed >= SLOW_COLLAR)):
+            _close(crossing, place, report, out)
+        return
 
-    crossing["over_since"] = (crossing["over_since"] if reachable and crossing["over_since"] else time) if over else 0
-    crossing["fixes_over"] = crossing["fixes_over"] + 1 if over else 0
-    crossing["outside_since"] = (crossing["outside_since"] or time) if breach > 0 else 0
-    crossing["back_since"] = 0 if breach > 0 else crossing["back_since"] or time
-    began, kind = crossing["over_since"], report["breach_kind"]
-    if over:
-        credible = reachable and report["good"]
-        # One fix far out is enough where the next is long in coming, or where those before it were over the line too.
-        hurried = elapsed >= SLOW_COLLAR or time - crossing["outside_since"] >= LINGERING
-        alone = credible and hurried and breach > max(settings.far_m, 2 * report["radius_m"])
-        # No wild fix goes on so long, so an animal that is driven off is reported however fast it goes.
-        persistent = crossing["fixes_over"] >= FIXES_BEYOND_DOUBT and time - crossing["outside_since"] >= CONFIRMING
-        if alone or persistent or time - began >= CONFIRMING:
-            switch(place, FENCE, True, report, began, breach, kind, out)
-        elif credible and not place["on"][FENCE]:
-            switch(place, OVER_FENCE, True, report, began, breach, kind, out)
-    elif crossing["back_since"] and (time - crossing["back_since"] >= RETURNED or elapsed >= SLOW_COLLAR):
-        for signal in (FENCE, OVER_FENCE):
-            switch(place, signal, False, report, time, 0.0, 0.0, out)
+    if not crossing["outside_since"]:
+        crossing["outside_since"], crossing["exit"][0], crossing["exit"][1] = time, report["lon"], report["lat"]
+        if crossing["again"] and time - crossing["back_since"] >= RETURNED and not _at_the_same_gap(crossing):
+            _close(crossing, place, report, out)
+    crossing["back_since"] = 0
+    indoors = place["housed"] > 0 and time - place["housed"] <= max(INDOORS_FOR, elapsed)
+    # A move's grace opens nothing, and closes nothing for an animal that is still lost.
+    excused = report["underway"] and not crossing["matter"]
+    if excused or breach <= max(settings.far_m if indoors else settings.margin_m, report["radius_m"]):
+        crossing["over_since"] = 0
+        return
+
+    crossing["over_since"] = crossing["over_since"] or time
+    credible = verdict == WALKED and report["good"] and not indoors
+    # One fix far out is enough where the next is long in coming, or where those before it were over the line too.
+    hurried = elapsed >= SLOW_COLLAR or time - crossing["outside_since"] >= LINGERING
+    far = breach > max(settings.far_m, 2 * report["radius_m"])
+    confirmed = time - crossing["over_since"] >= CONFIRMING or (verdict == JUMPED and far)
+    if crossing["on"]:
+        return
+    if confirmed or (credible and hurried and far):
+        crossing["again"] = time - crossing["closed"] <= AGAIN_WITHIN and _at_the_same_gap(crossing)
+        if not crossing["again"]:
+            crossing["began"] = crossing["over_since"]
+            crossing["gap"][0], crossing["gap"][1] = crossing["exit"][0], crossing["exit"][1]
+        crossing["on"] = True
+        _describe(crossing, report, write(place, FENCE, True, report, crossing["began"], out))
+    elif credible and not crossing["hinted"]:
+        crossing["hinted"] = True
+        _describe(crossing, report, write(place, OVER_FENCE, True, report, crossing["over_since"], out))
 
 
 @kernel
-def check_running(pace: Record, place: Record, report: Record, settings: MovementSettings, out: Array) -> None:
-    """Hint that an animal is running in the dark."""
-    elapsed = report["time"] - pace["time"]
+def _at_the_same_gap(crossing: Record) -> bool:
+    gap, now = crossing["gap"], crossing["exit"]
+    return distance_m(np.float64(gap[0]), np.float64(gap[1]), np.float64(now[0]), np.float64(now[1])) <= SAME_GAP_M
+
+
+@kernel
+def _close(crossing: Record, place: Record, report: Record, out: Array) -> None:
+    if crossing["on"]:
+        crossing["closed"] = report["time"]
+        _describe(crossing, report, write(place, FENCE, False, report, report["time"], out))
+    if crossing["hinted"]:
+        _describe(crossing, report, write(place, OVER_FENCE, False, report, report["time"], out))
+    crossing["on"] = crossing["hinted"] = crossing["again"] = False
+
+
+@kernel
+def _describe(crossing: Record, report: Record, row: Record) -> None:
+    row["matter"], row["zone"] = crossing["matter"], crossing["matter"] or report["zones"][0]
+    row["value"] = crossing["out_m"]
+    row["limit"] = KEPT_OUT if crossing["matter"] else LEFT_BEHIND if report["moved"] else OUTSIDE
+
+
+@kernel
+def check_running(
+    pace: Record, place: Record, report: Record, verdict: int, settings: MovementSettings, out: Array
+) -> None:
+    """Hint that an animal is running in the dark. Being carried or driven is no running."""
+    time, elapsed = report["time"], report["time"] - pace["time"]
+    if verdict == JUMPED:
+        pace["unloaded"] = time + UNLOADING
     if elapsed < RUNNING_SPAN:
         return
-    speed = (distance_m(pace["lon"], pace["lat"], report["lon"], report["lat"]) - report["radius_m"]) * SECOND / elapsed
+    metres = distance_m(pace["lon"], pace["lat"], report["lon"], report["lat"])
+    speed = (metres - report["radius_m"]) * SECOND / elapsed
     # Between slow fixes a run is diluted by whatever else the animal did.
     limit = settings.running_m_s * min(1.0, (5 * MINUTE / elapsed) ** 0.5)
-    running = report["dark"] and elapsed < HOUR and speed > limit
-    switch(place, RUNNING, running, report, pace["time"], speed, limit, out)
-    pace["time"], pace["lon"], pace["lat"] = report["time"], report["lon"], report["lat"]
+    free = not report["underway"] and time >= pace["unloaded"] and place["housed"] < pace["time"]
+    fast = free and report["dark"] and report["good"] and elapsed < HOUR and speed > limit
 
-
-@kernel
-def check_stillness(
-    stillness: Record, place: Record, report: Record, settings: MovementSettings, work: Array, out: Array
-) -> None:
-    """Signal an animal that is not moving, by the running median of its fixes, which a wild one does not move."""
-    slot, count = place["fixes"] % MEDIAN_OF, min(place["fixes"] + 1, MEDIAN_OF)
-    stillness["recent"][0, slot], stillness["recent"][1, slot] = report["lon"], report["lat"]
-    if not stillness["fixes"]:
-        stillness["origin_lon"], stillness["origin_lat"] = report["lon"], report["lat"]
-    for index in range(count):
-        lon, lat = stillness["recent"][0, index], stillness["recent"][1, index]
-        work[0, index], work[1, index] = to_local(stillness["origin_lon"], stillness["origin_lat"], lon, lat)
-    east, north = median(work[0, :count]), median(work[1, :count])
-
-    centre = stillness["centre"]
-    moved = np.hypot(east - centre[0], north - centre[1]) > settings.still_radius_m
-    if moved or report["hauled_out"] or not stillness["fixes"]:
-        switch(place, IMMOBILE, False, report, report["time"], 0.0, 0.0, out)
-        stillness["origin_lon"], stillness["origin_lat"] = from_local(
-            stillness["origin_lon"], stillness["origin_lat"], east, north
-        )
-        centre[0] = centre[1] = stillness["still"] = stillness["still_by_day"] = 0
-        stillness["fixes"], stillness["since"] = 1, report["time"]
-        return
-
-    stillness["fixes"] += 1
-    centre[0] += (east - centre[0]) / stillness["fixes"]
-    centre[1] += (north - centre[1]) / stillness["fixes"]
-    credit = int(min(report["time"] - place["time"], LONGEST_CREDIT_SHARE * settings.still_by_day))
-    stillness["still"] += credit
-    stillness["still_by_day"] += credit * report["daylight"]
-    long_enough = stillness["still_by_day"] >= settings.still_by_day or stillness["still"] >= settings.still_at_all
-    if long_enough and stillness["fixes"] >= LEAST_STILL_FIXES:
-        by_day = stillness["still_by_day"] / HOUR
-        switch(place, IMMOBILE, True, report, stillness["since"], by_day, settings.still_radius_m, out)
+    # A quick collar's next fix tells a dash from a wild fix, which comes straight back.
+    start = np.float64(pace["dash_from"][0]), np.float64(pace["dash_from"][1])
+    dashed = pace["dash_m"] > 0
+    returned = dashed and distance_m(start[0], start[1], report["lon"], report["lat"]) < pace["dash_m"] / 4
+    if dashed and not returned and free and not place["on"][RUNNING]:
+        switch(place, RUNNING, True, report, pace["time"], max(speed, pace["dash_m_s"]), limit, out)
+    elif not fast or elapsed >= SLOW_COLLAR:
+        switch(place, RUNNING, fast and not returned, report, pace["time"], speed, limit, out)
+    pace["dash_m"], pace["dash_m_s"] = (metres if fast and not returned else 0.0), speed
+    pace["dash_from"][0], pace["dash_from"][1] = pace["lon"], pace["lat"]
+    pace["time"], pace["lon"], pace["lat"] = time, report["lon"], report["lat"]

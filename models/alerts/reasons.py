@@ -3,10 +3,20 @@
 import math
 from collections.abc import Mapping
 
-from ethostream.models.alerts.kinds import BATTERY, FENCE, IMMOBILE, OVER_FENCE, SILENT
+from ethostream.models.alerts.kinds import (
+    BATTERY,
+    CONFINED,
+    FENCE,
+    IMMOBILE,
+    MORTALITY,
+    NO_FIX,
+    OVER_FENCE,
+    SILENT,
+    STILL,
+)
 from ethostream.models.alerts.signals import KEPT_OUT, LEFT_BEHIND
 from ethostream.models.compiled import Record
-from ethostream.models.parameters import DAY, HOUR, MINUTE
+from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
 
 
 def length_of(metres: float) -> str:
@@ -14,6 +24,8 @@ def length_of(metres: float) -> str:
 
 
 def time_of(duration: float) -> str:
+    if duration < MINUTE:
+        return f"{duration / SECOND:.0f} s"
     if duration < 1.5 * HOUR:
         return f"{duration / MINUTE:.0f} min"
     return f"{duration / HOUR:.1f} h" if duration < 2 * DAY else f"{duration / DAY:.1f} days"
@@ -29,8 +41,20 @@ def reason_for(opening: Record, zones: Mapping[int, str]) -> str:
         if limit == LEFT_BEHIND:
             return f"It is {distance} outside {zone}, to which its group was moved."
         return f"It is {distance} outside {zone or 'every zone'}."
-    if signal == IMMOBILE:
-        return f"It has stayed within {length_of(limit)} for {lasted}, {time_of(value * HOUR)} of them in daylight."
+    if signal in (IMMOBILE, STILL):
+        observed = float(opening["observed_h"]) * HOUR
+        lasted = lasted if math.isnan(observed) else time_of(observed)
+        gaps = " of observed time" if observed < 0.9 * (opening["time"] - opening["began"]) else ""
+        return (
+            f"It has stayed within {length_of(limit)} for {lasted}{gaps}, {time_of(value * HOUR)} of them in daylight."
+        )
+    if signal == MORTALITY:
+        return "Its tag's mortality sensor says that it is dead."
+    if signal == NO_FIX:
+        sent = "repeats one position, so the animal may be down" if limit else "gives no usable position"
+        return f"Its device is heard, but {sent}: nothing new in {value:.0f} reports and {lasted}."
+    if signal == CONFINED:
+        return f"For two days it has kept to a spread of {length_of(value)}, against its usual {length_of(limit)}."
     if signal == SILENT:
         usual = "" if math.isnan(value) else f"; its gaps seldom pass {time_of(value * HOUR)}"
         return f"Nothing has come for {lasted}{usual}."

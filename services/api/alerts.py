@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Request
+from pydantic import Field
 
 from ethostream.models.alerts.kinds import KindName
 from ethostream.models.parameters import HOUR, Duration
@@ -31,10 +32,22 @@ class MuteRequest(Strict):
 
 
 class MoveRequest(Strict):
-    zone: Name
+    zone: Name | None = None
+    zones: Annotated[tuple[Name, ...], Field(max_length=LONGEST_LIST)] = ()
     group: Name | None = None
     start: Time | None = None
     grace: Duration = 2 * HOUR
+
+
+class TransitRequest(Strict):
+    animals: Annotated[list[Name], Field(min_length=1, max_length=LONGEST_LIST)]
+    start: Time | None = None
+    duration: Duration = 12 * HOUR
+
+
+class StoreRequest(Strict):
+    collars: Annotated[list[Name], Field(min_length=1, max_length=LONGEST_LIST)]
+    start: Time | None = None
 
 
 @router.get("/alerts")
@@ -99,7 +112,7 @@ def add_zones(
     """Each takes the place of any of its name. One with no dates holds from `start`, by default now."""
     found = _read(geojson)
     with handle.writing() as population:
-        notes = zones.add(population, found.zones, clock.now() if start is None else start)
+        notes = zones.add(population, found.zones, _or_now(start))
     return {"zones": [zone.name for zone in found.zones], "notes": [*found.notes, *notes]}
 
 
@@ -129,18 +142,56 @@ def remove_zone(handle: Managing, zone: str, id: str | None = None) -> None:
 def list_moves(handle: Viewing) -> list[dict[str, Any]]:
     """Oldest first. `settled` is the end of the grace."""
     with handle.reading() as population:
-        return [
-            {"group": each.group or None, "zone": each.zone}
-            | {"start": clock.format_time(each.start), "settled": clock.format_time(each.settled)}
-            for each in population.zones.moves()
-        ]
+        return zones.list_moves(population)
 
 
 @router.post("/moves", status_code=204)
 def move_group(handle: Managing, move: MoveRequest) -> None:
-    """The group may be anywhere during the grace. After it, this zone alone keeps it in."""
+    """The group may be anywhere during the grace. After it, only `zone` and `zones` keep it in."""
+    if not (to := [*filter(None, [move.zone]), *move.zones]):
+        raise HTTPException(422, "give zone or zones")
     with handle.writing() as population:
-        zones.move(population, move.group, move.zone, clock.now() if move.start is None else move.start, move.grace)
+        zones.move(population, move.group, to, _or_now(move.start), move.grace)
+
+
+@router.delete("/moves", status_code=204)
+def end_move(handle: Managing, group: str | None = None, end: Time | None = None) -> None:
+    """The group's ordinary zones hold again, by default from now. Without a group, every move ends."""
+    with handle.writing() as population:
+        zones.end_move(population, group or None, _or_now(end))
+
+
+@router.get("/absences")
+def list_absences(handle: Viewing) -> list[dict[str, Any]]:
+    """The animals that are in transit, and those whose collars are in store."""
+    with handle.reading() as population:
+        return alerts.list_absences(population)
+
+
+@router.post("/absences/transit", status_code=204)
+def mark_in_transit(handle: Managing, transit: TransitRequest) -> None:
+    """Meanwhile only `immobile` and `battery` alerts open for these animals."""
+    start = _or_now(transit.start)
+    with handle.writing() as population:
+        alerts.mark_in_transit(population, transit.animals, start, start + transit.duration)
+
+
+@router.post("/absences/store", status_code=204)
+def mark_in_store(handle: Managing, store: StoreRequest) -> None:
+    """No alert opens until a collar is deployed again, or leaves where it has lain."""
+    with handle.writing() as population:
+        alerts.mark_in_store(population, store.collars, _or_now(store.start))
+
+
+@router.delete("/absences", status_code=204)
+def end_absence(handle: Managing, animal: str, end: Time | None = None) -> None:
+    """By default from now. `animal` may be a collar's name."""
+    with handle.writing() as population:
+        alerts.end_absences(population, [animal], _or_now(end))
+
+
+def _or_now(time: int | None) -> int:
+    return clock.now() if time is None else time
 
 
 def _read(geojson: dict[str, Any]) -> ZoneFile:

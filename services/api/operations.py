@@ -32,14 +32,19 @@ class Status(BaseModel):
     backlog: int
     feeds: list[TaskReport]
     receivers: list[TaskReport]
+    out_of_contact: list[str]
 
 
 @router.get("/health")
 async def health(service: Running, response: Response) -> dict[str, list[str]]:
-    """It needs no token. 503 while any of the service's own tasks fails."""
+    """It needs no token. 503 while any of the service's own tasks fails.
+
+    A population that has gone quiet is a warning, since a service that is taken for down could not hear it again.
+    """
     failing = service.problems()
     response.status_code = 503 if failing else 200
-    return {"failing": failing}
+    warnings = {"warnings": ["a population is out of contact"]} if service.outages.quiet else {}
+    return {"failing": failing} | warnings
 
 
 @router.get("/api/v1/status")
@@ -48,7 +53,10 @@ def status(grant: AnyToken, service: Running) -> Status:
     reads = grant.role != Role.INGEST
     feeds = [task for task, population in service.feeds.items() if reads and grant.population in (None, population)]
     receivers = service.notifiers if reads and grant.population is None else []
-    return Status(backlog=service.engine.backlog(), feeds=_statuses(feeds), receivers=_statuses(receivers))
+    quiet = [name for key, name in service.outages.quiet.items() if reads and grant.population in (None, key)]
+    return Status(
+        backlog=service.engine.backlog(), feeds=_statuses(feeds), receivers=_statuses(receivers), out_of_contact=quiet
+    )
 
 
 def _statuses(tasks: list[PeriodicTask]) -> list[TaskReport]:

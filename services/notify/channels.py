@@ -36,7 +36,9 @@ def _earthranger_event(receiver: Receiver, alert: dict[str, Any], clear: bool) -
     kind = KINDS[alert["kind"]]
     return {
         "event_type": kind.earthranger_all_clear if clear else kind.earthranger_type or receiver.event_type,
-        "title": f"{alert['animal']} is {'no longer ' * clear}{kind.headline}",
+        "title": (f"{alert['animal']} is " if alert["animal"] else "Ethostream: ")
+        + "no longer " * clear
+        + kind.headline,
         "time": alert["closed" if clear else "opened"],
         "priority": priority,
         "location": None if alert["lon"] is None else {"latitude": alert["lat"], "longitude": alert["lon"]},

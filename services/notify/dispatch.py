@@ -7,9 +7,10 @@ Alerts that share a message form a thread, which has one reminder at a time and 
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from ethostream.models.alerts.kinds import KINDS
+from ethostream.models.alerts.kinds import DOWNTIME, KIND_NAMES, KINDS, OUTAGE, SILENT
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
@@ -22,6 +23,8 @@ from ethostream.streams.store.population import PopulationStore
 
 NEWS_FOR, JUST_OVER_FOR, DIGESTED_FOR = 12 * HOUR, 15 * MINUTE, 7 * DAY
 ONE_CAUSE_WITHIN = 30 * MINUTE
+HEARD_AGAIN = 2 * HOUR
+"""The time after an outage within which each collar should have been heard."""
 
 Threads = dict[int, list[Alert]]
 """Alerts that share a message, by the id of the first."""
@@ -53,11 +56,29 @@ class Dispatch:
         fresh = self.population.alerts.current_news(
             receiver.name, receiver.kinds, now, now - NEWS_FOR, now - JUST_OVER_FOR
         )
-        return [alert for alert in fresh if self._may_disturb(alert)]
+        return [alert for alert in fresh if self._may_disturb(alert) and not self._is_of_an_outage(alert)]
+
+    def _is_of_an_outage(self, alert: Alert) -> bool:
+        """Whether a silence is the whole population's, which has been told. One that outlasts that is news."""
+        return alert.kind == KIND_NAMES[SILENT] and any(
+            outage.began <= alert.opened <= outage.closed
+            and min(alert.closed, self.now) <= outage.closed + HEARD_AGAIN
+            for outage in self.outages
+        )
+
+    @cached_property
+    def outages(self) -> list[Alert]:
+        if KIND_NAMES[OUTAGE] not in self.receiver.kinds:
+            return []
+        return self.population.alerts.of_population(self.now - DIGESTED_FOR)
 
     def _may_disturb(self, alert: Alert) -> bool:
         at_once = self.receiver.at_once
-        return at_once != "none" if alert.urgent else at_once == "all" and not self.receiver.is_quiet(self.local.time())
+        if alert.urgent:
+            return at_once != "none"
+        return (at_once == "all" or (at_once == "urgent" and not alert.animal)) and not self.receiver.is_quiet(
+            self.local.time()
+        )
 
     def _announce(self, threads: Threads) -> set[int]:
         """Send new alerts, and give the running threads that some have joined. An acknowledged one takes no more."""
@@ -72,7 +93,8 @@ class Dispatch:
         for number, thread in fresh.items():
             if min(alert.found for alert in thread) <= self.now - self.receiver.gather:
                 self._write("opened", thread)
-                self._note(thread, number, self.now)
+                # The end of a downtime is all that is told of it.
+                self._note(thread, None if thread[0].kind == KIND_NAMES[DOWNTIME] else number, self.now)
         for number, latecomers in joined.items():
             # A person has heard of the event, and a map needs each animal.
             if self.receiver.earthranger:
@@ -87,7 +109,7 @@ class Dispatch:
         if not any(alert.is_open for alert in thread):
             self._write("closed", audible)
             self._note(thread, None, self.now, ended=True)
-        elif thread[0].urgent and due and not _is_acknowledged(thread) and not self.urgent_unsent:
+        elif thread[0].urgent and thread[0].animal and due and not _is_acknowledged(thread) and not self.urgent_unsent:
             self._write("reminder", [alert for alert in audible if alert.is_open])
             self._note(thread, number, self.now)
 
@@ -98,7 +120,7 @@ class Dispatch:
         if alerts.last_digest(receiver.name) != today:
             gathering = {alert.id for alert in self._news()}
             unheard = alerts.unnotified(receiver.name, receiver.kinds, self.now, self.now - DIGESTED_FOR)
-            listed = [alert for alert in unheard if alert.id not in gathering]
+            listed = [alert for alert in unheard if alert.id not in gathering and not self._is_of_an_outage(alert)]
             self._write("digest", sorted(listed, key=lambda alert: (not alert.urgent, alert.kind)))
             self._note(listed, None, self.now)
             alerts.note_digest(receiver.name, today)
@@ -128,7 +150,8 @@ def _thread_for(alert: Alert, threads: Threads) -> int | None:
 
 def _one_cause(alert: Alert, other: Alert) -> bool:
     """Whether two alerts are one matter. Devices that fall silent together share a feed, wherever they are."""
-    if (alert.kind, alert.urgent) != (other.kind, other.urgent) or abs(alert.began - other.began) > ONE_CAUSE_WITHIN:
+    alike = (alert.kind, alert.urgent, alert.zone or 0) == (other.kind, other.urgent, other.zone or 0)
+    if not alike or not alert.animal or abs(alert.began - other.began) > ONE_CAUSE_WITHIN:
         return False
     reach_m = KINDS[alert.kind].one_cause_within_m
     if alert.lon is None or alert.lat is None or other.lon is None or other.lat is None:

@@ -26,16 +26,32 @@ class StoredZone(NamedTuple):
     group: str | None
     shape: bytes
     """WKB."""
+    use: str | None = None
+    """`shared` or `housing`, for a zone that is neither a paddock nor to be kept out of."""
+
+    @property
+    def kind(self) -> str:
+        return self.use or ("keep-out" if self.keep_out else "keep-in")
 
 
 class StoredMove(NamedTuple):
-    """A group's move to a zone. The group may be anywhere from `start` until it has `settled`."""
+    """A group's move to some zones. The group may be anywhere from `start` until it has `settled`."""
 
     group: str
     """Empty for all animals."""
     start: int
     settled: int
-    zone: str
+    zones: tuple[str, ...]
+    """With none, it ends the group's last move."""
+
+
+class Absence(NamedTuple):
+    """A time for which an animal is in `transit`, or its collar is in `store`."""
+
+    animal: int
+    kind: str
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,28 @@
-"""Alerts, their mutes, and which receiver has been notified of which."""
+"""Alerts, the mutes and absences that hold them back, and which receiver has been notified of which."""
 
 from collections.abc import Collection, Mapping, Sequence
+from time import time_ns
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, case, delete, exists, func, insert, select, update
 
 from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.population import Absence
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.core.stage import INTAKE
-from ethostream.streams.store.schema.alerts import alerts, digests, mutes, notified_alerts
+from ethostream.streams.store.invalidation import Invalidation
+from ethostream.streams.store.schema.alerts import absences, alerts, digests, last_running, mutes, notified_alerts
 from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert
 
+NO_ANIMAL, SERVICE = 0, "service"
+"""The animal and the origin of an alert about the whole population."""
+
 
 class Alert(NamedTuple):
-    """One stored alert of one animal."""
+    """One stored alert."""
 
     id: int
     animal: int
@@ -34,6 +40,8 @@ class Alert(NamedTuple):
     found: int
     """The time at which it was first stored."""
     acknowledged: int | None
+    zone: int | None
+    """The key of the keep-out zone that it is about, or 0. None where that was not noted."""
 
     @property
     def is_open(self) -> bool:
@@ -86,6 +94,24 @@ class Alerts(PopulationScope):
         query = select(alerts.c.animal).where(*self._own(alerts, origin=job), alerts.c.closed >= since)
         return set(self.db.scalars(query))
 
+    def open_outage(self) -> Alert | None:
+        return next(iter(self._load(self._select(alerts.c.animal == NO_ANIMAL, _OPEN))), None)
+
+    def of_population(self, since: int) -> list[Alert]:
+        """The alerts about no one animal that stand, and had not closed before `since`."""
+        return self._load(self._select(alerts.c.animal == NO_ANIMAL, ~alerts.c.withdrawn, alerts.c.closed >= since))
+
+    def animals_with_open(self, kind: str) -> set[int]:
+        return set(self.db.scalars(select(alerts.c.animal).where(*self._own(alerts, kind=kind), _OPEN)))
+
+    def last_running(self) -> int | None:
+        """When the service last noted that it was running."""
+        time: int | None = self.db.scalar(select(last_running.c.time).where(*self._own(last_running)))
+        return time
+
+    def note_running(self, now: int) -> None:
+        self._upsert(last_running, time=now)
+
     def last_acknowledgement(self) -> int | None:
         time: int | None = self.db.scalar(select(func.max(alerts.c.acknowledged)).where(*self._own(alerts)))
         return time
@@ -110,6 +136,23 @@ class Alerts(PopulationScope):
     def mutes(self, now: int) -> list[Mute]:
         query = select(*(mutes.c[name] for name in Mute._fields)).where(*self._own(mutes), mutes.c.until > now)
         return [Mute(*row) for row in self.db.execute(query)]
+
+    def absences(self) -> list[Absence]:
+        """Every absence, oldest first."""
+        query = select(*(absences.c[name] for name in Absence._fields)).where(*self._own(absences))
+        return [Absence(*row) for row in self.db.execute(query.order_by(absences.c.start, absences.c.animal))]
+
+    def add_absence(self, absence: Absence) -> None:
+        """Store an absence in the place of the animal's others from its start on."""
+        self.end_absences(absence.animal, absence.start)
+        self._upsert(absences, **absence._asdict())
+
+    def end_absences(self, animal: int, time: int) -> bool:
+        """End an animal's absences, and say whether any held then or later."""
+        self._sibling(Invalidation).plan_changed()
+        dropped = self._delete(absences, absences.c.start >= time, animal=animal)
+        ending = update(absences).where(*self._own(absences, animal=animal), absences.c.end > time)
+        return bool(dropped + self.db.execute(ending.values(end=time)).rowcount)
 
     def current_news(self, receiver: str, kinds: Collection[str], now: int, since: int, lasting: int) -> list[Alert]:
         """The alerts that a receiver has not heard of, that opened from `since` on and had not closed by `lasting`.
@@ -144,20 +187,25 @@ class Alerts(PopulationScope):
         self._upsert(digests, receiver=receiver, date=date)
 
     def rename_animal(self, old: int, new: int) -> None:
-        self._delete(mutes, animal=new)
-        for table in (alerts, mutes):
+        for table in (mutes, absences):
+            self._delete(table, animal=new)
+        for table in (alerts, mutes, absences):
             self._change_animal(table, old, new)
 
     def forget_animal(self, animal: int) -> None:
         self._drop(alerts.c.animal == animal)
-        self._delete(mutes, animal=animal)
+        for table in (mutes, absences):
+            self._delete(table, animal=animal)
 
     def drop_closed(self, before: int) -> None:
         self._drop(alerts.c.closed < before)
 
     def keep_only_of(self, jobs: Collection[str]) -> None:
-        """Drop the alerts of jobs that no longer run, which would else stay open for ever."""
-        self._drop(alerts.c.origin.not_in(list(jobs)))
+        """Withdraw the alerts of jobs that no longer run. If one runs again, they come back as they were answered."""
+        now = time_ns() // 1000
+        closed = case((~_OPEN, alerts.c.closed), (alerts.c.opened > now, alerts.c.opened), else_=now)
+        orphans = update(alerts).where(*self._own(alerts), alerts.c.origin.not_in([*jobs, SERVICE]))
+        self.db.execute(orphans.values(withdrawn=True, closed=closed))
 
     def _unnotified(
         self, receiver: str, kinds: Collection[str], now: int, *conditions: ColumnElement[bool]

@@ -1,5 +1,6 @@
 """A population's zones and moves. Each has its dates, so a change leaves the past as it was."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from sqlalchemy import ColumnElement, func, select, update
@@ -21,7 +22,7 @@ class Zones(PopulationScope):
         """Every zone, with the number that tells it from others of its name and start."""
         query = select(zones).where(*self._own(zones)).order_by(*zones.primary_key.columns)
         return [
-            (StoredZone(row.name, row.start, row.end, row.keep_out, row.group_name, row.shape), row.part)
+            (StoredZone(row.name, row.start, row.end, row.keep_out, row.group_name, row.shape, row.use), row.part)
             for row in self.db.execute(query)
         ]
 
@@ -56,11 +57,21 @@ class Zones(PopulationScope):
     def moves(self) -> list[StoredMove]:
         """Every move, oldest first."""
         query = select(moves).where(*self._own(moves)).order_by(moves.c.start, moves.c.group_name)
-        return [StoredMove(row.group_name, row.start, row.settled, row.zone) for row in self.db.execute(query)]
+        return [
+            StoredMove(row.group_name, row.start, row.settled, _zones_of(row.zone, row.further_zones))
+            for row in self.db.execute(query)
+        ]
 
     def add_move(self, move: StoredMove) -> None:
-        self._upsert(moves, group_name=move.group, start=move.start, settled=move.settled, zone=move.zone)
+        first, *further = move.zones or ("",)
+        times = {"start": move.start, "settled": move.settled}
+        self._upsert(moves, group_name=move.group, zone=first, further_zones=json.dumps(further), **times)
         self._changed(move.start)
+
+    def drop_moves(self, group: str | None, since: int) -> int:
+        """Take back a group's moves that start from this time on, or with None every group's, and give their count."""
+        self._changed(since)
+        return self._delete(moves, moves.c.start >= since, **({} if group is None else {"group_name": group}))
 
     def _end(self, time: int, *which: ColumnElement[bool]) -> bool:
         holding = (*which, zones.c.end > time)
@@ -70,3 +81,7 @@ class Zones(PopulationScope):
 
     def _changed(self, since: int) -> None:
         self._sibling(Invalidation).reference_data_changed(since)
+
+
+def _zones_of(first: str, further: str | None) -> tuple[str, ...]:
+    return (first, *json.loads(further or "[]")) if first else ()

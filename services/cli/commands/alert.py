@@ -16,19 +16,21 @@ app.add_typer(alert, name="alert", help="List, acknowledge and mute alerts, and 
 def list_alerts(
     population: str, everything: Annotated[bool, typer.Option("--all", help="Also closed ones.")] = False
 ) -> None:
-    """Print the open alerts: id, animal, kind, opened, closed, acknowledged and reason. Then any mutes."""
+    """Print the open alerts: id, animal, kind, opened, closed, acknowledged and reason. Then mutes and absences."""
     from ethostream.services.base.settings import viewing
+    from ethostream.services.notify.notices import how_it_stands
     from ethostream.services.populations import alerts
 
     with viewing(population) as stored:
         found, mutes = alerts.listed(stored, not everything), alerts.list_mutes(stored)
+        absences = alerts.list_absences(stored)
     for each in found:
-        print(
-            *(each[name] or "-" for name in ("id", "animal", "kind", "opened", "closed", "acknowledged", "reason")),
-            sep="\t",
-        )
+        cells = (each[name] or "-" for name in ("id", "animal", "kind", "opened", "closed", "acknowledged"))
+        print(*cells, " ".join(filter(None, [each["reason"], how_it_stands(each)])), sep="\t")
     for each in mutes:
         print(f"Muted until {each['until']}: {each['kind'] or 'all alerts'} of {each['animal'] or 'all animals'}")
+    for each in absences:
+        print(f"In {each['kind']} from {each['start']} until {each['end'] or 'it is used again'}: {each['animal']}")
 
 
 @alert.command()

@@ -21,9 +21,13 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.times import TimeReader
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column
 
-_KINDS = dict.fromkeys(["keepin", "in", "inclusion", "include"], False) | dict.fromkeys(
-    ["keepout", "out", "exclusion", "exclude", "nogo"], True
+_KINDS = (
+    dict.fromkeys(["keepin", "in", "inclusion", "include"], "keep-in")
+    | dict.fromkeys(["keepout", "out", "exclusion", "exclude", "nogo"], "keep-out")
+    | dict.fromkeys(["shared", "sharedground"], "shared")
+    | {"housing": "housing"}
 )
+_USES = dict.fromkeys(["parlour", "parlor", "lane", "yard"], "shared") | dict.fromkeys(["shed", "barn"], "housing")
 _LAND_USES = ("pasture", "paddock")
 _TIMES = {"start": ("start", "begin", "validfrom", "startdate"), "end": ("end", "validuntil", "validto", "enddate")}
 
@@ -43,6 +47,8 @@ class Zone:
     """The group that the zone holds for; None if it holds for all animals."""
     start: int = EARLIEST
     end: int = LATEST
+    use: str | None = None
+    """`shared` or `housing`, for ground on which animals may always be, and which keeps none in."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,11 @@ class ZoneFile:
     """What was mended, assumed or left out."""
 
 
-def read_zones(path: Path, options: ReadOptions) -> ZoneFile:
-    """Read a map file's polygons and closed lines as zones, mending outlines that are not valid."""
+def read_zones(path: Path, options: ReadOptions, kind: str | None = None) -> ZoneFile:
+    """Read a map file's polygons and closed lines as zones, mending outlines that are not valid.
+
+    A `kind` holds for all of them, whatever the file says.
+    """
     features = features_of(path)
     said = [_properties(feature.properties) for feature in features]
     dates = pl.Series([_first(each, *keys) for each in said for keys in _TIMES.values()], dtype=pl.String)
@@ -80,11 +89,12 @@ def read_zones(path: Path, options: ReadOptions) -> ZoneFile:
             raise InputError(f"{place} encloses nothing")
         if faults := [shapely.is_valid_reason(each) for each in outlines if not each.is_valid]:
             notes.append(f"{place} was mended, so check its outline: {faults[0]}.")
-        stated = _stated_keep_out(properties, place)
-        keep_out = _mentions_keep_out(properties) if stated is None else stated
+        stated = kind or _stated_kind(properties, place)
+        keep_out = stated == "keep-out" if stated else _mentions_keep_out(properties)
         if keep_out and not stated:
             notes.append(f"{place} is taken as keep-out, from its name or description; a `kind` says otherwise.")
-        zones.append(Zone(name, shape, keep_out, properties.get("group"), *_span(span, place)))
+        use = stated if stated in _USES.values() else None
+        zones.append(Zone(name, shape, keep_out, properties.get("group"), *_span(span, place), use))
     if not zones:
         raise InputError(f"{path} holds no polygon and no closed line")
     if others:
@@ -104,25 +114,28 @@ def _first(properties: Mapping[str, str], *keys: str) -> str:
     return next((properties[key] for key in keys if key in properties), "")
 
 
-def _stated_keep_out(properties: Mapping[str, str], place: str) -> bool | None:
-    stated = set()
+def _stated_kind(properties: Mapping[str, str], place: str) -> str | None:
+    stated, use = set(), None
     if flag := properties.get("keepout", "").lower():
         if not re.match(f"{YES}|{NO}", flag):
             raise InputError(f'{place} has keep_out "{flag}", which is neither true nor false')
         stated.add(bool(re.match(YES, flag)))
     if kind := _first(properties, "kind", "keep"):
-        if plain(kind) in _KINDS:
-            stated.add(_KINDS[plain(kind)])
+        # A word for what the ground is gives way to a flag for what it means.
+        if use := _KINDS.get(plain(kind)) or (None if stated else _USES.get(plain(kind))):
+            stated.add(use == "keep-out")
         elif not stated and plain(kind) not in _LAND_USES:
-            raise InputError(f'{place} is of the kind "{kind}", which is neither keep-in nor keep-out')
+            raise InputError(
+                f'{place} is of the kind "{kind}", which is neither keep-in nor keep-out, shared or housing'
+            )
         elif not stated:
-            return False
+            return "keep-in"
     # Maps use `type` for many other things too.
-    if (kind := plain(properties.get("type", ""))) in _KINDS:
-        stated.add(_KINDS[kind])
+    if (kind := _KINDS.get(plain(properties.get("type", "")), "")).startswith("keep"):
+        stated.add(kind == "keep-out")
     if len(stated) > 1:
         raise InputError(f"{place} is keep-in by one of keep_out, kind and type, and keep-out by another")
-    return stated.pop() if stated else None
+    return use or (("keep-out" if stated.pop() else "keep-in") if stated else None)
 
 
 def _mentions_keep_out(properties: Mapping[str, str]) -> bool:

@@ -6,7 +6,7 @@ times. So an alert keeps its id and its acknowledgement through a rewind, and pa
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,17 @@ Values = dict[str, Any]
 
 
 def sync_alerts(
-    population: PopulationStore, job: str, episodes: Sequence[Episode], since: int, animals: Collection[int]
+    population: PopulationStore,
+    job: str,
+    episodes: Sequence[Episode],
+    since: int,
+    animals: Collection[int],
+    undecided: Collection[tuple[int, str]] = (),
 ) -> None:
-    """Open, revise and withdraw a job's alerts. Those closed before `since`, and other animals', stay as they are."""
+    """Open, revise and withdraw a job's alerts.
+
+    Those closed before `since` stay as they are, and so do other animals', and the `undecided` animals and kinds.
+    """
     # Alerts that retention has dropped must not be found again.
     since = max(since, population.retention.horizon().closed_before)
     stored: dict[tuple[int, str], list[Alert]] = defaultdict(list)
@@ -46,20 +54,21 @@ def sync_alerts(
             found[episode.animal, kind].append(episode._asdict() | place | {"kind": kind, "withdrawn": False})
 
     now = clock.now()
-    for key in sorted(stored.keys() | found.keys()):
+    for key in sorted((stored.keys() | found.keys()).difference(undecided)):
         for old, new in _pairs(stored[key], found[key]):
             if old is None:
-                _announce(population, "alert_opened", population.alerts.add(job, now, new))
+                announce(population, "alert_opened", population.alerts.add(job, now, new))
                 continue
             if not new:
                 new = {"withdrawn": True, "closed": min(old.closed, max(now, old.opened))}
             elif old.opened < since:
-                new = {"withdrawn": False, "closed": new["closed"]}
-            if new["closed"] == OPEN and not old.is_open:
+                new = {"withdrawn": False, "closed": new["closed"], "zone": new["zone"]}
+            # An alert that was withdrawn and is back is the very one that was answered.
+            if new["closed"] == OPEN and not old.is_open and not old.withdrawn:
                 new["acknowledged"] = None
             if any(getattr(old, name) != value for name, value in new.items()):
                 revised = population.alerts.revise(old.id, new)
-                _announce(
+                announce(
                     population, "alert_closed" if old.is_open and not revised.is_open else "alert_revised", revised
                 )
 
@@ -86,18 +95,30 @@ def _deleted(population: PopulationStore, animals: Collection[int]) -> set[int]:
 
 def _pairs(stored: list[Alert], found: list[Values]) -> Iterator[tuple[Alert | None, Values]]:
     """Match episodes with stored alerts. A new episode has no alert, and an alert to withdraw has an empty episode."""
-    unclaimed: dict[int | None, Alert] = {alert.id: alert for alert in stored}
-    by_opening = {alert.opened: alert.id for alert in stored}
-    exact = [unclaimed.pop(by_opening.get(new["opened"]), None) for new in found]
-    for old, new in zip(exact, found, strict=True):
-        near = (
-            alert.id
-            for alert in unclaimed.values()
-            if alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed
-        )
-        yield old or unclaimed.pop(next(near, None), None), new
+    unclaimed, matched = {alert.id: alert for alert in stored}, dict[int, Alert]()
+    still_open = [alert for alert in stored if alert.is_open]
+    by_opening = defaultdict(list)
+    for alert in stored:
+        by_opening[alert.opened].append(alert)
+
+    def claim(candidates: Callable[[Values], Iterable[Alert]]) -> None:
+        for index, new in enumerate(found):
+            fitting = (each for each in candidates(new) if each.id in unclaimed and each.zone in (None, new["zone"]))
+            if index not in matched and (alert := next(fitting, None)):
+                matched[index] = unclaimed.pop(alert.id)
+
+    # Where several alerts have become one, the open one stays, since people may have answered it.
+    claim(lambda new: (each for each in still_open if new["closed"] == OPEN and new["opened"] <= each.opened))
+    claim(lambda new: by_opening[new["opened"]])
+    claim(lambda new: (each for each in still_open if new["closed"] == OPEN))
+    claim(lambda new: (each for each in unclaimed.values() if _overlaps(each, new)))
+    yield from ((matched.get(index), new) for index, new in enumerate(found))
     yield from ((alert, {}) for alert in unclaimed.values())
 
 
-def _announce(population: PopulationStore, event: str, alert: Alert) -> None:
+def _overlaps(alert: Alert, new: Values) -> bool:
+    return bool(alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed)
+
+
+def announce(population: PopulationStore, event: str, alert: Alert) -> None:
     population.events.add(clock.now(), event, alerts_as_json(population, [alert])[0])

@@ -1,18 +1,38 @@
 """The quick job that makes alerts of the watch's transitions."""
 
-from ethostream.models.alerts.confirmation import episodes_of
+from typing import NamedTuple
+
+import numpy as np
+
+from ethostream.models.alerts.confirmation import HINTS, Signals
+from ethostream.models.alerts.episodes import Episode, closings_of
+from ethostream.models.alerts.kinds import CONFINED, IMMOBILE, KIND_NAMES, OVER_FENCE, RUNNING
+from ethostream.models.alerts.movement import AGAIN_WITHIN
 from ethostream.models.alerts.parameters import AlertParameters
-from ethostream.services.pipeline.alerts.alert_sync import being_recomputed, sync_alerts
+from ethostream.models.parameters import DAY
+from ethostream.services.pipeline.alerts.alert_sync import SLACK, being_recomputed, sync_alerts
 from ethostream.services.pipeline.alerts.changed_animals import ChangedAnimals
 from ethostream.services.pipeline.alerts.deployment_periods import DeploymentPeriods
 from ethostream.services.pipeline.declaration import JobDeclaration
 from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
 from ethostream.streams.core.grouping import Grouping
-from ethostream.streams.core.rows import EARLIEST, LATEST, in_order, join, key_of, take
+from ethostream.streams.core.rows import EARLIEST, LATEST, Column, in_order, join, key_of, take
 from ethostream.streams.runtime.plan import TableJob, Write
 from ethostream.streams.store.database import PopulationHandle
+from ethostream.streams.store.population import PopulationStore
 
 ALERTS = "alerts"
+REACH_BACK = AGAIN_WITHIN + 2 * SLACK
+"""A transition can reopen or extend an alert that closed so long before it."""
+
+
+class Review(NamedTuple):
+    """Some animals' episodes from a time on, as `sync_alerts` takes them."""
+
+    episodes: list[Episode]
+    since: int
+    animals: set[int]
+    undecided: set[tuple[int, str]]
 
 
 class AlertsJob(TableJob):
@@ -29,20 +49,55 @@ class AlertsJob(TableJob):
         due_by = EARLIEST if as_of == LATEST else as_of
         with handle.reading() as population:
             if not self.memory:
-                periods = DeploymentPeriods(population)
-                self.memory = periods, ChangedAnimals(Grouping(population.animals.memberships()), periods.taken_off)
-            periods, changed = self.memory
-            if not len(animals := changed.animals(population, due_by)):
-                return lambda _: None
-            silences = population.latest(WATCH, TRANSITIONS, animals.tolist())
-            due = periods.deployed(take(silences, silences["time"] <= due_by))
-            transitions = in_order(join([population.rows(TRANSITIONS, animals=animals), due]))
-            zones = {key_of(name): name for name in population.zones.names()}
-            episodes = episodes_of(transitions, changed.grouping.of(transitions), changed.sizes, zones, self.parameters)
-            tracked = list(periods.while_tracked(population, episodes))
-            waiting = being_recomputed(population, animals, [WATCH])
+                periods, grouping = DeploymentPeriods(population), Grouping(population.animals.memberships())
+                self.memory = periods, ChangedAnimals(grouping, periods.taken_off, periods.absences.endings())
+            news = self.memory[1].since(population, due_by)
+            # Apart, so that one animal that is computed afresh does not have the others' whole past judged again.
+            afresh = {animal: since for animal, since in news.items() if since == EARLIEST}
+            recent = {animal: since - REACH_BACK for animal, since in news.items() if since > EARLIEST}
+            reviews = [self._review(population, each, due_by, as_of) for each in (afresh, recent) if each]
+
+        def write(population: PopulationStore) -> None:
+            for review in reviews:
+                sync_alerts(population, ALERTS, *review)
+
+        return write
+
+    def _review(self, population: PopulationStore, news: dict[int, int], due_by: int, as_of: int) -> Review:
+        assert self.memory
+        (periods, changed), animals, since = self.memory, np.array(sorted(news), np.int64), min(news.values())
+        own = population.rows(TRANSITIONS, animals=animals)
+        hints = own[own["opens"] & np.isin(own["signal"], HINTS) & (closings_of(own) >= since)]
+        mates = np.setdiff1d(changed.mates_of(hints["animal"]), animals) if len(hints) else animals[:0]
+        witnessed = population.rows(
+            TRANSITIONS, int(hints["time"].min(initial=LATEST)) - self.parameters.window - 1, mates
+        )
+        everyone = np.union1d(animals, mates)
+        standings = population.latest(WATCH, TRANSITIONS, everyone.tolist())
+        due = periods.deployed(take(standings, (standings["time"] <= due_by) & np.isin(standings["animal"], animals)))
+        rows = in_order(join([own, witnessed, due]))
+        # An animal on a lorry is no witness of a break-out or a stampede.
+        rows = periods.absences.present(
+            population, rows, ~(rows["opens"] & np.isin(rows["signal"], (OVER_FENCE, RUNNING)))
+        )
+
+        zones = {key_of(name): name for name in population.zones.names()}
+        signals = Signals(rows, changed.grouping.of(rows), standings, changed.sizes, zones, self.parameters)
+        episodes = list(periods.while_tracked(population, signals.episodes(news, since), as_of))
+        waiting = being_recomputed(population, everyone, [WATCH])
         changed.put_off |= waiting
-        return lambda population: sync_alerts(population, ALERTS, tracked, EARLIEST, set(animals.tolist()) - waiting)
+        unwitnessed = _beside_one_recomputed(population, hints["animal"], waiting, changed.grouping)
+        undecided = {(animal, KIND_NAMES[kind]) for animal in unwitnessed for kind in (IMMOBILE, CONFINED)}
+        return Review(episodes, since, news.keys() - waiting, undecided)
+
+
+def _beside_one_recomputed(
+    population: PopulationStore, animals: Column, waiting: set[int], grouping: Grouping
+) -> set[int]:
+    """The animals whose group lacks days of one member's rests, without which their own would seem unusual."""
+    progress = population.progress(WATCH).load(np.array(sorted(waiting), np.int64))
+    far_behind = progress["animal"][progress["dirty_from"] < progress["until"] - DAY]
+    return set(animals[np.isin(grouping.components_of(animals), grouping.components_of(far_behind))].tolist())
 
 
 DECLARATION = JobDeclaration(ALERTS, lambda profile: AlertsJob(profile.alerts) if profile.alerts else None, slow=False)

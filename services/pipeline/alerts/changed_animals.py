@@ -2,23 +2,38 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from ethostream.models.alerts.confirmation import HINTS, TOGETHER_WITHIN
+from ethostream.models.alerts.episodes import closings_of
 from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
 from ethostream.streams.core.grouping import Grouping
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, bounds_of
 from ethostream.streams.store.population import PopulationStore
 
+News = Iterator[tuple[int, int]]
+"""Animals, each with the time from which something has changed."""
+
+
+class History(NamedTuple):
+    """An animal's transitions, in a few numbers."""
+
+    rows: int
+    digest: bytes
+    hinted_until: int
+    """When its last hint went off. Until then, its alerts depend on its group."""
+
 
 class ChangedAnimals:
-    """What the alerts job last saw of each animal, in a few numbers. At first every animal is news."""
+    """What the alerts job last saw of each animal. At first every animal is news."""
 
-    def __init__(self, grouping: Grouping, followed: Collection[int]) -> None:
-        """Start knowing nothing. Any fix of a `followed` animal will be news."""
-        self.grouping, self.followed = grouping, followed
+    def __init__(self, grouping: Grouping, followed: Collection[int], alarms: Sequence[tuple[int, int]]) -> None:
+        """Any fix of a `followed` animal will be news, and so will each animal of `alarms` at its time."""
+        self.grouping, self.followed, self.alarms = grouping, followed, alarms
         self.sequence, self.due_by = -1, EARLIEST
         self.sizes = Counter[int]()
         """The animals in each group, by where they were when last heard."""
@@ -26,23 +41,43 @@ class ChangedAnimals:
         """Animals that count as news when they next change, whatever the change."""
         self._groups: dict[int, int | None] = {}
         self._silences: dict[int, int] = {}
-        self._digests: dict[int, bytes] = {}
+        self._standings: dict[int, int] = {}
+        self._histories: dict[int, History] = {}
 
-    def animals(self, population: PopulationStore, due_by: int) -> Column:
-        """The animals with news, and those whose hints they may confirm. Silences count that open by `due_by`."""
+    def since(self, population: PopulationStore, due_by: int) -> dict[int, int]:
+        """The time from which each animal's alerts may have changed. Silences count that open by `due_by`."""
         table = population.progress(WATCH)
         progress, self.sequence = table.changed_after(self.sequence), population.sequence()
         changed = progress["animal"].tolist()
-        found = {animal for animal in changed if animal in self.put_off or animal in self.followed}
-        self.put_off -= found
-        found.update(self._regrouped(progress), self._with_other_transitions(population, progress))
-        found.update(self._with_other_silences(changed, table.latest(TRANSITIONS, changed), due_by))
-        news = np.array(sorted(found), np.int64)
-        if not found:
-            return news
-        with_transitions = np.fromiter(self._digests, np.int64, len(self._digests))
-        near = np.isin(self.grouping.components_of(with_transitions), self.grouping.components_of(news))
-        return np.union1d(news, with_transitions[near])
+        standings = table.latest(TRANSITIONS, changed)
+        resumed = self.put_off.intersection(changed)
+        self.put_off -= resumed
+        shared = _earliest(
+            ((animal, EARLIEST) for animal in chain(resumed, self._regrouped(progress))),
+            self._with_other_transitions(population, progress, standings),
+        )
+        return _earliest(
+            iter(shared.items()),
+            self._hinting_beside(shared),
+            ((animal, EARLIEST) for animal in changed if animal in self.followed),
+            self._fallen_due(changed, standings, due_by),
+        )
+
+    def mates_of(self, animals: Column) -> Column:
+        """The animals with transitions that have ever shared a group with any of these."""
+        known = np.sort(np.fromiter(self._histories, np.int64, len(self._histories)))
+        mates: Column = known[np.isin(self.grouping.components_of(known), self.grouping.components_of(animals))]
+        return mates
+
+    def _hinting_beside(self, news: dict[int, int]) -> News:
+        """The animals whose hints this news may confirm or explain."""
+        if news:
+            animals = np.array(list(news), np.int64)
+            since = _earliest(zip(self.grouping.components_of(animals).tolist(), news.values(), strict=True))
+            mates = self.mates_of(animals)
+            for mate, component in zip(mates.tolist(), self.grouping.components_of(mates).tolist(), strict=True):
+                if self._histories[mate].hinted_until > max(since[component] - 2 * TOGETHER_WITHIN, EARLIEST):
+                    yield mate, since[component]
 
     def _regrouped(self, progress: Rows) -> Iterator[int]:
         heard = TRANSITIONS.adopt(progress)
@@ -58,24 +93,54 @@ class ChangedAnimals:
                 self._groups[animal] = group
                 yield animal
 
-    def _with_other_transitions(self, population: PopulationStore, progress: Rows) -> Iterator[int]:
+    def _with_other_transitions(self, population: PopulationStore, progress: Rows, standings: Rows) -> News:
         without = progress["written"] == EARLIEST
-        yield from (animal for animal in progress["animal"][without].tolist() if self._digests.pop(animal, None))
-        animals = progress["animal"][~without]
-        rows = population.rows(TRANSITIONS, animals=animals)
-        for animal, (start, stop) in zip(animals.tolist(), pairwise(bounds_of(rows, animals).tolist()), strict=True):
-            digest = hashlib.blake2b(rows[start:stop].tobytes(), digest_size=16).digest()
-            if digest != self._digests.get(animal):
-                self._digests[animal] = digest
-                yield animal
+        for animal in progress["animal"][without].tolist():
+            self._standings.pop(animal, None)
+            if self._histories.pop(animal, None):
+                yield animal, EARLIEST
+        # Most fixes switch no signal, which the standing tells without a read of the transitions.
+        marks = (standings["digest"] ^ standings["started"]) + standings["cleared"].sum(axis=1)
+        now = dict(zip(standings["animal"].tolist(), marks.tolist(), strict=True))
+        stale = [
+            each for each in progress["animal"][~without].tolist() if self._standings.get(each) != now.get(each, 0)
+        ]
+        self._standings |= {animal: now.get(animal, 0) for animal in stale}
+        started = dict(standings[["animal", "started"]].tolist())
 
-    def _with_other_silences(self, changed: list[int], silences: Rows, due_by: int) -> Iterator[int]:
-        opening = dict(silences[["animal", "time"]].tolist())
+        animals = np.array(stale, np.int64)
+        rows = population.rows(TRANSITIONS, animals=animals)
+        hinted_until = np.where(rows["opens"] & np.isin(rows["signal"], HINTS), closings_of(rows), EARLIEST)
+        for animal, (start, stop) in zip(stale, pairwise(bounds_of(rows, animals).tolist()), strict=True):
+            own, former = rows[start:stop], self._histories.get(animal)
+            self._histories[animal] = History(
+                len(own), _digest(own), int(hinted_until[start:stop].max(initial=EARLIEST))
+            )
+            inherited = len(own) and own["time"][0] < started.get(animal, EARLIEST)
+            if not former or inherited or _digest(own[: former.rows]) != former.digest:
+                yield animal, EARLIEST
+            elif len(own) > former.rows:
+                yield animal, int(own["time"][former.rows])
+
+    def _fallen_due(self, changed: list[int], standings: Rows, due_by: int) -> News:
+        opening = dict(standings[["animal", "time"]].tolist())
         for animal in changed:
             former, self._silences[animal] = self._silences.get(animal, LATEST), opening.get(animal, LATEST)
             if former <= self.due_by or self._silences[animal] <= due_by:
-                yield animal
+                yield animal, min(former, self._silences[animal])
         if due_by != self.due_by:
             earlier, later = sorted((self.due_by, due_by))
-            yield from (animal for animal, time in self._silences.items() if earlier < time <= later)
+            yield from ((animal, time) for animal, time in self._silences.items() if earlier < time <= later)
+            yield from ((animal, EARLIEST) for animal, time in self.alarms if earlier < time <= later)
             self.due_by = due_by
+
+
+def _digest(rows: Rows) -> bytes:
+    return hashlib.blake2b(rows.tobytes(), digest_size=16).digest()
+
+
+def _earliest(*sources: News) -> dict[int, int]:
+    found: dict[int, int] = {}
+    for key, time in chain(*sources):
+        found[key] = min(time, found.get(key, LATEST))
+    return found

@@ -1,6 +1,7 @@
 """The slower job that makes alerts by comparing each animal with its group and with the population's routes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ethostream.models.alerts.routes import STAGE, route_episodes
 from ethostream.models.parameters import DAY
 from ethostream.services.pipeline.alerts.alert_sync import being_recomputed, sync_alerts
 from ethostream.services.pipeline.alerts.deployment_periods import DeploymentPeriods
+from ethostream.services.pipeline.alerts.fencing import fences_of
 from ethostream.services.pipeline.classifier import CLASSIFIER
 from ethostream.services.pipeline.declaration import JobDeclaration
 from ethostream.services.pipeline.diary import DIARY, HOURS, keeps_diary
@@ -51,13 +53,14 @@ class HerdJob(TableJob):
         # A snapshot for each table, since SQLite's log grows for as long as one is open.
         for animals in _tables(np.union1d(everyone, np.array(list(listed), np.int64)), grouping):
             with handle.reading() as population:
-                hours = population.rows(HOURS, since - MEMORY, animals)
+                hours = periods.absences.present(population, population.rows(HOURS, since - MEMORY, animals))
                 waiting = being_recomputed(population, animals, self.upstream)
                 waits = waits or any(population.progress(stage).any_dirty() for stage in self.upstream)
             episodes += herd_episodes(hours, grouping.of(hours), self.parameters)
             up_to_date.update(set(animals.tolist()) - waiting)
         with handle.reading() as population:
-            tracked = list(periods.while_tracked(population, [*episodes, *off_pattern]))
+            outdoors = _outdoors(population, [*episodes, *off_pattern], grouping)
+            tracked = list(periods.while_tracked(population, outdoors, as_of))
         concerned = up_to_date & (listed | {episode.animal for episode in tracked})
 
         def write(population: PopulationStore) -> None:
@@ -87,6 +90,15 @@ class HerdJob(TableJob):
             self.patterns.spots.shortest_stay,
             self.patterns.parameters,
         )
+
+
+def _outdoors(population: PopulationStore, episodes: list[Episode], grouping: Grouping) -> list[Episode]:
+    """Leave out the episodes that open in housing, where an animal is as quiet or as apart as it is kept."""
+    housing = fences_of([zone for zone in population.zones.all() if zone.kind == "housing"])
+    fields = [("animal", "i8"), ("time", "i8"), ("lon", "f8"), ("lat", "f8")]
+    places = np.array([(each.animal, each.opened, each.lon, each.lat) for each in episodes], fields)
+    housed = housing.breaches(places["lon"], places["lat"], places["time"], grouping.of(places)).housed
+    return list(compress(episodes, ~housed))
 
 
 def _tables(animals: Column, grouping: Grouping) -> list[Column]:

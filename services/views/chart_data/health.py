@@ -11,7 +11,9 @@ MOST_LISTED, LONGEST_CONTENT = 30, 300
 
 def troubles(population: PopulationStore) -> ChartData:
     causes, (unsent, failing) = population.rejections.causes(), population.outbox.failing(MOST_LISTED)
+    outage = population.alerts.open_outage()
     return {
+        "outage": outage and outage.reason,
         "rejected": sum(cause.rejections for cause in causes),
         "causes": [{"example": cause.example, "count": cause.rejections} for cause in causes[:MOST_LISTED]],
         "rejections": [

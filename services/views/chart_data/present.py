@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ethostream.models.alerts.kinds import KIND_NAMES, NO_FIX
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
 from ethostream.services.results import roster
 from ethostream.services.results.budgets import budgeted_streams
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData, evenly, likeliest, moments, numbers
-from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, join
+from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream, join
 from ethostream.streams.core.stage import INTAKE
 
 ANIMALS_A_QUERY = 5000
@@ -46,6 +48,12 @@ def _columns(source: StoredResults, names: dict[int, str], now: int, described: 
     keys = np.sort(np.array(list(names), np.int64))
     positions = _latest(source, POSITIONS, keys)
     times = _spread(positions, positions["time"], keys, EARLIEST)
+    # A repeated position is no fix, and says nothing of what the animal does.
+    fixless = sorted(source.population.alerts.animals_with_open(KIND_NAMES[NO_FIX]) & names.keys())
+    standings = source.population.latest(WATCH, TRANSITIONS, fixless)
+    standings = standings[standings["fixed"] > 0]
+    last_new = _spread(standings, standings["fixed"], keys, LATEST)
+    times, current = np.minimum(times, last_new), (times >= now - source.profile.quiet_after) & (last_new == LATEST)
     columns: ChartData = {
         "name": [names[key] for key in keys.tolist()],
         "heard": moments(source.population.progress(INTAKE).load(keys)["until"]),
@@ -54,7 +62,7 @@ def _columns(source: StoredResults, names: dict[int, str], now: int, described: 
         "radius95_m": numbers(_spread(positions, positions["radius95_m"], keys, np.nan), 0),
     }
     for stream in budgeted_streams(source):
-        rows = _latest(source, stream, keys[times >= now - source.profile.quiet_after])
+        rows = _latest(source, stream, keys[current])
         columns[stream.name] = _spread(rows, likeliest(rows), keys, -1).tolist()
         columns[f"{stream.name}_chance"] = numbers(_spread(rows, rows["chances"].max(axis=1), keys, np.nan), 2)
     if described:

@@ -15,6 +15,7 @@ zones = Table(
     value("keep_out", Boolean),
     Column("group_name", Text),
     value("shape", LargeBinary),  # WKB
+    Column("use", Text),
 )
 
 moves = Table(
@@ -24,8 +25,21 @@ moves = Table(
     key("group_name", Text),  # empty for all animals
     key("start", BigInteger),
     value("settled", BigInteger),
-    value("zone", Text),
+    value("zone", Text),  # empty where it ends the last move
+    Column("further_zones", Text),  # JSON
 )
+
+absences = Table(
+    "absences",
+    metadata,
+    key("population", Integer),
+    key("animal", BigInteger),
+    key("start", BigInteger),
+    value("end", BigInteger),
+    value("kind", Text),
+)
+
+last_running = Table("last_running", metadata, key("population", Integer), value("time", BigInteger))
 
 alerts = Table(
     "alerts",
@@ -45,6 +59,7 @@ alerts = Table(
     value("withdrawn", Boolean),  # late records have shown that it was none; it is kept in case they show otherwise
     value("found", BigInteger),
     Column("acknowledged", BigInteger),
+    Column("zone", BigInteger),
     Index("alerts_by_animal", "population", "animal"),
     Index("alerts_by_time", "population", "opened"),
     sqlite_autoincrement=True,
