@@ -38,7 +38,7 @@ class Herd:
 
     def openings(self, changed: dict[int, Rows]) -> dict[tuple[int, str], Column]:
         block = Block("herd", "fixes", records=np.concatenate(list((self.tracks | changed).values())), names=self.names)
-        table = run([block], self.profile, clock.now(), None, zones=self.zones).results["alerts.csv"]
+        table = run([block], self.profile, clock.now(), zones=self.zones).results["alerts.csv"]
         grouped = table.group_by("animal", "kind").agg(pl.col("opened").dt.epoch("us"))
         return defaultdict(
             lambda: np.zeros(0), {(key_of(name), kind): np.array(times) for name, kind, times in grouped.rows()}

@@ -20,7 +20,16 @@ USUAL_DAYS, LEAST_USUAL_DAYS, LEAST_OBSERVED_H = 7, 2, 18
 LEAST_GROUP = 4
 NEIGHBOUR = 2
 """The second nearest, so that a cow that has strayed with one companion is still apart."""
-MEMORY = (USUAL_DAYS + 1) * DAY
+VARIATION_DAYS, SPREADS, SPREADS_ALONE = 7, 2.25, 3.0
+"""A day must depart by so many times the root mean square of the animal's departures in the days before.
+
+Without a whole group to compare with, those hold the weather and the farm's work too, which have long tails.
+"""
+LEAST_VARIATION_H, PRIOR_H = 72, 48
+"""Without a whole group, it takes so many hours of departures. With one, the profile's ratio counts as so many."""
+LEAST_RANGE_M = 150.0
+"""A day within less is a device's scatter, whatever distance that adds up to."""
+MEMORY = (USUAL_DAYS + VARIATION_DAYS + 2) * DAY
 """How much that lies before an hour can bear on it."""
 # Added to a day's figure before it is compared, so that next to nothing is not many times nothing.
 MEASURES = {"distance_m": 200.0, "active_h": 1.0}
@@ -84,6 +93,7 @@ class HourTable:
 def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Episode]:
     observed = _over_a_day(table.cells["observed_h"])
     today, usual, herd, departures = {}, {}, {}, []
+    compared = np.zeros_like(table.seen)
     for measure, cushion in MEASURES.items():
         today[measure] = np.where(
             table.seen & (observed >= LEAST_OBSERVED_H), 24 * _over_a_day(table.cells[measure]) / observed, np.nan
@@ -91,24 +101,64 @@ def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Epis
         earlier = np.stack([_shifted(today[measure], 24 * days) for days in range(1, USUAL_DAYS + 1)])
         usual[measure] = _median_of_at_least(LEAST_USUAL_DAYS, earlier)
         change = np.log((today[measure] + cushion) / (usual[measure] + cushion))
-        herd[measure] = np.zeros_like(change)
+        herd[measure] = np.full_like(change, np.nan)
         for members in table.members:
-            shared = _median_of_at_least(LEAST_GROUP, np.where(members, change, np.nan))
-            herd[measure] = np.where(members & ~np.isnan(shared), shared, herd[measure])
+            rows = np.flatnonzero(members.any(axis=1))
+            own = np.where(members[rows], change[rows], np.nan)
+            count = (~np.isnan(own)).sum(axis=0)
+            # Among two or three, an animal's own change would be much of the median.
+            others = (np.nansum(own, axis=0) - own) / (count - 1)
+            shared = np.where(count >= LEAST_GROUP, _median_of_at_least(LEAST_GROUP, own), others)
+            herd[measure][rows] = np.where(members[rows], shared, herd[measure][rows])
+            compared[rows] |= members[rows] & (count >= LEAST_GROUP)
         # The smaller of its departures from itself and from the herd, and none if they differ in direction.
-        departures.append(np.median([change, change - herd[measure], np.zeros_like(change)], axis=0))
+        departures.append(np.median([change, change - np.nan_to_num(herd[measure]), np.zeros_like(change)], axis=0))
 
     departure = np.average(departures, axis=0, weights=WEIGHTS)
-    for kind, ratio in ((LOW_ACTIVITY, 1 / parameters.low_ratio), (HIGH_ACTIVITY, parameters.high_ratio)):
-        for run in table.runs(departure / np.log(ratio) > 1, departure / np.log(ratio) < 0.5):
+    variation, hours = _variation(departure)
+    own_limit = np.where(compared, SPREADS, SPREADS_ALONE) * variation
+    # A lone animal that stays in all day may have been kept in. If it is down, that is for `immobile` to say.
+    ranged = _range_m(table) >= LEAST_RANGE_M
+    for kind, sign, ratio, moves in (
+        (LOW_ACTIVITY, -1, parameters.low_ratio, _shifted(ranged, 24, False) & (ranged | compared)),
+        (HIGH_ACTIVITY, 1, parameters.high_ratio, ranged),
+    ):
+        least, prior = np.log(ratio), PRIOR_H * compared
+        limit = np.maximum(least, np.sqrt((prior * least**2 + hours * own_limit**2) / (prior + hours)))
+        opens = (sign * departure > limit) & moves & (compared | (hours >= LEAST_VARIATION_H))
+        for run in table.runs(opens, sign * departure < least / 2):
             at = run[:2]
+            share = np.exp(herd["distance_m"][at])
+            group = "" if np.isnan(share) else f"; its group walked {share:.0%} of the usual"
             reason = (
                 f"In 24 h it walked {length_of(today['distance_m'][at])} "
                 f"and was active for {today['active_h'][at]:.1f} h, "
-                f"against its usual {length_of(usual['distance_m'][at])} and {usual['active_h'][at]:.1f} h; "
-                f"its group walked {np.exp(herd['distance_m'][at]):.0%} of the usual."
+                f"against its usual {length_of(usual['distance_m'][at])} and {usual['active_h'][at]:.1f} h{group}."
             )
             yield table.episode(kind, run, DAY, reason)
+
+
+def _variation(departure: Array) -> tuple[Array, Array]:
+    """The root mean square of the departures in the days before the last, and the hours that it rests on."""
+    daily = _over_a_day(np.nan_to_num(departure) ** 2), _over_a_day(1.0 * ~np.isnan(departure))
+    squares, hours = (
+        sum((_shifted(each, 24 * days, 0.0) for days in range(1, VARIATION_DAYS + 1)), np.zeros_like(each))
+        for each in daily
+    )
+    return np.sqrt(squares / np.maximum(hours, 1)), hours
+
+
+def _range_m(table: HourTable) -> Array:
+    """How far the animal has been, in three of the last 24 hours, from where it is. So one wild fix is no range."""
+    places = EARTH_RADIUS_M * to_vectors(table.cells["lon"].ravel(), table.cells["lat"].ravel())
+    axes = np.where(table.seen, places.T.reshape(3, *table.seen.shape), np.nan)
+    furthest = np.zeros((3, *table.seen.shape))
+    for back in range(1, 24):
+        apart = np.nan_to_num(np.sqrt(sum((axis - _shifted(axis, back)) ** 2 for axis in axes)))
+        for rank in furthest:
+            rank[:], apart = np.maximum(rank, apart), np.minimum(rank, apart)
+    third: Array = np.minimum(furthest[-1], _shifted(furthest[-1], 1, 0.0))
+    return third
 
 
 def _separation(table: HourTable, parameters: AlertParameters) -> Iterator[Episode]:

@@ -61,8 +61,7 @@ class Dispatch:
     def _is_of_an_outage(self, alert: Alert) -> bool:
         """Whether a silence is the whole population's, which has been told. One that outlasts that is news."""
         return alert.kind == KIND_NAMES[SILENT] and any(
-            outage.began <= alert.opened <= outage.closed
-            and min(alert.closed, self.now) <= outage.closed + HEARD_AGAIN
+            outage.began <= alert.opened <= outage.closed and min(alert.closed, self.now) <= outage.closed + HEARD_AGAIN
             for outage in self.outages
         )
 

@@ -5,9 +5,10 @@ import numpy as np
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
 from ethostream.services.populations import alerts
+from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START
 from tests.support.pipeline import Pipeline
-from tests.support.tracks import jitter, track
+from tests.support.tracks import changed, jitter, track
 
 NAMES = "abcdefgh"
 
@@ -34,6 +35,11 @@ class Farm(Pipeline):
 
     def acknowledge(self, *ids):
         return self.change(lambda stored: stored.alerts.acknowledge(ids, clock.now()))
+
+
+def watched_farm(path, profile):
+    """A farm with only the stages that the watch's alerts need."""
+    return Farm(path, changed(load_profile(profile), classifier=None, tracker=None, spots=None, patterns=None), NAMES)
 
 
 def east(*metres, every_s=300, name="a", **fields):

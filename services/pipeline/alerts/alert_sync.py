@@ -59,12 +59,13 @@ def sync_alerts(
             if old is None:
                 announce(population, "alert_opened", population.alerts.add(job, now, new))
                 continue
+            # An alert that was withdrawn and is back for the same cause is the very one that was answered.
+            answered = old.is_open or (old.withdrawn and new.get("began", OPEN) <= old.opened + SLACK)
             if not new:
                 new = {"withdrawn": True, "closed": min(old.closed, max(now, old.opened))}
-            elif old.opened < since:
-                new = {"withdrawn": False, "closed": new["closed"], "zone": new["zone"]}
-            # An alert that was withdrawn and is back is the very one that was answered.
-            if new["closed"] == OPEN and not old.is_open and not old.withdrawn:
+            elif old.opened < since and not old.withdrawn:
+                new = {"closed": new["closed"], "zone": new["zone"]}
+            if new["closed"] == OPEN and not answered:
                 new["acknowledged"] = None
             if any(getattr(old, name) != value for name, value in new.items()):
                 revised = population.alerts.revise(old.id, new)

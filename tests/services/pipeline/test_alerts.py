@@ -11,6 +11,7 @@ from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.inputs.files.zones import Zone
+from ethostream.services.learning.learners import reprocess
 from ethostream.services.populations import animals, zones
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.cattle import FARM
@@ -105,7 +106,7 @@ def test_on_slow_collars_one_good_fix_far_out_or_several_animals_just_out_are_en
 
 
 def test_a_late_fix_withdraws_an_alert_and_a_rewind_keeps_the_others_id(fenced):
-    fixes = east(200, 400, 200, 400, 200, 200, 200, 400, 420, 440)
+    fixes = east(200, 400, 200, 400, *[200] * 30, 400, 420, 440)
     first, second = fenced.feed({"fixes": np.delete(fixes, 2)}).alerts("fence")
     assert fenced.feed({"fixes": fixes}).alerts("fence") == [second]
     assert first["id"] != second["id"]
@@ -122,7 +123,7 @@ def test_a_new_zone_leaves_the_past_and_a_move_leaves_only_the_straggler(fenced)
     assert fenced.minutes("fence") == [("a", 20, None)]
     fenced.change(zones.add, [paddock("Top", east=1000)], START + 25 * MINUTE).feed({})
     assert fenced.minutes("fence") == [("a", 20, 35)]
-    fenced.change(zones.move, "cows", "Top", START + 12 * MINUTE, 20 * MINUTE).feed({})
+    fenced.change(zones.move, "cows", ["Top"], START + 12 * MINUTE, 20 * MINUTE).feed({})
     assert fenced.minutes("fence") == [("b", 40, None)]
     assert "outside Top, to which its group was moved" in fenced.alerts("fence")[0]["reason"]
 
@@ -155,7 +156,7 @@ def test_a_known_haulout_is_no_alarm(tmp_path):
 def test_silence_is_judged_by_the_devices_own_gaps_and_needs_a_tick(farm):
     patchy = track(
         jitter(101, 60),
-        seconds=np.r_[0, np.cumsum([300] * 45 + [36_000] + [300] * 8 + [36_000] + [300] * 45)],
+        seconds=np.r_[0, np.cumsum([300] * 4 + [36_000] + [300] * 4 + [36_000] + [300] * 90)],
         name="b",
     )
     patchy["time"] -= patchy["time"][-1] - (START + 500 * MINUTE)
@@ -185,6 +186,36 @@ def test_a_battery_alert_takes_two_low_readings_and_ends_with_a_recharge(farm):
     farm.feed(herd_of(east(*range(8), battery_pct=[20, 12, 18, 14, np.nan, 13, 17, 90])))
     assert farm.minutes("battery") == [("a", 25, 35)]
     assert farm.alerts()[0]["reason"] == "Its battery is at 13%, under 15%."
+
+
+@pytest.mark.parametrize(
+    ("volts", "minute"),
+    [
+        ([4.15, 4.1, 3.9, 3.7, 3.5, 3.6, 3.45, 3.4], 35),
+        ([3.65, 3.65, 3.6, 3.5, 3.2, 3.1], 25),
+        ([5.2, 5.2, 5.0, 4.3, 4.2], 20),
+        ([3.1, 3.1, 3.0, 2.9, 2.9], None),
+        ([3.6, 5.0, 3.6, 3.6, 3.6], None),
+    ],
+    ids=["lithium-ion", "primary lithium", "three AA", "two AA that are not spent", "one odd reading"],
+)
+def test_a_collar_that_gives_only_volts_is_held_against_its_own_full_battery(farm, volts, minute):
+    farm.feed(herd_of(east(*range(len(volts)), battery_v=volts)))
+    assert farm.minutes("battery") == ([("a", minute, None)] if minute else [])
+
+
+def test_one_long_gap_does_not_lengthen_the_wait_for_silent(farm):
+    fixes = track(jitter(60, 60), seconds=np.cumsum([0] + [300] * 20 + [36_000] + [300] * 38))
+    assert farm.feed({"fixes": fixes}, as_of=int(fixes["time"][-1]) + 6 * HOUR).minutes("silent")[-1][2] is None
+
+
+@pytest.mark.parametrize("rules", [None, {"window": "14 d"}], ids=["no alerts", "no fence rule"])
+def test_an_acknowledgement_outlives_a_change_of_profile_and_back(fenced, rules):
+    (alert,) = fenced.feed(herd_of(east(200, 400, 420))).alerts()
+    (answered,) = fenced.acknowledge(alert["id"]).alerts()
+    cattle = changed(load_profile("cattle"), tracker=None)
+    assert fenced.change(reprocess, changed(cattle, alerts=rules)).feed({}).alerts() == []
+    assert fenced.change(reprocess, cattle).feed({}).alerts() == [answered]
 
 
 def test_many_running_at_night_is_urgent_but_not_one_and_not_by_day(farm):
@@ -221,6 +252,21 @@ def test_a_day_unlike_her_own_and_the_herds_is_an_alert_but_not_one_that_all_sha
     ]
     assert found == [("low_activity", "g", 3), ("high_activity", "h", 3)]
     assert "against its usual" in farm.alerts("low_activity")[0]["reason"]
+
+
+def test_a_lone_animal_is_held_against_its_own_variation_and_nothing_is_said_of_a_group(tmp_path):
+    def alerts_of(name, days):
+        alone = Farm(tmp_path / name, changed(load_profile("cattle"), tracker=None), [name])
+        return [each for each in alone.feed(herd_of(circling(name, days))).alerts() if "activity" in each["kind"]]
+
+    (alert,) = alerts_of("steady", [1] * 9 + [0.5, 1])
+    assert (alert["kind"], "group" in alert["reason"]) == ("low_activity", False)
+    assert alerts_of("fickle", [1, 0.5, 1.5, 0.6, 1.4, 1, 0.5, 1.5, 1, 0.5, 1]) == []
+
+
+def test_a_collar_whose_scatter_grows_on_a_shelf_is_not_active(farm):
+    scatter = np.repeat([8] * 8 + [30] * 2, 96)[:, None] * jitter(960, 1)
+    assert farm.feed(herd_of(track(scatter, 900))).alerts("high_activity") == []
 
 
 def test_an_animal_far_from_its_own_group_is_separated(farm):

@@ -2,7 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from ethostream.services.populations import zones
+from ethostream.services.base.clock import format_time
+from ethostream.services.populations import animals, zones
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.population import StoredMove
 from ethostream.streams.core.rows import EARLIEST, LATEST
@@ -55,19 +56,20 @@ def test_a_zone_without_dates_gives_way_to_a_scheduled_version(farm):
 
 def test_a_new_name_takes_every_part_and_the_moves_with_it(farm):
     moves = [("calves", 5, 6, "Top"), ("", 10, 20, "Top"), ("cows", 30, 2000, "Low"), ("cows", 3000, 3100, "Top")]
+    zones.add(farm, [paddock("Low")], EARLIEST)
     for each in moves:
-        farm.zones.add_move(StoredMove(*each))
-    zones.edit(farm, "Top", feature(farm, 2), paddock("Hill"), NOW)
+        farm.zones.add_move(StoredMove(*each[:3], each[3:]))
+    zones.edit(farm, "Top", feature(farm, 3), paddock("Hill"), NOW)
     assert held(farm) == {
+        ("Low", EARLIEST, LATEST, False, None),
         ("Hill", NOW, LATER, False, None),
         ("Hill", NOW, 5000, True, "bulls"),
         ("Hill", LATER, LATEST, False, None),
     }
     carried = [("", NOW, NOW, "Hill"), ("cows", NOW, 2000, "Low"), ("cows", 3000, 3100, "Hill")]
-    assert farm.zones.moves() == moves[:3] + carried
+    assert farm.zones.moves() == [(*each[:3], each[3:]) for each in moves[:3] + carried]
     (note,) = zones.edit(farm, "Hill", feature(farm, 0), paddock("Hill", keep_out=True), NOW)
     assert note.startswith("A move into Hill does not hold")
-    zones.add(farm, [paddock("Low")], EARLIEST)
     with pytest.raises(ConflictError, match="already a zone called Low"):
         zones.edit(farm, "Hill", feature(farm, 0), paddock("Low"), NOW)
 
@@ -76,4 +78,19 @@ def test_a_period_shows_each_zones_last_version_and_whether_it_has_ended(farm):
     zones.add(farm, [paddock("Old", end=50), paddock("Strip", end=500), paddock("Next", start=7000)], 0)
     zones.add(farm, [paddock("Strip", keep_out=True, start=300, end=600)], 0)
     shown = [tuple(each["properties"].values()) for each in zones.last_versions(farm, 100, 6000)]
-    assert shown == [("Strip", True, True), ("Top", False, False)]
+    assert shown == [("Strip", True, "keep-out", True), ("Top", False, "keep-in", False)]
+
+
+def test_a_move_is_listed_with_its_paddocks_and_its_end(farm):
+    zones.add(farm, [paddock("Low", end=9000)], 0)
+    animals.AnimalChange(animal="a", group="cows").apply(farm)
+    zones.move(farm, None, ["Top", "Low"], 100, 10)
+    zones.end_move(farm, "cows", 200)
+    zones.move(farm, "cows", ["Low"], 300, 10)
+    zones.move(farm, "cows", ["Top"], 20_000, 10)
+    zones.end_move(farm, None, 10_000)
+    assert [(each["group"], each["zone"], each["zones"], each["end"]) for each in zones.list_moves(farm)] == [
+        (None, "Top", ["Top", "Low"], format_time(10_000)),
+        ("cows", None, [], format_time(200)),
+        ("cows", "Low", ["Low"], format_time(9000)),
+    ]

@@ -3,7 +3,12 @@
 import { ALARM } from "../page/categories.js";
 import { labeller, outline, polygonsOf, stroke, wash } from "./pen.js";
 
-const KEEP_IN = "#47695f";
+export const ZONE_KINDS = {
+  "keep-in": { title: "Keep in", line: "#47695f", ground: "#7fb069", remark: "" },
+  "keep-out": { title: "Keep out", line: ALARM, ground: ALARM, remark: "keep out" },
+  shared: { title: "Shared ground", line: "#7a6431", ground: "#ddcc77", remark: "shared" },
+  housing: { title: "Housing", line: "#44507a", ground: "#8899cc", remark: "housing" },
+};
 const ENDED = "#7c8582";
 const SMALLEST_NAMED_PX = 20;
 
@@ -30,16 +35,17 @@ function extent(values, size) {
 export function paintZones(pen, view, zones, { faint = false } = {}) {
   const label = labeller(pen);
   for (const zone of zones) {
-    const { name, keep_out: keepOut, ended } = zone.properties;
+    const { name, kind, keep_out: keepOut, ended } = zone.properties;
+    const { line, ground, remark } = ZONE_KINDS[kind];
     if (ended && faint) continue;
-    const [path, colour] = [outline(view, zone.geometry), ended ? ENDED : keepOut ? ALARM : KEEP_IN];
-    if (!faint && !ended) wash(pen, path, keepOut ? ALARM : "#7fb069", keepOut ? 0.1 : 0.14, "evenodd");
+    const [path, colour] = [outline(view, zone.geometry), ended ? ENDED : line];
+    if (!faint && !ended) wash(pen, path, ground, keepOut ? 0.1 : 0.14, "evenodd");
     stroke(pen, path, colour, faint ? 0.75 : 1.5, keepOut ? [6, 5] : []);
     const corners = cornersOf(zone);
     const [xs, ys] = [corners.map(([lon]) => view.x(lon)), corners.map(([, lat]) => view.y(lat))];
     const [[left, right], [top, bottom]] = [extent(xs, view.width), extent(ys, view.height)];
     if (faint || right - left < SMALLEST_NAMED_PX || top === bottom) continue;
-    const remarks = [keepOut && "keep out", ended && "ended"].filter(Boolean).join(", ");
+    const remarks = [remark, ended && "ended"].filter(Boolean).join(", ");
     const text = remarks ? `${name} (${remarks})` : name;
     const width = pen.measureText(text).width;
     const fits = right - left > 1.5 * width && bottom - top > 60;

@@ -39,19 +39,17 @@ export function healthPage({ api, service, population, herd, signal }) {
 }
 
 /** @param {Status} status @param {Health} health @param {Herd} herd @param {number} quietAfter */
-function summaryCard({ backlog, feeds, receivers }, { failing, rejected, unsent }, herd, quietAfter) {
+function summaryCard({ backlog, feeds, receivers }, { failing, rejected, unsent, outage }, herd, quietAfter) {
   const troubled = [...failing, ...[...feeds, ...receivers].filter((each) => each.problem).map((each) => each.name)];
   const tracked = herd.animals.filter((animal) => !animal.fate && animal.heard !== null);
   const newest = tracked.reduce((time, animal) => Math.max(time, animal.heard), -Infinity);
   const quiet = tracked.filter((animal) => herd.now() - animal.heard > quietAfter).length;
   const verdict = troubled.length
     ? `Failing: ${troubled.join(", ")}.`
-    : unsent
-      ? `${counted(unsent, "notification")} could not be sent.`
-      : "The service is working.";
+    : (outage ?? (unsent ? `${counted(unsent, "notification")} could not be sent.` : "The service is working."));
   return h(
     ".card",
-    h(`p.verdict.${troubled.length || unsent ? "bad" : "good"}`, verdict),
+    h(`p.verdict.${troubled.length || outage || unsent ? "bad" : "good"}`, verdict),
     figures([
       ["Newest record", tracked.length ? duration(herd.now() - newest) : "none", tracked.length > 0 && "ago"],
       ["Quiet animals", number(quiet), `for over ${duration(quietAfter)}`],

@@ -1,11 +1,11 @@
-// Zones: see, draw and change them, and move a group to another paddock.
+// Zones: see, draw and change them, move a group to other paddocks, and say who is away.
 
 import { polygonsOf } from "../../map/pen.js";
-import { cornersOf, paintZones } from "../../map/zones.js";
+import { cornersOf, paintZones, ZONE_KINDS } from "../../map/zones.js";
 import { fill, h } from "../../page/dom.js";
 import { counted, moment } from "../../page/format.js";
 import { button, empty } from "../../page/parts.js";
-import { dialog, field, form, menu } from "../forms.js";
+import { action, dialog, field, form, menu } from "../forms.js";
 import { colourings, herdMap } from "../herd-map.js";
 import { outlineEditor } from "../outline-editor.js";
 import { onChange, poll } from "../polling.js";
@@ -16,11 +16,16 @@ const GRACES = [
   ["6 h", "6 hours"],
   ["1 d", "A day"],
 ];
+const JOURNEYS = [
+  ["3 h", "3 hours"],
+  ["12 h", "12 hours"],
+  ["2 d", "2 days"],
+];
 
 /** @param {Context} context */
 export function zonesPage(context) {
   const { api, population, herd, admin, signal } = context;
-  let [editing, moves] = [null, []];
+  let [editing, moves, absences] = [null, [], []];
   const map = herdMap(context, { colouring: colourings(population, herd)[0], allZones: true }, (pen, view) => {
     paintZones(
       pen,
@@ -31,13 +36,15 @@ export function zonesPage(context) {
   const [overview, editor] = [h(".stack"), h(".stack")];
 
   const showZones = onChange(([zones]) => {
-    const paddocks = zones.some((zone) => !zone.properties.keep_out);
+    const paddocks = zones.some((zone) => zone.properties.kind === "keep-in");
     const tools =
       admin &&
       h(
         ".tools",
         button("Draw a zone", () => edit(null), "primary"),
         paddocks && button("Move a group", () => move(context, readMoves)),
+        button("In transit", () => markInTransit(context, readMoves)),
+        button("In store", () => markInStore(context, readMoves)),
       );
     const none = empty(
       "No zones yet",
@@ -48,15 +55,46 @@ export function zonesPage(context) {
       h("h1", "Zones"),
       tools,
       zones.length ? h("ul.zones", zones.map(entry)) : none,
-      moves.length > 0 && [h("h2", "Last moves"), moves.map(describeMove)],
+      moves.length > 0 && [h("h2", "Last moves"), moves.map(moveEntry)],
+      absences.length > 0 && [h("h2", "Away"), absences.map(absenceEntry)],
     );
   });
 
+  /** @param {string} label @param {string} path @param {{[name: string]: string}} query */
+  function ending(label, path, query) {
+    const end = async () => {
+      await api.send("DELETE", path, undefined, query);
+      readMoves();
+    };
+    return admin && action(label, end, "link");
+  }
+
+  /** @param {Move} move */
+  function moveEntry({ group, zones, start, settled, end }) {
+    const over = end && Date.parse(end) <= herd.now();
+    return h(
+      "div",
+      h("strong", `${group ?? "All animals"} → ${zones.join(", ") || "their ordinary zones"}`),
+      h("p.note", over ? `Ended ${moment(end)}` : `${moment(start)}; to be there by ${moment(settled)}`),
+      !over && ending("End move", "moves", group ? { group } : {}),
+    );
+  }
+
+  /** @param {Absence} absence */
+  function absenceEntry({ animal, kind, start, end }) {
+    return h(
+      "div",
+      h("strong", `${animal}: ${kind === "store" ? "collar in store" : "in transit"}`),
+      h("p.note", end ? `Until ${moment(end)}` : `Since ${moment(start)}`),
+      ending(kind === "store" ? "In use again" : "Arrived", "absences", { animal }),
+    );
+  }
+
   /** @param {Zone} zone */
   function entry(zone) {
-    const { name, keep_out: keepOut, group, start, end } = zone.properties;
+    const { name, kind, group, start, end } = zone.properties;
     const facts = [
-      keepOut ? "Keep out" : "Keep in",
+      ZONE_KINDS[kind].title,
       group ?? "all animals",
       Date.parse(start) > herd.now() && `from ${moment(start)}`,
       end && `until ${moment(end)}`,
@@ -110,8 +148,10 @@ export function zonesPage(context) {
         [
           ["keep-in", "Keep animals in"],
           ["keep-out", "Keep animals out"],
+          ["shared", "Shared ground: a lane, yard or parlour"],
+          ["housing", "Housing"],
         ],
-        old?.keep_out ? "keep-out" : "keep-in",
+        old?.kind ?? "keep-in",
       ),
       menu("For", "group", groupOptions(herd, old?.group), old?.group ?? ""),
     ];
@@ -127,9 +167,10 @@ export function zonesPage(context) {
     map.redraw();
   }
 
-  const refresh = () => herd.loaded && showZones([herd.zones, moves]);
+  const refresh = () => herd.loaded && showZones([herd.zones, moves, absences]);
   const loadMoves = async () => {
-    moves = [...new Map((await api.get("moves", {}, signal)).map((each) => [each.group, each])).values()];
+    const [all, away] = await Promise.all([api.get("moves", {}, signal), api.get("absences", {}, signal)]);
+    [moves, absences] = [[...new Map(all.map((each) => [each.group, each])).values()], away];
     refresh();
   };
   const readMoves = poll(loadMoves, { everyMs: 30_000, signal, failed: () => {} });
@@ -150,15 +191,6 @@ function groupOptions(herd, also) {
   ];
 }
 
-/** @param {Move} move */
-function describeMove({ group, zone, start, settled }) {
-  return h(
-    "div",
-    h("strong", `${group ?? "All animals"} → ${zone}`),
-    h("p.note", `${moment(start)}; to be there by ${moment(settled)}`),
-  );
-}
-
 /**
  * @param {Context} context @param {{name: string, kind: string, group: string}} values @param {Outline} geometry
  * @param {Zone | null} old
@@ -167,7 +199,7 @@ async function save({ api, herd }, { name, kind, group }, geometry, old) {
   if (!geometry) throw new Error("a zone needs three corners or more");
   if (!old && herd.zones.some((zone) => zone.properties.name === name))
     throw new Error(`there is already a zone called ${name}`);
-  const properties = { name, keep_out: kind === "keep-out", group: group || null };
+  const properties = { name, kind, group: group || null };
   const feature = { type: "Feature", properties, geometry };
   const { notes } = await (old
     ? api.send("PUT", "zones", feature, { zone: old.properties.name, id: old.id })
@@ -195,21 +227,56 @@ function remove({ api, herd }, zone) {
 
 /** @param {Context} context @param {() => unknown} moved */
 function move({ api, herd }, moved) {
-  const paddocks = new Set(herd.zones.filter((zone) => !zone.properties.keep_out).map((zone) => zone.properties.name));
-  const submit = async ({ group, zone, grace }) => {
-    await api.send("POST", "moves", { group: group || null, zone, grace });
+  const open = herd.zones.filter((zone) => !zone.properties.keep_out).map((zone) => zone.properties);
+  const names = (zones) => [...new Set(zones.map((zone) => zone.name))];
+  const paddocks = names(open.filter((zone) => zone.kind === "keep-in"));
+  const submit = async ({ group, zone, grace, ...also }) => {
+    const zones = [...new Set([zone, ...Object.values(also)])];
+    await api.send("POST", "moves", { group: group || null, zones, grace });
     moved();
-    return `Moving ${group || "all animals"} to ${zone}.`;
+    return `Moving ${group || "all animals"} to ${zones.join(", ")}.`;
   };
+  const box = (name, index) =>
+    h("div", h("label.tick", h("input", { type: "checkbox", name: `also-${index}`, value: name }), name));
   dialog(
     { title: "Move a group", verb: "Move", submit },
     menu("Group", "group", groupOptions(herd)),
     menu(
       "To",
       "zone",
-      [...paddocks].map((name) => [name, name]),
+      names([...open.filter((zone) => zone.kind === "keep-in"), ...open]).map((name) => [name, name]),
     ),
+    paddocks.length > 1 && h("details", h("summary", "Open more paddocks"), paddocks.map(box)),
     menu("Time allowed", "grace", GRACES, "2 h"),
     h("p.note", "Until then they may be anywhere. After it, an animal left behind opens an alert."),
+  );
+}
+
+/** @param {Context} context @param {() => unknown} marked */
+function markInTransit({ api }, marked) {
+  const submit = async ({ animal, duration }) => {
+    await api.send("POST", "absences/transit", { animals: [animal], duration });
+    marked();
+    return `${animal} is in transit.`;
+  };
+  dialog(
+    { title: "An animal in transit", verb: "Mark", submit },
+    field("Animal", { name: "animal", required: true }),
+    menu("Away for", "duration", JOURNEYS, "12 h"),
+    h("p.note", "Meanwhile you hear of it only if it stops moving, or its battery is low."),
+  );
+}
+
+/** @param {Context} context @param {() => unknown} marked */
+function markInStore({ api }, marked) {
+  const submit = async ({ collar }) => {
+    await api.send("POST", "absences/store", { collars: [collar] });
+    marked();
+    return `${collar} is in store.`;
+  };
+  dialog(
+    { title: "A collar in store", verb: "Mark", submit },
+    field("Collar", { name: "collar", required: true }, "Or the animal that wore it."),
+    h("p.note", "It opens no alert until it is put on an animal, or leaves where it has lain."),
   );
 }
