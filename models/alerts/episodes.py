@@ -22,7 +22,7 @@ TRANSITION = np.dtype(
         ("limit", "f4"),
         ("zone", "i8"),
         ("matter", "i8"),  # tells apart the signals of one code that can be on together: a keep-out zone, or 0
-        ("housed", "?"),
+        ("penned", "?"),  # it rests in housing, or where it was put down
         ("observed_h", "f4"),
         ("length", "f4"),  # of a spell of stillness, where 1 is the profile's least for an alert
         ("allowed", "f4"),  # the length that the animal's own history explains

@@ -63,7 +63,7 @@ class Company:
                 return Alarm(index, gone, 0)
             rests, company = _long_rests(rows), staying if staying >= self.needed else 0
             is_home = len(rests) >= HOME_AFTER
-            if company and (is_home or hint["housed"]):
+            if company and (is_home or hint["penned"]):
                 continue
             here = max(hint["allowed"], TIMES_LONGEST * rests.max(initial=0), at_home if company or is_home else 0)
             overdue = hint["observed_h"] * HOUR >= self.parameters.immobile.longest_wait

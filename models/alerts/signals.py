@@ -42,6 +42,7 @@ PLACE = np.dtype(
         ("lat", "f8"),
         ("fixes", "i8"),
         ("housed", "i8"),  # the time of its last fix in housing
+        ("put_down", "i8"),  # that of its first fix, or of its last jump
         ("started", "i8"),
         ("cleared", "i8", 4),
         ("digest", "i8"),
@@ -57,7 +58,7 @@ def write(place: Record, signal: int, on: bool, report: Record, began: int, out:
     row = out[place["written"]]
     place["written"] += 1
     row["animal"], row["time"], row["signal"], row["opens"] = report["animal"], report["time"], signal, on
-    row["began"], row["housed"] = began, report["housed"]
+    row["began"] = began
     row["lon"], row["lat"] = (place["lon"], place["lat"]) if place["fixes"] else (np.nan, np.nan)
     return row
 

@@ -138,6 +138,7 @@ def check_stillness(
         row = _hint(stillness, place, STILL, True, report, radius, out)
         row["began"], row["length"], row["allowed"] = stillness["since"], length, allowed
         row["value"], row["observed_h"] = stillness["by_day_h"], stillness["still_h"]
+        row["penned"] = report["housed"] or stillness["site_since"] - place["put_down"] <= settings.at_all_h * HOUR
         stillness["next_hint"] = min(STEP * length, allowed) if length < allowed else STEP * length
 
 

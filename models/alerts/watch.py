@@ -130,6 +130,8 @@ def _check(state: WatchState, animal: int, report: Record, settings: WatchSettin
         )
         place["time"], place["lon"], place["lat"] = report["time"], report["lon"], report["lat"]
         place["fixes"] += 1
+        if verdict != belief.WALKED:
+            place["put_down"] = report["time"]
         if report["housed"]:
             place["housed"] = report["time"]
         movement.check_fences(state.crossings[animal], place, report, verdict, elapsed, settings.movement, out)

@@ -93,6 +93,12 @@ def test_animals_that_all_lie_still_on_the_hill_wake_nobody_but_are_reported(flo
     assert [(each["animal"], each["urgent"]) for each in flock.alerts("immobile")] == [(name, False) for name in "abc"]
 
 
+def test_collars_that_are_carried_to_a_shed_together_raise_nothing(flock):
+    times, places = folded(8)
+    carried = times, np.where((times < 36)[:, None], places, (20_000, 0))
+    assert flock.feed(herd_of(*(collar(name, carried) for name in "ab"))).alerts() == []
+
+
 def test_housing_is_a_home_from_the_first_night(flock):
     flock.change(zones.add, [Zone("Shed", square(*FOLD, 40), use="housing")], EARLIEST)
     assert flock.feed(herd_of(collar("a", folded(3)))).alerts() == []
