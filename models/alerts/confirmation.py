@@ -32,8 +32,9 @@ from ethostream.models.parameters import MINUTE
 
 TOGETHER_WITHIN = 30 * MINUTE
 """Each animal has a fix in this time, also on slow collars."""
-HINTS = (OVER_FENCE, RUNNING, STILL, CONFINED)
-"""The signals whose alerts depend on other animals."""
+HINTS_TOGETHER = (OVER_FENCE, RUNNING)
+HINTS = (*HINTS_TOGETHER, STILL, CONFINED)
+"""The signals whose alerts depend on other animals. The first need others to show the same at once."""
 KIND_OF = {OVER_FENCE: FENCE, RUNNING: HIGH_ACTIVITY, STILL: IMMOBILE, MORTALITY: IMMOBILE}
 
 

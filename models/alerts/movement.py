@@ -17,6 +17,7 @@ AGAIN_WITHIN, SAME_GAP_M = 2 * HOUR, 250.0
 """An animal that goes out again so soon, and so near where it last did, goes on with the same episode."""
 INDOORS_FOR = 30 * MINUTE
 """Fixes scatter through a building's walls, so for this long after one in housing they need a wider margin."""
+FIXES_BEYOND_DOUBT = 3
 RUNNING_SPAN, UNLOADING = 2 * MINUTE, HOUR
 
 CROSSING = np.dtype(
@@ -30,6 +31,7 @@ CROSSING = np.dtype(
         ("gap", "f4", 2),  # where that left
         ("exit", "f4", 2),  # where the animal last left
         ("out_m", "f4"),
+        ("fixes_over", "u1"),
         ("on", "?"),
         ("hinted", "?"),
         ("again", "?"),
@@ -125,12 +127,15 @@ def _follow(
         crossing["over_since"] = 0
         return
 
+    crossing["fixes_over"] = min(crossing["fixes_over"] + 1, FIXES_BEYOND_DOUBT) if crossing["over_since"] else 1
     crossing["over_since"] = crossing["over_since"] or time
     credible = verdict == WALKED and report["good"] and not indoors
     # One fix far out is enough where the next is long in coming, or where those before it were over the line too.
     hurried = elapsed >= SLOW_COLLAR or time - crossing["outside_since"] >= LINGERING
     far = breach > max(settings.far_m, 2 * report["radius_m"])
-    confirmed = time - crossing["over_since"] >= CONFIRMING or (verdict == JUMPED and far)
+    # A quick collar's fixes can dip under the margin while the animal walks on.
+    since = crossing["outside_since"] if crossing["fixes_over"] == FIXES_BEYOND_DOUBT else crossing["over_since"]
+    confirmed = time - since >= CONFIRMING or (verdict == JUMPED and far)
     if crossing["on"]:
         return
     if confirmed or (credible and hurried and far):

@@ -42,12 +42,12 @@ def reason_for(opening: Record, zones: Mapping[int, str]) -> str:
             return f"It is {distance} outside {zone}, to which its group was moved."
         return f"It is {distance} outside {zone or 'every zone'}."
     if signal in (IMMOBILE, STILL):
-        observed = float(opening["observed_h"]) * HOUR
-        lasted = lasted if math.isnan(observed) else time_of(observed)
-        gaps = " of observed time" if observed < 0.9 * (opening["time"] - opening["began"]) else ""
-        return (
-            f"It has stayed within {length_of(limit)} for {lasted}{gaps}, {time_of(value * HOUR)} of them in daylight."
-        )
+        elapsed = float(opening["time"] - opening["began"])
+        observed = elapsed if math.isnan(opening["observed_h"]) else float(opening["observed_h"]) * HOUR
+        gaps = " of observed time" if observed < 0.9 * elapsed else ""
+        # A slow collar's fixes say little of the light between them.
+        by_day = f", {time_of(value * HOUR)} of them in daylight" if observed < DAY else ""
+        return f"It has stayed within {length_of(limit)} for {time_of(observed)}{gaps}{by_day}."
     if signal == MORTALITY:
         return "Its tag's mortality sensor says that it is dead."
     if signal == NO_FIX:

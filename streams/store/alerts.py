@@ -124,6 +124,13 @@ class Alerts(PopulationScope):
         changing = update(alerts).where(*self._own(alerts, id=alert)).values(**values)
         return Alert(*self.db.execute(changing.returning(*_COLUMNS)).one())
 
+    def answer_as(self, alert: int, other: Alert) -> Alert:
+        """Give an alert the acknowledgement of another, and count it as told to all who were told of that."""
+        told = self.db.execute(select(notified_alerts).where(notified_alerts.c.alert == other.id)).mappings().all()
+        for row in told:
+            self.db.execute(insert(notified_alerts).values({**row, "alert": alert}))
+        return self.revise(alert, {"acknowledged": other.acknowledged})
+
     def acknowledge(self, ids: Collection[int], now: int) -> None:
         own = (*self._own(alerts), among(self.db, alerts.c.id, ids))
         if unknown := set(ids) - set(self.db.scalars(select(alerts.c.id).where(*own))):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.kinds import KIND_NAMES
+from ethostream.models.alerts.kinds import FENCE, KIND_NAMES, SILENT
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
@@ -42,7 +42,8 @@ def sync_alerts(
     Those closed before `since` stay as they are, and so do other animals', and the `undecided` animals and kinds.
     """
     # Alerts that retention has dropped must not be found again.
-    since = max(since, population.retention.horizon().closed_before)
+    horizon = population.retention.horizon().closed_before
+    since = max(since, horizon)
     stored: dict[tuple[int, str], list[Alert]] = defaultdict(list)
     for alert in population.alerts.of_job(job, since, animals):
         stored[alert.animal, alert.kind].append(alert)
@@ -57,12 +58,19 @@ def sync_alerts(
     for key in sorted((stored.keys() | found.keys()).difference(undecided)):
         for old, new in _pairs(stored[key], found[key]):
             if old is None:
-                announce(population, "alert_opened", population.alerts.add(job, now, new))
+                added = population.alerts.add(job, now, new)
+                # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
+                wholes = (each for each in stored[key] if each.zone is None and each.kind == KIND_NAMES[FENCE])
+                if whole := next((each for each in wholes if _overlaps(each, new)), None):
+                    added = population.alerts.answer_as(added.id, whole)
+                announce(population, "alert_opened", added)
                 continue
             # An alert that was withdrawn and is back for the same cause is the very one that was answered.
             answered = old.is_open or (old.withdrawn and new.get("began", OPEN) <= old.opened + SLACK)
             if not new:
-                new = {"withdrawn": True, "closed": min(old.closed, max(now, old.opened))}
+                # A silence has no transition until it ends, so one whose fixes are gone cannot be found again.
+                withdrawn = old.withdrawn or old.kind != KIND_NAMES[SILENT] or old.opened >= horizon
+                new = {"withdrawn": withdrawn, "closed": min(old.closed, max(now, old.opened))}
             elif old.opened < since and not old.withdrawn:
                 new = {"closed": new["closed"], "zone": new["zone"]}
             if new["closed"] == OPEN and not answered:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.alerts.confirmation import HINTS, Signals
+from ethostream.models.alerts.confirmation import HINTS, HINTS_TOGETHER, TOGETHER_WITHIN, Signals
 from ethostream.models.alerts.episodes import Episode, closings_of
-from ethostream.models.alerts.kinds import CONFINED, IMMOBILE, KIND_NAMES, OVER_FENCE, RUNNING
+from ethostream.models.alerts.kinds import CONFINED, IMMOBILE, KIND_NAMES
 from ethostream.models.alerts.movement import AGAIN_WITHIN
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.parameters import DAY
@@ -69,17 +69,14 @@ class AlertsJob(TableJob):
         own = population.rows(TRANSITIONS, animals=animals)
         hints = own[own["opens"] & np.isin(own["signal"], HINTS) & (closings_of(own) >= since)]
         mates = np.setdiff1d(changed.mates_of(hints["animal"]), animals) if len(hints) else animals[:0]
-        witnessed = population.rows(
-            TRANSITIONS, int(hints["time"].min(initial=LATEST)) - self.parameters.window - 1, mates
-        )
+        look_back = np.where(np.isin(hints["signal"], HINTS_TOGETHER), TOGETHER_WITHIN, self.parameters.window)
+        witnessed = population.rows(TRANSITIONS, int((hints["time"] - look_back).min(initial=LATEST)) - 1, mates)
         everyone = np.union1d(animals, mates)
         standings = population.latest(WATCH, TRANSITIONS, everyone.tolist())
         due = periods.deployed(take(standings, (standings["time"] <= due_by) & np.isin(standings["animal"], animals)))
         rows = in_order(join([own, witnessed, due]))
         # An animal on a lorry is no witness of a break-out or a stampede.
-        rows = periods.absences.present(
-            population, rows, ~(rows["opens"] & np.isin(rows["signal"], (OVER_FENCE, RUNNING)))
-        )
+        rows = periods.absences.present(population, rows, ~(rows["opens"] & np.isin(rows["signal"], HINTS_TOGETHER)))
 
         zones = {key_of(name): name for name in population.zones.names()}
         signals = Signals(rows, changed.grouping.of(rows), standings, changed.sizes, zones, self.parameters)

@@ -1,7 +1,7 @@
 """Which animals' alerts may have changed since the alerts job last looked, so that it need not read the others."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -42,7 +42,8 @@ class ChangedAnimals:
         self._groups: dict[int, int | None] = {}
         self._silences: dict[int, int] = {}
         self._standings: dict[int, int] = {}
-        self._histories: dict[int, History] = {}
+        self._histories: dict[int, dict[int, History]] = defaultdict(dict)
+        """Of the animals that have transitions, by the component of their groups."""
 
     def since(self, population: PopulationStore, due_by: int) -> dict[int, int]:
         """The time from which each animal's alerts may have changed. Silences count that open by `due_by`."""
@@ -65,19 +66,15 @@ class ChangedAnimals:
 
     def mates_of(self, animals: Column) -> Column:
         """The animals with transitions that have ever shared a group with any of these."""
-        known = np.sort(np.fromiter(self._histories, np.int64, len(self._histories)))
-        mates: Column = known[np.isin(self.grouping.components_of(known), self.grouping.components_of(animals))]
-        return mates
+        components = np.unique(self.grouping.components_of(animals)).tolist()
+        return np.array(sorted(chain.from_iterable(self._histories[each] for each in components)), np.int64)
 
     def _hinting_beside(self, news: dict[int, int]) -> News:
         """The animals whose hints this news may confirm or explain."""
-        if news:
-            animals = np.array(list(news), np.int64)
-            since = _earliest(zip(self.grouping.components_of(animals).tolist(), news.values(), strict=True))
-            mates = self.mates_of(animals)
-            for mate, component in zip(mates.tolist(), self.grouping.components_of(mates).tolist(), strict=True):
-                if self._histories[mate].hinted_until > max(since[component] - 2 * TOGETHER_WITHIN, EARLIEST):
-                    yield mate, since[component]
+        components = self.grouping.components_of(np.array(list(news), np.int64)).tolist()
+        for component, since in _earliest(zip(components, news.values(), strict=True)).items():
+            reach = max(since - 2 * TOGETHER_WITHIN, EARLIEST)
+            yield from ((mate, since) for mate, each in self._histories[component].items() if each.hinted_until > reach)
 
     def _regrouped(self, progress: Rows) -> Iterator[int]:
         heard = TRANSITIONS.adopt(progress)
@@ -94,10 +91,13 @@ class ChangedAnimals:
                 yield animal
 
     def _with_other_transitions(self, population: PopulationStore, progress: Rows, standings: Rows) -> News:
-        without = progress["written"] == EARLIEST
+        without, components = progress["written"] == EARLIEST, self.grouping.components_of(progress["animal"])
+        beside = dict(
+            zip(progress["animal"].tolist(), map(self._histories.__getitem__, components.tolist()), strict=True)
+        )
         for animal in progress["animal"][without].tolist():
             self._standings.pop(animal, None)
-            if self._histories.pop(animal, None):
+            if beside[animal].pop(animal, None):
                 yield animal, EARLIEST
         # Most fixes switch no signal, which the standing tells without a read of the transitions.
         marks = (standings["digest"] ^ standings["started"]) + standings["cleared"].sum(axis=1)
@@ -112,8 +112,8 @@ class ChangedAnimals:
         rows = population.rows(TRANSITIONS, animals=animals)
         hinted_until = np.where(rows["opens"] & np.isin(rows["signal"], HINTS), closings_of(rows), EARLIEST)
         for animal, (start, stop) in zip(stale, pairwise(bounds_of(rows, animals).tolist()), strict=True):
-            own, former = rows[start:stop], self._histories.get(animal)
-            self._histories[animal] = History(
+            own, former = rows[start:stop], beside[animal].get(animal)
+            beside[animal][animal] = History(
                 len(own), _digest(own), int(hinted_until[start:stop].max(initial=EARLIEST))
             )
             inherited = len(own) and own["time"][0] < started.get(animal, EARLIEST)

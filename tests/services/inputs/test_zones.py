@@ -157,3 +157,24 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(map_features, "LARGEST_DOCUMENT", 1 << 20)
     with pytest.raises(InputError, match="more than 1 MB unpacked"):
         read(zipped({"doc.kml": " " * (2 << 20)}), "a.kmz")
+
+
+@pytest.mark.parametrize(
+    ("properties", "use"),
+    [
+        ({"kind": "shared"}, "shared"),
+        ({"kind": "Parlour"}, "shared"),
+        ({"kind": "housing", "keep_out": False}, "housing"),
+        ({"kind": "shed", "keep_out": True}, None),
+        ({"type": "housing"}, None),
+    ],
+)
+def test_a_zone_may_be_shared_ground_or_housing(tmp_path, properties, use):
+    feature = {
+        "type": "Feature",
+        "properties": properties,
+        "geometry": shapely.box(10, 50, 10.1, 50.1).__geo_interface__,
+    }
+    (tmp_path / "yard.geojson").write_text(json.dumps(feature))
+    (zone,) = read_zones(tmp_path / "yard.geojson", ReadOptions()).zones
+    assert (zone.use, zone.keep_out) == (use, properties.get("keep_out", False))

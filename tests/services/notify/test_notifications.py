@@ -5,6 +5,7 @@ import email.policy
 import hashlib
 import hmac
 import json
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -117,6 +118,16 @@ def test_reminders_go_on_until_it_is_acknowledged(night, phone):
     assert [message["occasion"] for message in phone.messages] == ["opened", "reminder", "reminder"]
     night.acknowledge(phone.messages[0]["alerts"][0]["id"]).live(STAYS_OUT, 150, step=15)
     assert len(phone.messages) == 3
+
+
+def test_a_reminder_says_how_far_the_animal_has_got_and_links_to_where_it_is(night, phone):
+    fixes = east(200, *range(400, 2000, 100))
+    night.live(fixes, 45)
+    assert re.search(
+        r"It is (19|20)\d m outside Home\. At its last fix, .* 01:40 CET, it was (79|80)\d m over",
+        phone.messages[1]["body"],
+    )
+    assert f"mlon={fixes['lon'][8]:.5f}" in phone.messages[1]["body"]
 
 
 def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
@@ -286,6 +297,18 @@ def test_the_service_delivers_through_a_crash_and_a_receiver_that_is_down_and_ke
         herd.post("moves", {"zone": "Absent"}, status=409)
         service.command("move", "hill", "Home", "--grace", "1 h", "--on", clock.format_time(start))
         assert herd.get("alerts") == []
+        herd.post("moves", {}, status=422)
+        herd.post("moves", {"zones": ["Home"]}, status=204)
+        herd.request("DELETE", "moves", status=204)
+        assert [bool(each["end"]) for each in herd.request("GET", "moves").json()] == [True, True]
+        assert len(service.command("move", "hill").splitlines()) == 2
+        herd.post("absences/transit", {"animals": ["Absent"]}, status=409)
+        herd.post("absences/store", {"collars": [name]}, status=204)
+        assert "In store from" in service.command("alert", "list", "hill")
+        service.command("in-transit", "hill", name, "--for", "1 h")
+        assert [each["kind"] for each in herd.request("GET", "absences").json()] == ["transit"]
+        service.command("in-store", "hill", name, "--end")
+        assert herd.request("GET", "absences").json() == []
         service.command("zone", "remove", "hill", "Home")
         assert herd.request("GET", "zones").json()["features"] == []
 

@@ -7,11 +7,13 @@ from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.populations import animals, zones
 from ethostream.services.profiles import Profile, load_profile
+from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.tracks import START
+from ethostream.services.views.chart_data import present
 from ethostream.streams.core.rows import EARLIEST, key_of
-from tests.support.farm import herd_of, watched_farm
+from tests.support.farm import Farm, herd_of, watched_farm
 from tests.support.pipeline import assert_same, disordered
-from tests.support.tracks import jitter, metres_of, track
+from tests.support.tracks import changed, jitter, metres_of, track
 from tests.support.zones import square
 
 FOLD, HILL = (0, 0), (3000, 3000)
@@ -204,3 +206,12 @@ def test_a_live_feed_gives_the_alerts_of_the_whole_tracks_and_never_withdraws_on
         live.feed({"fixes": fixes[(fixes["time"] > now - 3 * HOUR) & (fixes["time"] <= now)]}, now)
     assert_same(live.results(), whole.feed({"fixes": fixes}, now).results())
     assert [each["id"] for each in live.alerts()] == [1]
+
+
+def test_an_animal_whose_collar_repeats_itself_is_not_shown_as_just_seen(tmp_path):
+    farm, fixes = Farm(tmp_path / "store", changed(load_profile("cattle"), tracker=None)), collar("a", roaming(1))
+    fixes["lon"][10:], fixes["lat"][10:] = fixes["lon"][10], fixes["lat"][10]
+    now = int(fixes["time"][-1])
+    with farm.feed({"fixes": fixes}, now).handle.reading() as stored:
+        shown = present.snapshot(StoredResults(stored), 0, now)["animals"]
+    assert (shown["heard"], shown["time"], shown["behaviour"]) == ([now // 1000], [fixes["time"][10] // 1000], [-1])
