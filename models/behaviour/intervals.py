@@ -133,7 +133,7 @@ def _advance(
                 continue
             if not cursor["usual_interval"] and cursor["nodes"] == FIRST_INTERVALS:
                 cursor["usual_interval"] = _first_rate(nodes, elapsed, settings)
-                written = _close_at_early_gaps(cursor, rate, nodes, settings, work, out, written)
+                written = _close_at_early_gaps(cursor, nodes, settings, work, out, written)
             if cursor["nodes"] and (carried or _is_gap(cursor, rate, elapsed, settings)):
                 written = _close(cursor, nodes, position["time"], work, out, written)
             if carried:
@@ -162,9 +162,14 @@ def _mark(rows: Array, animal: int, device: Record) -> None:
 @kernel
 def _is_gap(cursor: Record, rate: Record, elapsed: int, settings: IntervalSettings) -> bool:
     """Say whether a silence is a gap, by the device's own fix rate once that is known."""
-    usual = cursor["usual_interval"] or float(settings.longest_gap)
-    limit = min(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap), settings.longest_gap)
+    limit = min(_longest_at_usual_rate(cursor, settings), settings.longest_gap)
     return fix_rate.is_gap(rate, elapsed, limit, settings.gaps_follow_fix_rate)
+
+
+@kernel
+def _longest_at_usual_rate(cursor: Record, settings: IntervalSettings) -> float:
+    usual = cursor["usual_interval"] or float(settings.longest_gap)
+    return float(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap))
 
 
 @kernel
@@ -176,11 +181,11 @@ def _first_rate(nodes: Array, elapsed: int, settings: IntervalSettings) -> float
 
 @kernel
 def _close_at_early_gaps(
-    cursor: Record, rate: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
+    cursor: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
 ) -> int:
     """Look for a gap among the two intervals that came before the rate was known. Only the longer can be one."""
     for after in range(1, FIRST_INTERVALS):
-        if _is_gap(cursor, rate, nodes[after]["time"] - nodes[after - 1]["time"], settings):
+        if nodes[after]["time"] - nodes[after - 1]["time"] > _longest_at_usual_rate(cursor, settings):
             cursor["nodes"] = after
             written = _close(cursor, nodes, nodes[after]["time"], work, out, written)
             cursor["nodes"] = FIRST_INTERVALS - after

@@ -6,11 +6,12 @@ from datetime import date, timedelta
 import numpy as np
 
 from ethostream.models.compiled import Array
+from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
 from ethostream.models.parameters import DAY
 from ethostream.models.patterns.parameters import CalendarParameters, day_of_year
 
-NAMES = ("stopover", "flyover", "wintering", "breeding", "moulting", "resident")
-STOPOVER, FLYOVER, WINTERING, BREEDING, MOULTING, RESIDENT = 0, 1, 2, 3, 4, 5
+NAMES = ("stopover", "flyover", "wintering", "breeding", "moulting", "resident", "summering")
+STOPOVER, FLYOVER, WINTERING, BREEDING, MOULTING, RESIDENT, SUMMERING = 0, 1, 2, 3, 4, 5, 6
 SEASONS = ("winter", "spring", "summer", "autumn")
 YEAR = round(365.2425 * DAY)
 FIRST_OF_DECEMBER = 334 * DAY
@@ -29,20 +30,35 @@ def breeds_south(spots: Array, calendar: CalendarParameters | None) -> Array:
     return np.repeat(np.maximum.reduceat(spots["lat"], firsts) < -np.minimum.reduceat(spots["lat"], firsts), counts)
 
 
+def first_of_run(spots: Array) -> Array:
+    """Say for each spot whether it is its track's first, or the first after a gap or half a year without one."""
+    first: Array = np.diff(spots["animal"], prepend=-1) != 0
+    first[1:] |= spots["time"][1:] - spots["end"][:-1] > YEAR // 2
+    if "after_gap" in (spots.dtype.names or ()):
+        first |= spots["after_gap"]
+    return first
+
+
 def name_stays(spots: Array, period: int, calendar: CalendarParameters) -> Array:
     """Name each stay, as an index into NAMES. The spots are sorted by animal and time."""
     shift = breeds_south(spots, calendar) * (YEAR // 2)
     start, end = spots["time"] + shift, spots["end"] + shift
     # A track's first stay began before the tag was on, so it need only lie mostly within the season.
-    first = np.diff(spots["animal"], prepend=-1) != 0
+    first = first_of_run(spots)
     needed = np.where(first, np.minimum(0.75 * (end - start), calendar.shortest_residence), calendar.shortest_residence)
     wintering, breeding, moulting = (
         _time_within(season, end) - _time_within(season, start) >= needed
         for season in (calendar.wintering, calendar.breeding, calendar.moulting)
     )
+    # Unless it was tracked in the breeding season, or has since flown far, it may just as well have nested there.
+    opening = np.maximum.accumulate(np.where(first, np.arange(len(spots)), 0))
+    watched = _time_within(calendar.breeding, start) - _time_within(calendar.breeding, start[opening])
+    vectors = to_vectors(spots["lon"].copy(), spots["lat"].copy())
+    flown = EARTH_RADIUS_M * np.linalg.norm(vectors - vectors[opening], axis=1) >= calendar.shortest_migration_m
+    came_to_moult = (watched >= calendar.shortest_residence) | flown
     return np.select(
-        [wintering & breeding, breeding, wintering, moulting, end - start <= period],
-        [RESIDENT, BREEDING, WINTERING, MOULTING, FLYOVER],
+        [wintering & breeding, breeding, wintering, moulting & came_to_moult, moulting, end - start <= period],
+        [RESIDENT, BREEDING, WINTERING, MOULTING, SUMMERING, FLYOVER],
         STOPOVER,
     )
 

@@ -18,8 +18,11 @@ from ethostream.models.patterns.parameters import SpotParameters
 SPOT = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("lon", "f8"), ("lat", "f8")])
 """A stay at its mean position, from the start of its first period to the end of its last."""
 
-MEASURED_SPOT = np.dtype([*SPOT.descr, ("fixes", "i4"), ("radius_m", "f4")])
-"""A stay with the fixes in its periods, and the root mean square of its samples' distances from its position."""
+MEASURED_SPOT = np.dtype([*SPOT.descr, ("fixes", "i4"), ("radius_m", "f4"), ("after_gap", "?")])
+"""A stay with the fixes in its periods, and the root mean square of its samples' distances from its position.
+
+It is `after_gap` if the track has had one since the stay before.
+"""
 
 SAMPLE = np.dtype([("period", "i8"), ("vector", "f8", 3)])
 STAY = np.dtype(
@@ -35,8 +38,8 @@ STAY = np.dtype(
     ]
 )
 
-# A sample stands for one fix and these further ones.
-FURTHER_FIXES = np.dtype([("of_members", "i4"), ("of_candidate", "i4")])
+TALLY = np.dtype([("of_members", "i4"), ("of_candidate", "i4"), ("after_gap", "?")])
+"""The further fixes, beyond one a sample, of the open stay and the candidate; and whether a gap came before it."""
 
 
 class SpotState(NamedTuple):
@@ -44,7 +47,7 @@ class SpotState(NamedTuple):
 
     stays: Array
     waiting: Array
-    further: Array
+    tallies: Array
     further_waiting: Array
     rates: Array
 
@@ -73,7 +76,7 @@ class SpotFinder:
         self.layout = (
             STAY,
             np.dtype((SAMPLE, (parameters.look_ahead,))),
-            FURTHER_FIXES,
+            TALLY,
             np.dtype((np.int32, (parameters.look_ahead,))),
             fix_rate.FIX_RATE,
         )
@@ -118,7 +121,7 @@ def _advance(
 ) -> int:
     written = 0
     for animal in range(len(animals)):
-        stay, further, rate = state.stays[animal], state.further[animal], state.rates[animal]
+        stay, tally, rate = state.stays[animal], state.tallies[animal], state.rates[animal]
         candidate, chord, first_written = stay["candidate"], chords[0][animal], written
         for index in range(bounds[animal], bounds[animal + 1]):
             position = positions[index]
@@ -133,11 +136,12 @@ def _advance(
                 fix_rate.note(rate, elapsed)
                 if ends or stay["waiting"] or not _is_near(stay, candidate, chord):
                     written = _take_candidate(state, animal, chord, ends, settings, out, written)
+                    tally["after_gap"] |= ends
                 else:
                     # The usual case needs no place in the queue.
-                    _join(stay, further, candidate, further["of_candidate"], settings)
+                    _join(stay, tally, candidate, tally["of_candidate"], settings)
                     stay["candidate_radius_m"] = 0.0
-            further["of_candidate"] = further["of_candidate"] + 1 if stay["candidate_radius_m"] else 0
+            tally["of_candidate"] = tally["of_candidate"] + 1 if stay["candidate_radius_m"] else 0
             if not stay["candidate_radius_m"] or position["radius95_m"] < stay["candidate_radius_m"]:
                 vector = to_vector(position["lon"], position["lat"])
                 for axis in range(3):
@@ -159,15 +163,15 @@ def _take_candidate(
     state: SpotState, animal: int, chord: float, ends: bool, settings: SpotSettings, out: Array, written: int
 ) -> int:
     """Make the candidate a sample. When the track `ends` there, every waiting sample is settled."""
-    stay, further = state.stays[animal], state.further[animal]
+    stay, tally = state.stays[animal], state.tallies[animal]
     waiting, further_waiting = state.waiting[animal], state.further_waiting[animal]
-    waiting[stay["waiting"]], further_waiting[stay["waiting"]] = stay["candidate"], further["of_candidate"]
+    waiting[stay["waiting"]], further_waiting[stay["waiting"]] = stay["candidate"], tally["of_candidate"]
     stay["waiting"] += 1
     stay["candidate_radius_m"] = 0.0
     while stay["waiting"] or (ends and stay["members"]):
         joining = _first_near(stay, waiting, chord)
         if joining >= 0:
-            _join(stay, further, waiting[joining], further_waiting[joining], settings)
+            _join(stay, tally, waiting[joining], further_waiting[joining], settings)
             stay["waiting"] -= joining + 1
             for index in range(stay["waiting"]):
                 waiting[index], further_waiting[index] = (
@@ -175,8 +179,9 @@ def _take_candidate(
                     further_waiting[index + joining + 1],
                 )
         elif ends or stay["waiting"] == len(waiting):
-            written += _write(stay, further, settings, out[written])
-            stay["members"] = further["of_members"] = 0
+            if _write(stay, tally, settings, out[written]):
+                written, tally["after_gap"] = written + 1, False
+            stay["members"] = tally["of_members"] = 0
         else:
             break
     return written
@@ -199,7 +204,7 @@ def _is_near(stay: Record, sample: Record, chord: float) -> bool:
 
 
 @kernel
-def _join(stay: Record, further: Record, sample: Record, further_fixes: int, settings: SpotSettings) -> None:
+def _join(stay: Record, tally: Record, sample: Record, further_fixes: int, settings: SpotSettings) -> None:
     for axis in range(3):
         stay["vector_sum"][axis] = sample["vector"][axis] + (stay["vector_sum"][axis] if stay["members"] else 0.0)
         if not stay["members"] or not settings.from_first:
@@ -208,18 +213,19 @@ def _join(stay: Record, further: Record, sample: Record, further_fixes: int, set
         stay["first_period"] = sample["period"]
     stay["last_period"] = sample["period"]
     stay["members"] += 1
-    further["of_members"] += further_fixes
+    tally["of_members"] += further_fixes
 
 
 @kernel
-def _write(stay: Record, further: Record, settings: SpotSettings, row: Record) -> bool:
+def _write(stay: Record, tally: Record, settings: SpotSettings, row: Record) -> bool:
     """Write the stay if it is long enough, and say whether it was."""
     start, end = stay["first_period"] * settings.period, (stay["last_period"] + 1) * settings.period
     if end - start < settings.shortest_stay:
         return False
     x, y, z = stay["vector_sum"][0], stay["vector_sum"][1], stay["vector_sum"][2]
-    row["time"], row["end"], row["fixes"] = start, end, stay["members"] + further["of_members"]
+    row["time"], row["end"], row["fixes"] = start, end, stay["members"] + tally["of_members"]
     row["lon"], row["lat"] = from_vector(x, y, z)
+    row["after_gap"] = tally["after_gap"]
     # Unit vectors have a mean square of 1, so their variance is what the square of their mean lacks of that.
     row["radius_m"] = EARTH_RADIUS_M * math.sqrt(max(1 - (x * x + y * y + z * z) / stay["members"] ** 2, 0.0))
     return True
@@ -229,4 +235,4 @@ def _write(stay: Record, further: Record, settings: SpotSettings, row: Record) -
 def _latest(state: SpotState, settings: SpotSettings, out: Array) -> None:
     for animal in range(len(out)):
         if state.stays[animal]["members"]:
-            _write(state.stays[animal], state.further[animal], settings, out[animal])
+            _write(state.stays[animal], state.tallies[animal], settings, out[animal])

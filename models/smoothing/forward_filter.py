@@ -34,6 +34,9 @@ LOG_RANGE_OF_WILD_DISTANCES = 10.0
 WILD_AGAIN_CHANCE = 0.1
 """That a wild GPS fix is followed by another beside it. Three such fixes cost less than a jump there and back."""
 STILL_CARRIED_CHANCE = 0.3
+# The filter's footing. A LONE fix proves nothing against the next. An impossible fix is taken for a placeholder if it
+# comes again, and is no place to jump to if the filter is SURE.
+LONE, UNSURE, SURE = 0, 1, 2
 
 
 @kernel
@@ -67,14 +70,14 @@ def extend(
     suspicion: Record,
     fix: Record,
     seconds: float,
-    sure_of_place: bool,
+    footing: int,
     settings: SmootherSettings,
     spare: Array,
     work: Array,
 ) -> float:
     """Take in the next fix, and return what the best history's log probability gains by it.
 
-    Unless the filter is `sure_of_place`, a jump may be of any speed. `spare` has room for HYPOTHESES + 1 histories.
+    `spare` has room for HYPOTHESES + 1 histories.
     """
     trial = spare[HYPOTHESES]["belief"]
     leader = best(histories)
@@ -113,7 +116,7 @@ def extend(
                 best_believing = score + log_density
                 fix["error_variance"][0], fix["error_variance"][1] = first, second
 
-    log_chance = _best_jump(histories, suspicion, fix, seconds, sure_of_place, own_reach_m, settings)
+    log_chance = _best_jump(histories, suspicion, fix, seconds, footing, own_reach_m, settings)
     _jump(spare[JUMP], fix, log_chance + anywhere, settings, work)
     _count_unseen(suspicion, fix, seconds)
     top: float = spare[best(spare)]["score"]
@@ -131,7 +134,7 @@ def _best_jump(
     suspicion: Record,
     fix: Record,
     seconds: float,
-    sure_of_place: bool,
+    footing: int,
     own_reach_m: float,
     settings: SmootherSettings,
 ) -> float:
@@ -141,14 +144,14 @@ def _best_jump(
     metres = wild_fixes.metres_from(histories[leader]["belief"], fix)
     impossible = wild_fixes.is_impossible(metres, seconds + wild_fixes.unseen_s(suspicion, leader), fix, settings)
     blank, made_up = wild_fixes.is_blank(fix), wild_fixes.is_placeholder(suspicion, fix)
-    if (impossible and metres > own_reach_m and not blank) or made_up:
+    if (impossible and metres > own_reach_m and not blank and footing != LONE) or made_up:
         wild_fixes.vote(suspicion, fix)
     if blank or made_up:
         return -math.inf
 
     # After a gap, a fix from somewhere else is more likely true than wild.
     chance = 3 * settings.wild_chance if seconds * SECOND > settings.longest_gap else settings.jump_chance
-    score: float = -math.inf if impossible and sure_of_place else histories[leader]["score"] + math.log(chance)
+    score: float = -math.inf if impossible and footing == SURE else histories[leader]["score"] + math.log(chance)
     onward = wild_fixes.metres_from(histories[JUMP]["belief"], fix)
     if onward > own_reach_m and not wild_fixes.is_impossible(onward, seconds, fix, settings):
         still_carried: float = histories[JUMP]["score"] + math.log(STILL_CARRIED_CHANCE)

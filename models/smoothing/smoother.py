@@ -173,14 +173,19 @@ def _add_fix(
     if fresh:
         forward_filter.begin(histories, fix, settings, work.components)
     else:
-        seconds, sure = (
-            (fix["time"] - previous) / SECOND,
-            suspicion["doubted"] < min(track["confirmed"], wild_fixes.MOST_DOUBTED),
-        )
-        forward_filter.extend(histories, suspicion, fix, seconds, sure, settings, work.histories, work.components)
+        seconds, footing = (fix["time"] - previous) / SECOND, _footing(track, suspicion)
+        forward_filter.extend(histories, suspicion, fix, seconds, footing, settings, work.histories, work.components)
         if unplaced and histories[JUMP]["score"] > -math.inf and is_wild(forward_filter.best(histories)):
             forward_filter.keep_only_jump(histories)
         _recentre_frame(track, histories, pending)
+
+
+@kernel
+def _footing(track: Record, suspicion: Record) -> int:
+    """Say how sure of its place the filter is: until as many fixes in a row have spoken against it as for it."""
+    if suspicion["doubted"] < min(track["confirmed"], wild_fixes.MOST_DOUBTED):
+        return forward_filter.SURE
+    return forward_filter.UNSURE if track["confirmed"] or track["pending"] > 2 else forward_filter.LONE
 
 
 @kernel
@@ -252,10 +257,11 @@ def _release(
                 since_s, fix, settings
             )
             track["confirmed"] = 0
-        track["confirmed"] += 1
+        # A logger that repeats its last position adds no evidence, and says nothing about its noise.
+        repeated = len(waiting) > 1 and wild_fixes.repeats(fix, waiting[1])
+        track["confirmed"] = max(track["confirmed"] + (not repeated), 1)
         suspicion["believed_time"], suspicion["doubted"] = fix["time"], 0
-        # A logger that repeats its last position says nothing about its noise.
-        if fix["error_kind"] == GPS and len(waiting) > 1 and not wild_fixes.repeats(fix, waiting[1]):
+        if fix["error_kind"] == GPS and len(waiting) > 1 and not repeated:
             _learn_noise(track, node["smoothed"], fix)
     elif not true_start:
         positions.widen_for_wild(

@@ -91,6 +91,13 @@ def _filter(
         else:
             seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
             gains[index] = forward_filter.extend(
-                histories, suspicions[0], fixes[index], seconds, False, settings, work.histories, work.components
+                histories,
+                suspicions[0],
+                fixes[index],
+                seconds,
+                forward_filter.UNSURE,
+                settings,
+                work.histories,
+                work.components,
             )
     return gains

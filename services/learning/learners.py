@@ -1,6 +1,6 @@
 """The learners, in the order of their stages."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
@@ -36,8 +36,13 @@ def learn_for_all_time(handle: PopulationHandle, records: Mapping[str, Rows]) ->
 
 def learned_before(stage: str, profile: Profile, records: Mapping[str, Rows]) -> PopulationConfig:
     """A population that is in no store, with the models that `run` would learn for the stages before this one."""
+    return learned_for(list(takewhile(stage.__ne__, (learner.stage for learner in LEARNERS))), profile, records)
+
+
+def learned_for(stages: Collection[str], profile: Profile, records: Mapping[str, Rows]) -> PopulationConfig:
+    """A population that is in no store, with the models that `run` would learn for these stages."""
     config = PopulationConfig(0, "files", profile.model_dump_json(), {})
-    for learner in takewhile(lambda learner: learner.stage != stage, LEARNERS):
+    for learner in (each for each in LEARNERS if each.stage in stages):
         if model := learner.from_records(config, records).model:
             config = replace(config, versions={**config.versions, learner.stage: [ModelVersion(1, EARLIEST, model)]})
     return config

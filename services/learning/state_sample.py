@@ -36,7 +36,7 @@ def sample_records(records: Mapping[str, Rows], parameters: TrackerParameters) -
         for number in _shuffled(animal, np.unique(fixes.read(animal)["time"] // span)):
             yield fixes.read(animal, number * span, (number + 1) * span - 1)
 
-    chosen = _take_turns(np.unique(fixes.animals), stretches, step)
+    chosen = _take_turns(np.unique(fixes.animals), stretches, step, parameters.step)
     sensors = {stream.name: records.get(stream.name, stream.blank()) for stream in (HAULOUTS, DIVES, ACTIVITY)}
     sampled = np.unique(chosen["animal"])
     return {FIXES.name: chosen} | {name: take(rows, np.isin(rows["animal"], sampled)) for name, rows in sensors.items()}
@@ -54,7 +54,7 @@ def sample_store(population: PopulationStore, parameters: TrackerParameters) -> 
             for number in _shuffled(animal, numbers):
                 yield fixes.read(animal, number * span, (number + 1) * span - 1)
 
-    chosen = _take_turns(everyone, stretches, step)
+    chosen = _take_turns(everyone, stretches, step, parameters.step)
     animals, numbers = np.unique(np.column_stack([chosen["animal"], chosen["time"] // span]), axis=0).T
     sample = {FIXES.name: chosen}
     for stream in (DIVES, ACTIVITY):
@@ -80,7 +80,7 @@ def _shuffled(animal: int, numbers: Column) -> list[int]:
     return sorted(numbers.tolist(), key=lambda number: key_of(f"{animal} {number}"))
 
 
-def _take_turns(animals: Column, stretches: Callable[[int], Iterator[Rows]], step: int) -> Rows:
+def _take_turns(animals: Column, stretches: Callable[[int], Iterator[Rows]], step: int, shortest_step: int) -> Rows:
     waiting, chosen, steps, count = deque(map(stretches, animals.tolist())), [FIXES.blank()], 0, 0
     while waiting and steps < MOST_STEPS and count < MOST_FIXES:
         own = waiting.popleft()
@@ -92,5 +92,8 @@ def _take_turns(animals: Column, stretches: Callable[[int], Iterator[Rows]], ste
             first, last = fixes["time"][[0, -1]] // step
             # A collar that reports every second must not fill the sample before it has enough steps.
             chosen.append(fixes[:: -(-len(fixes) * 16 // MOST_FIXES)])
-            steps, count = steps + last - first + 1, count + len(chosen[-1])
+            steps, count = (
+                steps + max(last - first + 1, len(np.unique(fixes["time"] // shortest_step))),
+                count + len(chosen[-1]),
+            )
     return in_order(join(chosen))

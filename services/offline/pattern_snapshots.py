@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.options import ReadOptions
-from ethostream.services.learning.learners import learned_before
+from ethostream.services.learning.learners import learned_for
 from ethostream.services.offline.inspection.omissions import read_and_report
-from ethostream.services.pipeline.classifier import CLASSIFIER
 from ethostream.services.pipeline.patterns.patterns_job import PATTERNS
 from ethostream.services.pipeline.smoother import SMOOTHER
 from ethostream.services.pipeline.spots import SPOT_FINDER, SPOTS
@@ -22,11 +21,11 @@ from ethostream.streams.runtime.jobs import window_snapshot
 
 
 def of_files(paths: Sequence[Path], profile: Profile, options: ReadOptions | None = None) -> Snapshot:
-    """As in `run`, the smoother learns from the tracks first."""
+    """As in `run`, the smoother and the finder of stays learn from the tracks first."""
     given = read_and_report(paths, options or ReadOptions())
     if not len(given.records[FIXES.name]):
         raise InputError("none of the files holds a fix with a position")
-    plan = plan_for(learned_before(CLASSIFIER, profile, given.records))
+    plan = plan_for(learned_for((SMOOTHER, SPOT_FINDER), profile, given.records))
     spots = run_whole(plan.stages[SPOT_FINDER], run_whole(plan.stages[SMOOTHER], given.records[FIXES.name]))
     attribute = plan.jobs[PATTERNS].attribute
     groups = {

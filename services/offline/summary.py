@@ -11,6 +11,7 @@ from ethostream.models.states.parameters import STATES
 from ethostream.services.base.wording import counted, titled
 from ethostream.services.offline.pattern_summary import summarise_patterns
 from ethostream.services.offline.run import RunResult
+from ethostream.services.results.budgets import in_words
 
 
 def summarise(outcome: RunResult, folder: Path) -> Iterator[str]:
@@ -29,10 +30,10 @@ def summarise(outcome: RunResult, folder: Path) -> Iterator[str]:
         whole = tables["budgets.csv"].filter(
             pl.all_horizontal(pl.col("animal", "group", "start", "daylight").is_null())
         )
-        shares = dict(whole.select("category", "share").drop_nulls().iter_rows())
         for title, categories in (("Behaviour", BEHAVIOURS), ("States", STATES)):
-            if categories[0] in shares:
-                yield f"{title:<10} " + ", ".join(f"{shares[name]:.0%} {name}" for name in categories)
+            if len(own := whole.filter(pl.col("category").is_in(categories))):
+                covered = own.select("observed_h", "unknown_share").row(0)
+                yield titled(title, in_words(categories, own["share"].to_list(), *covered))
     if isinstance(geojson := outcome.results.get("patterns.geojson"), str):
         found = json.loads(geojson)
         patterns = len({feature["properties"]["pattern"] for feature in found["features"]})

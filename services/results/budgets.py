@@ -31,6 +31,8 @@ SCHEMA = pl.Schema(
 )
 MOST_PERIODS, MOST_PERIODS_IN_FILE = 50_000, 500_000
 """The limits on the periods of all animals together: in one request, and in budgets.csv."""
+LEAST_COVER = 0.1
+"""A budget of a smaller share of the tracked time is in the tables, but is not put into words or pictures."""
 CATEGORIES = {name: table.categories for name, table in RESULT_TABLES.items() if table.categories}
 
 
@@ -97,6 +99,15 @@ def _refuse_too_many(source: StoredResults, since: int, until: int, every: int, 
                 f"budgets are given for at most {most:,} periods, counting each animal's; "
                 "ask for longer periods, or for less time"
             )
+
+
+def in_words(categories: Sequence[str], shares: Sequence[float], observed_h: float, unknown_share: float) -> str:
+    """A budget with what it covers. A category that the model cannot give, as for want of a sensor, is left out."""
+    covered = f"{observed_h:,.{int(observed_h < 10)}f} h, {1 - unknown_share:.0%} of the tracked time"
+    if 1 - unknown_share < LEAST_COVER:
+        return f"withheld: known for only {covered}"
+    parts = (f"{share:.0%} {name}" for name, share in zip(categories, shares, strict=True) if share)
+    return f"{', '.join(parts)} (of {covered})"
 
 
 def budgeted_streams(source: StoredResults) -> list[Stream]:

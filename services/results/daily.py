@@ -18,7 +18,7 @@ from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.rows import Column, Rows, bounds_of, join, take
 
 FILES = ("daily.csv",)
-LONGEST_MOVE = 26 * HOUR
+LONGEST_MOVE = 13 * HOUR
 """Without a classifier, a longer silence is a gap, unless the device's fix rate explains it."""
 
 AMOUNTS = ("observed_h", *(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provisional_h")

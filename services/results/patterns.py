@@ -43,7 +43,11 @@ def geojson(source: StoredResults) -> str:
             }
             for number, stage in enumerate(stages, 1)
         ]
-    heading = {"capped": finding.capped, "split_by": parameters and parameters.split_by}
+    heading = {
+        "capped": finding.capped,
+        "split_by": parameters and parameters.split_by,
+        "window": finding.window and finding.window.model_dump(),
+    }
     return json.dumps({"type": "FeatureCollection", **heading, "features": features})
 
 

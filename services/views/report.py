@@ -17,7 +17,7 @@ from ethostream.services.base.formats import with_text_times
 from ethostream.services.base.wording import counted
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations import zones
-from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams
+from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams, in_words
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.views.chart_data import animal_timeline, coast, land_use, routes, shares
 from ethostream.services.views.chart_data.capabilities import capabilities
@@ -100,12 +100,14 @@ class Report:
         ranked = sorted(range(len(self.keys)), key=lambda index: (self.names[index] not in alerted, self.names[index]))
         stories = self._stories(np.sort(np.array(ranked[:MOST_DRAWN_ANIMALS])))
         budgets = {each.name: shares.of_each_animal(self.budgets, each.name) for each in self.streams}
+        observed = shares.cover_of_each_animal(self.budgets, self.streams[0].name) if self.streams else {}
         return [
             {
                 "name": (name := self.names[index]),
                 "fixes": int(self.fixes[index]),
                 "alerts": alerted.get(name, 0),
                 "budget": {kind: own.get(name) for kind, own in budgets.items()},
+                "observed": observed.get(name, 0),
                 "story": stories.get(name),
             }
             for index in sorted(ranked[:MOST_LISTED_ANIMALS], key=self.names.__getitem__)
@@ -149,9 +151,8 @@ def _plain(data: ChartData | None) -> str:
     lines = [f"{counted(counts['fixes'], 'fix', 'fixes')} of {counted(counts['animals'], 'animal')}."]
     for kind, own in data["kinds"].items():
         for whole in own["budgets"][:1]:
-            parts = (
-                f"{share:.0%} {name}" for name, (share, *_) in zip(CATEGORIES[kind], whole["estimates"], strict=True)
-            )
-            lines.append(f"{kind.capitalize()}: {', '.join(parts)}.")
+            estimates = [share for share, *_ in whole["estimates"]]
+            said = in_words(CATEGORIES[kind], estimates, whole["observed_h"], whole["unknown_share"])
+            lines.append(f"{kind.capitalize()}: {said}.")
     lines.append("Open this file in a browser to see its maps and charts.")
     return "<h1>Ethostream report</h1>" + "".join(f"<p>{line}</p>" for line in lines)

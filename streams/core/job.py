@@ -38,8 +38,8 @@ class Job(Protocol):
     def version(self) -> int:
         """A literal number, raised whenever the same snapshot and profile would give another document."""
 
-    def window_start(self, as_of: int) -> int:
-        """The time before which no span counts."""
+    def window_start(self, newest: int) -> int:
+        """The time before which no span counts, given the newest's end, or LATEST once all tracks are over."""
 
     def run(self, snapshot: Snapshot, previous: str | None) -> JobResult:
         """Make the document. The previous one may decide the ids in it, and the events, but nothing else."""

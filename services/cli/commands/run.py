@@ -20,14 +20,15 @@ app = typer.Typer()
 @options.reads_files
 def run(
     files: options.InputFiles,
+    out: options.Folder,
     profile: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="P",
-            help="cattle, sheep, seal-haulout, seal-activity, migratory-bird, soaring-bird, or a TOML file.",
+            help="cattle, sheep, mammal, seal-haulout, seal-activity, migratory-bird, soaring-bird, or a TOML file. "
+            "By default the one that `inspect` suggests.",
         ),
-    ],
-    out: options.Folder,
+    ] = None,
     fences: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Zones: GeoJSON, KML, KMZ or a zipped shapefile.")
     ] = None,
@@ -39,18 +40,24 @@ def run(
     # Imports and rows of text make millions of objects, and next to no garbage.
     gc.set_threshold(20_000)
     from ethostream.services.base import clock
+    from ethostream.services.base.wording import titled
     from ethostream.services.inputs.files.reader import read_blocks
     from ethostream.services.inputs.files.zones import ZoneFile, read_zones
+    from ethostream.services.offline.inspection.suggestion import suggested_profile
     from ethostream.services.offline.run import EngineStarter, temporary_engine
     from ethostream.services.offline.run import run as run_pipeline
     from ethostream.services.offline.summary import summarise
     from ethostream.services.profiles import load_profile
     from ethostream.services.views import export
 
-    settings, now = load_profile(profile), clock.now()
+    now = clock.now()
     export.check_folder(out, files)
     if any(path.resolve() == out.resolve() for path in files):
         raise InputError(f"the results would be read as input next time; choose another folder than {out} for --out")
+    if profile is None:
+        profile, reason = suggested_profile(read_blocks(files, now, reading))
+        print(titled("Profile", f"{profile}, because {reason}. Choose another with --profile."), flush=True)
+    settings = load_profile(profile)
     zones = read_zones(fences, reading) if fences else ZoneFile([], [])
     if zones.zones and not (settings.alerts and settings.alerts.fence):
         raise InputError(f"--fences has no effect, as the profile {profile} turns fence alerts off")

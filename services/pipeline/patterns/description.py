@@ -12,7 +12,7 @@ from ethostream.models.patterns import calendar, headlines, mining
 from ethostream.models.patterns.clusters import chord_of
 from ethostream.models.patterns.hulls import hull
 from ethostream.models.patterns.parameters import PatternParameters, SpotParameters
-from ethostream.services.pipeline.patterns.pattern_set import STAY, Pattern, PatternSet, PatternStage
+from ethostream.services.pipeline.patterns.pattern_set import STAY, Pattern, PatternSet, PatternStage, Window
 from ethostream.streams.core.rows import Column, Rows, take
 
 
@@ -38,6 +38,7 @@ def describe(
         patterns=patterns,
         capped=any(own.capped for own in mined.values()),
         last_id=len(patterns),
+        window=Window(start=_iso(rows["time"].min()), end=_iso(rows["end"].max())) if len(rows) else None,
     )
 
 
@@ -90,7 +91,10 @@ def _ranked(
         float(lengths[np.concatenate(pattern)].sum()) * min(stage.properties["occasions"] for stage in own)
         for pattern, own in zip(patterns, stages, strict=True)
     ]
-    standings = headlines.rank(areas, weights, parameters.site_radius_m, parameters.headlines)
+    members = np.concatenate([np.zeros(0, np.int64), *(pattern[0] for pattern in patterns)])
+    theirs = take(rows, np.isin(rows["animal"], rows["animal"][members]))
+    ground = to_vectors(theirs["lon"].copy(), theirs["lat"].copy())
+    standings = headlines.rank(areas, weights, ground, parameters.site_radius_m, parameters.headlines)
     for rank, (index, headline, route) in enumerate(standings, 1):
         stays = take(rows, np.concatenate(patterns[index]))
         properties = {
@@ -98,6 +102,7 @@ def _ranked(
             "headline": headline,
             "route": route,
             "stages": len(patterns[index]),
+            "places": len(headlines.places_of(areas[index], chord_of(parameters.site_radius_m))),
             "passages": min(map(len, patterns[index])),
             "provisional": not stays["final"].all(),
             "first_seen": _iso(stays["time"].min()),

@@ -26,6 +26,13 @@ class Pattern(BaseModel):
     properties: dict[str, Any]
 
 
+class Window(BaseModel):
+    """The time that the mined stays cover."""
+
+    start: str
+    end: str
+
+
 class PatternSet(BaseModel):
     """Patterns overlap, so each stay and each stage is listed once and referred to by its index."""
 
@@ -36,6 +43,7 @@ class PatternSet(BaseModel):
     """Group by group, in the order of their rank."""
     capped: bool = False
     last_id: int = 0
+    window: Window | None = None
 
     @cached_property
     def stays(self) -> Rows:

@@ -17,15 +17,15 @@ PATTERNS = "patterns"
 class PatternsJob:
     """The mining of routes that animals share, from the stays in a window of time."""
 
-    source, version = SPOTS, 1
+    source, version = SPOTS, 2
 
     def __init__(self, parameters: PatternParameters, spots: SpotParameters) -> None:
         self.parameters, self.spots = parameters, spots
         self.attribute = parameters.split_by
 
-    def window_start(self, as_of: int) -> int:
+    def window_start(self, newest: int) -> int:
         # Once all tracks are over for good, the window covers them all.
-        return EARLIEST if as_of == LATEST else as_of - self.parameters.window
+        return EARLIEST if newest == LATEST else newest - self.parameters.window
 
     def run(self, snapshot: Snapshot, previous: str | None) -> JobResult:
         mined = mine_groups(snapshot.rows, snapshot.groups, self.spots.period, self.parameters)

@@ -16,6 +16,7 @@ def strongest(geojson: str) -> ChartData:
     patterns.sort(key=lambda stages: (not stages[0]["properties"]["headline"], stages[0]["properties"]["rank"]))
     routes = [
         {name: stages[0]["properties"][name] for name in OF_ROUTE}
+        | {"single_place": stages[0]["properties"].get("places") == 1}
         | {"names": stages[0]["properties"]["animal_names"][:MOST_NAMES]}
         | {
             "stages": [
@@ -24,4 +25,4 @@ def strongest(geojson: str) -> ChartData:
         }
         for stages in patterns[:MOST_ROUTES]
     ]
-    return {"routes": routes, "patterns": len(patterns), "capped": found["capped"]}
+    return {"routes": routes, "patterns": len(patterns), "capped": found["capped"], "window": found["window"]}

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from ethostream.models.parameters import DAY
-from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeter_of
+from ethostream.services.results.budgets import CATEGORIES, LEAST_COVER, SCHEMA, budgeter_of
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData
 from ethostream.streams.core.rows import Rows, Stream
 
 MOST_PERIODS, MOST_GROUPS = 120, 30
 PERIOD_DAYS = (1, 7, 30, 365)
+COVER = 1 - pl.col("unknown_share")
 ESTIMATE = pl.concat_list(pl.col("share", "low95", "high95").round(3))
 
 
@@ -28,8 +29,17 @@ def wholes(table: pl.DataFrame, kind: str) -> list[ChartData]:
 
 
 def of_each_animal(table: pl.DataFrame, kind: str) -> dict[str, Any]:
-    own = _of_kind(table, kind).filter(pl.col("animal").is_not_null(), pl.col("daylight").is_null())
+    """The budgets of the animals that were observed for enough of their time."""
+    own = _of_animals(table, kind).filter(COVER >= LEAST_COVER)
     return dict(own.group_by("animal", maintain_order=True).agg(ESTIMATE).iter_rows())
+
+
+def cover_of_each_animal(table: pl.DataFrame, kind: str) -> dict[str, float]:
+    return dict(_of_animals(table, kind).select("animal", COVER.round(3)).iter_rows())
+
+
+def _of_animals(table: pl.DataFrame, kind: str) -> pl.DataFrame:
+    return _of_kind(table, kind).filter(pl.col("animal").is_not_null(), pl.col("daylight").is_null())
 
 
 def period_for(length: int) -> int:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from ethostream.models.parameters import HOUR
+from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base.choices import Species
 from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import load_profile
@@ -22,6 +22,8 @@ from tests.support.stays import from_scratch
 
 SCENES = {
     "cattle": (Species.CATTLE, 0.7),
+    "mammal": (Species.CATTLE, 9),
+    "sheep": (Species.CATTLE, 5),
     "seal-haulout": (Species.SEALS, 40),
     "seal-activity": (Species.SEALS, 40),
     "migratory-bird": (Species.GEESE, 130),
@@ -32,12 +34,26 @@ def plan_of(profile):
     return plan_for(PopulationConfig(1, "test", load_profile(profile).model_dump_json(), {}))
 
 
+def on_schedules(fixes):
+    """One animal each with a steady rate, a change of rate, a duty cycle, bursts, a ride, and placeholders."""
+    animal = np.unique(fixes["animal"], return_inverse=True)[1]
+    minute = (fixes["time"] - fixes["time"].min()) // MINUTE
+    late, by_day = minute > minute.max() / 2, minute % 1440 < 720
+    every = np.choose(animal, [180, np.where(late, 240, 10), np.where(by_day, 30, 240), 240, 60, 60])
+    fixes = fixes.copy()
+    fixes["lat"] += 0.5 * (animal == 4) * np.clip((minute - 2000) / 180, 0, 3)
+    failed = (animal == 5) & ((minute < 600) | (minute % 2000 > 1400))
+    fixes["lon"][failed], fixes["lat"][failed] = np.where(late, 7.0, 0.0)[failed], 1.0
+    return fixes[minute % every < np.where(animal == 3, 6, 1)]
+
+
 @cache
 def scene(profile):
     """Simulated records, roughened with what real feeds have, and each stream as whole tracks give it."""
     species, days = SCENES[profile]
     simulation, rng = simulate(species, animals=6, days=days, seed=9), np.random.default_rng(9)
     fixes = simulation.records["fixes"]
+    fixes = on_schedules(fixes) if profile in ("mammal", "sheep") else fixes
     phase = (fixes["time"] - fixes["time"].min()) / np.ptp(fixes["time"])
     fixes = fixes[(fixes["animal"] != fixes["animal"][0]) | (phase < 0.3) | (phase > 0.7)]
     twins, wild, lifeless = (rng.choice(fixes, 20) for _ in range(3))

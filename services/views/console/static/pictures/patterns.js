@@ -4,17 +4,20 @@ import { createMap } from "../map/map.js";
 import { paintFaintRoute, paintRoute, stagePlaces, stayOf } from "../map/routes.js";
 import { paintZones } from "../map/zones.js";
 import { fill, h } from "../page/dom.js";
-import { calendarDay, capital, counted, DAY, duration, number } from "../page/format.js";
+import { calendarDay, capital, counted, DAY, duration, number, period } from "../page/format.js";
 import { card, empty } from "../page/parts.js";
 
 const SEASONAL_STAY_DAYS = 2;
 
 /** @param {Patterns} found @param {Ground} ground @param {Zone[]} zones */
-export function patternsPicture({ routes, patterns, capped }, ground, zones) {
+export function patternsPicture({ routes, patterns, capped, window }, ground, zones) {
+  const covered = window ? `From the stays of ${period(Date.parse(window.start), Date.parse(window.end))}.` : "";
   if (!routes.length) {
     return card(
-      { title: "Patterns" },
-      empty("No shared route", "A pattern needs several animals that stay at the same places in the same order."),
+      { title: "Patterns", note: covered },
+      window
+        ? empty("No shared route", "A pattern needs several animals that stay at the same places in the same order.")
+        : empty("No stays yet", "Patterns are found among the places where animals stay."),
     );
   }
   let chosen = routes[0];
@@ -55,12 +58,13 @@ export function patternsPicture({ routes, patterns, capped }, ground, zones) {
     patterns > routes.length
       ? `The ${routes.length} strongest of ${number(patterns)}.`
       : `${counted(patterns, "pattern")}.`;
-  const note = `${shown} The names of stages are inferred.${capped ? " The search met its limit, so others are missing." : ""}`;
+  const note = `${shown} ${covered} The names of stages are inferred.${capped ? " The search met its limit, so others are missing." : ""}`;
   return card({ title: "Patterns", note }, h(".patterns", h(".entries", buttons), map.element), stages, members);
 }
 
 /** @param {Route} route */
-function titleOf({ headline, rank, route }) {
+function titleOf({ headline, rank, route, single_place }) {
+  if (single_place) return `Shared place ${rank}`;
   if (headline) return `Route ${rank}`;
   return route === null ? `Pattern ${rank}` : `Variant of route ${route}`;
 }

@@ -3,7 +3,7 @@
 import { budgetBar } from "../charts/budgets.js";
 import { KINDS, legend } from "../page/categories.js";
 import { fill, h } from "../page/dom.js";
-import { number } from "../page/format.js";
+import { number, percent } from "../page/format.js";
 import { longList } from "../page/long-list.js";
 import { button, card, empty } from "../page/parts.js";
 import { animalBudget } from "../pictures/budgets.js";
@@ -49,6 +49,12 @@ export async function animalSection({ animals, abilities, counts, kinds }, groun
     },
     count("Fixes", "fixes"),
     counts.alerts > 0 && count("Alerts", "alerts"),
+    kind && {
+      title: "Observed",
+      width: "1fr",
+      text: (animal) => percent(animal.observed),
+      order: (animal) => animal.observed,
+    },
     kind && {
       title: KINDS[kind].title,
       width: "3fr",
