@@ -13,7 +13,7 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from ethostream.services.api import alerts, chart_data, files, ingest, management, operations, results, stream
+from ethostream.services.api import alerts, chart_data, files, imports, ingest, management, operations, results, stream
 from ethostream.services.api.browser_rules import BrowserRules
 from ethostream.services.api.limits import BodyLimit
 from ethostream.services.base.errors import InputError, UnavailableError
@@ -33,7 +33,7 @@ def build_app(service: Service) -> FastAPI:
     app = FastAPI(title="Ethostream", version=version("ethostream"), openapi_url=None, redirect_slashes=False)
     app.state.service, app.state.tiles = service, load_tiles()
     # The results' last route takes any name, so they come last.
-    for module in (operations, ingest, management, alerts, files, chart_data, stream, results):
+    for module in (operations, ingest, management, alerts, files, imports, chart_data, stream, results):
         app.include_router(module.router)
     _add_console(app)
     app.add_middleware(BodyLimit)

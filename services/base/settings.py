@@ -10,7 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ethostream.services.base.errors import InputError
 from ethostream.streams.engines.kafka.security import Security
-from ethostream.streams.store.database import Store
+from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.transaction import Transaction
 
@@ -47,17 +47,26 @@ def open_store() -> Store:
 
 
 @contextmanager
+def opened(name: str) -> Iterator[PopulationHandle]:
+    """Open the store, and give a handle on one population in it."""
+    with closing(open_store()) as store:
+        with store.reading() as db:
+            handle = store.handle(find_population(db, name).id)
+        yield handle
+
+
+@contextmanager
 def changing(name: str) -> Iterator[PopulationStore]:
     """Open the store, and one population in it for a command that changes it."""
-    with closing(open_store()) as store, store.writing() as db:
-        yield find_population(db, name)
+    with opened(name) as handle, handle.writing() as population:
+        yield population
 
 
 @contextmanager
 def viewing(name: str) -> Iterator[PopulationStore]:
     """Open the store, and a snapshot of one population in it."""
-    with closing(open_store()) as store, store.reading() as db:
-        yield find_population(db, name)
+    with opened(name) as handle, handle.reading() as population:
+        yield population
 
 
 def find_population(db: Transaction, name: str) -> PopulationStore:

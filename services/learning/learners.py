@@ -51,9 +51,10 @@ def reprocess(population: PopulationStore, profile: Profile | None) -> None:
         population.models.forget(SMOOTHER)
     if new.tracker != old.tracker:
         population.models.forget(TRACKER)
-    population.reprocess(new.model_dump_json())
-    config = population.config()
-    population.alerts.keep_only_of(plan_for(config).table_jobs)
+    config = replace(population.config(), profile=new.model_dump_json())
+    plan = plan_for(config)
+    population.reprocess(config.profile, plan.outputs)
+    population.alerts.keep_only_of(plan.table_jobs)
     for stage, versions in config.versions.items():
         if versions[-1].applies_from > EARLIEST:
             population.models.add(stage, EARLIEST, versions[-1].model)

@@ -1,22 +1,30 @@
-"""What people may say about animals and devices, through the API and the command line alike."""
+"""What people may say about animals, through the API and the command line alike."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+import re
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Annotated
 
 from pydantic import Field
 
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
-from ethostream.services.base.strict import Device, Name, Strict
+from ethostream.services.base.strict import Name, Strict
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.reader import Contents
-from ethostream.services.pipeline.spots import SPOTS
+from ethostream.services.pipeline.topology import plan_for
+from ethostream.services.populations.deployments import DeploymentChange, Redeployment
+from ethostream.services.populations.deployments import deployment_json as deployment_json
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
-from ethostream.streams.core.records import FIXES, REVISION_REACH
+from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
+from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.animals import Fate
 from ethostream.streams.store.population import PopulationStore
+
+GROUP = "group"
+MARKS = re.compile(r"\d+|\b\w\w?\b")
 
 
 class FateChange(Strict):
@@ -33,14 +41,15 @@ class AnimalChange(Strict):
     group: Name | None = None
     group_since: Time | None = None
     """By default from now on; and an animal's first group, from the start."""
+    corrects_group: bool = False
+    """The group takes the place of the animal's last one, from that one's start."""
     fate: FateChange | None = None
 
     def apply(self, population: PopulationStore) -> None:
-        _refuse_former_names(population, [self.animal])
-        population.animals.describe(self.animal, self.attributes)
+        population.animals.refuse_former_names([self.animal])
+        describe(population, self.animal, self.attributes)
         if "group" in self.model_fields_set:
-            usual = clock.now() if population.animals.has_had_group(self.animal) else EARLIEST
-            population.animals.join_group(self.animal, self.group, self.group_since or usual)
+            regroup(population, self.animal, self.group, self.group_since, self.corrects_group)
         if "fate" in self.model_fields_set:
             fate = Fate(self.fate.fate, self.fate.time) if self.fate else None
             population.animals.set_fate(self.animal, fate)
@@ -51,47 +60,39 @@ class Renaming(Strict):
     to: Name
 
 
-class DeploymentChange(Strict):
-    device: Device
-    animal: Name
-    start: Time | None = None
-    end: Time | None = None
-
-    def deployment(self) -> Deployment:
-        start, end = EARLIEST if self.start is None else self.start, LATEST if self.end is None else self.end
-        return Deployment(self.device, self.animal, start, end)
-
-
 def adopt(population: PopulationStore, found: Block | Contents) -> None:
-    """Store what files say about animals: their deployments and attributes."""
     population.deployments.add(found.deployments)
     for animal, attributes in found.attributes.items():
-        population.animals.describe(animal, {key: text for key, text in attributes.items() if key != "group"})
-        if group := attributes.get("group"):
-            population.animals.join_group(animal, group, EARLIEST)
+        describe(population, animal, attributes)
 
 
-def deploy(population: PopulationStore, changes: Sequence[DeploymentChange], move: bool) -> None:
-    """To `move` a device ends its open deployment where the new one starts."""
-    _refuse_former_names(population, [change.animal for change in changes])
-    added = [change.deployment() for change in changes]
-    starts = {each.device: each.start for each in sorted(added, key=lambda each: -each.start)}
-    ended = [
-        each._replace(end=starts[each.device])
-        for each in population.deployments.all()
-        if move and each.end == LATEST and each.start < starts.get(each.device, EARLIEST)
-    ]
-    population.deployments.add([*ended, *added])
+def deploy(population: PopulationStore, changes: list[DeploymentChange], move: bool) -> None:
+    plan = Redeployment(population)
+    plan.add(changes, move)
+    plan.apply(population)
 
 
-def undeploy(population: PopulationStore, device: str, start: int | None) -> None:
-    """With no `start`, all of the device's deployments go."""
-    stored = population.deployments.all()
-    found = [each for each in stored if each.device == device and start in (None, each.start)]
-    if not found:
-        raise ConflictError(f"there is no such deployment of {device}")
-    for each in found:
-        population.deployments.remove(each)
+def describe(population: PopulationStore, animal: str, attributes: Mapping[str, str]) -> None:
+    """Store an animal's attributes. One that is called `group` is its group."""
+    population.animals.describe(animal, {key: text for key, text in attributes.items() if key != GROUP})
+    if attributes.get(GROUP):
+        regroup(population, population.animals.present_name(animal), attributes[GROUP])
+
+
+def regroup(
+    population: PopulationStore, animal: str, group: str | None, since: int | None = None, corrects: bool = False
+) -> None:
+    """Put an animal in a group. With no date, its first holds from the start, and a later one from now.
+
+    A name that only mends the spelling of the last one corrects it, unless a zone is for a group of that spelling.
+    """
+    last, start = population.animals.last_joined(animal) or (None, None)
+    if since is None and start is not None and group == last:
+        return
+    if since is None and last and group and _is_a_slip(last, group):
+        corrects = corrects or all(zone.group != last for zone in population.zones.all())
+    usual = EARLIEST if start is None else start if corrects else clock.now()
+    population.animals.join_group(animal, group, usual if since is None else since)
 
 
 def rename(population: PopulationStore, old: str, new: str) -> None:
@@ -100,15 +101,17 @@ def rename(population: PopulationStore, old: str, new: str) -> None:
         return
     worn = population.deployments.all()
     if population.animals.present_name(new) != old:
-        _refuse_former_names(population, [new])
+        population.animals.refuse_former_names([new])
         if population.animals.is_known(new):
             raise ConflictError(f"there is already an animal called {new}")
         if key_of(new) in population.animals.deletions():
             raise ConflictError(f"{new} is the name of a deleted animal, and cannot be given to another")
     if taken := [each for each in worn if new in (each.device, each.animal) and each.animal != old]:
         raise ConflictError(f"the name {new} is in use, in the deployment of {taken[0].device} on {taken[0].animal}")
-    if _has_stays_without_fixes(population, old):
-        raise ConflictError(f"retention has dropped the fixes of {old}'s oldest stays, so a new name would lose them")
+    if population.progress(INTAKE).newest_input(key_of(old)) > population.series(FIXES).last_time(key_of(old)):
+        raise ConflictError(f"retention has dropped the last fix of {old}, so a new name would lose its position")
+    for stream in plan_for(population.config(versions_of=())).outputs.values():
+        population.hand_over(stream, key_of(old), key_of(new), EARLIEST, LATEST)
     population.rename_animal(old, new, clock.now())
     # So that these fixes stay the animal's when the device moves on to another.
     if _goes_by_its_device(population, old) and not any(old in (each.device, each.animal) for each in worn):
@@ -120,32 +123,25 @@ def delete(population: PopulationStore, animal: str) -> None:
     population.delete_animal(animal, clock.now())
 
 
-def list_deployments(population: PopulationStore) -> list[dict[str, Any]]:
-    return [deployment_json(each) for each in population.deployments.all()]
-
-
-def deployment_json(deployment: Deployment) -> dict[str, Any]:
-    return deployment._asdict() | {
-        "start": clock.format_time(deployment.start),
-        "end": clock.format_time(deployment.end),
-    }
-
-
 def _require(population: PopulationStore, animal: str) -> None:
-    _refuse_former_names(population, [animal])
+    population.animals.refuse_former_names([animal])
     if not population.animals.is_known(animal):
         raise ConflictError(f"there is no animal called {animal}")
 
 
-def _refuse_former_names(population: PopulationStore, names: Sequence[str]) -> None:
-    renames = population.animals.renames()
-    if former := next((name for name in names if name in renames), None):
-        raise ConflictError(f"{former} is a former name of {renames[former]}, who still gets its records")
+def _is_a_slip(old: str, new: str) -> bool:
+    """Whether two names of groups differ by one slip of the hand, and not in a number or a letter that stands alone."""
+    old, new = old.casefold(), new.casefold()
+    if MARKS.findall(old) != MARKS.findall(new):
+        return False
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    was, now = old[start : len(old) - end], new[start : len(new) - end]
+    return max(len(was), len(now)) <= 1 or (len(was) == 2 and was == now[::-1])
 
 
-def _has_stays_without_fixes(population: PopulationStore, animal: str) -> bool:
-    oldest = population.series(SPOTS).read(key_of(animal), limit=1)
-    return bool((oldest["end"] + REVISION_REACH < population.retention.horizon().dropped_before).any())
+def _shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _goes_by_its_device(population: PopulationStore, animal: str) -> bool:

@@ -14,7 +14,7 @@ from ethostream.streams.core.rows import Rows
 def record_frame(stream: RecordStream, rows: Rows, names: Mapping[int, str]) -> pl.DataFrame:
     fields = stream.dtype.names or ()
     columns: dict[str, Cells | pl.Series] = {**span(rows)} if "end" in fields else {"time": times(rows["time"])}
-    for field in (field for field in fields if field not in ("animal", "time", "end", "claimed")):
+    for field in (field for field in fields if field not in ("animal", "time", "end", "claimed", "imports")):
         values = np.ascontiguousarray(rows[field])
         if field == "received":
             columns[field] = times(values)

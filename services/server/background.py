@@ -21,8 +21,8 @@ from ethostream.services.base.errors import UnavailableError
 from ethostream.services.learning.learner import Learner
 from ethostream.services.pipeline.topology import TOPOLOGY
 from ethostream.services.server.child_process import ChildProcess, run_child
-from ethostream.services.server.periodic_tasks import PeriodicTask, job_task
-from ethostream.streams.runtime.jobs import JobRunner
+from ethostream.services.server.periodic_tasks import PATIENCE_S, PeriodicTask, job_task
+from ethostream.streams.runtime.jobs import LONGEST_RUN_S, JobRunner
 from ethostream.streams.store.database import Store
 
 REPORT_S = 0.5
@@ -51,13 +51,18 @@ class Background:
         self.config = config
         self.process: ChildProcess | None = None
         self.reports: list[TaskStatus] = []
+        self.silent_s = 0.0
 
     def watch(self) -> float:
         """Start the process if need be, and take its next report."""
         self.process = self.process or ChildProcess(__name__, self.config, stdout=subprocess.PIPE)
         assert self.process.stdout
         if not select.select([self.process.stdout], [], [], REPORT_S)[0]:
-            return 0
+            self.silent_s += REPORT_S
+            if self.silent_s <= PATIENCE_S:
+                return 0
+            self.process.kill()
+        self.silent_s = 0.0
         if not (line := self.process.stdout.readline()):
             self.close()
             raise UnavailableError("its process has ended, and is started afresh")
@@ -80,13 +85,19 @@ def main(config: BackgroundConfig) -> None:
         from ethostream.services.learning.learners import LEARNERS  # The service itself needs none of them.
 
         tasks += [
-            PeriodicTask(f"learning for the {each.stage}", partial(_learn, store, each), longest_retry_s=600)
+            PeriodicTask(
+                f"learning for the {each.stage}",
+                partial(_learn, store, each),
+                longest_retry_s=600,
+                patience_s=LONGEST_RUN_S,
+            )
             for each in LEARNERS
         ]
     for task in tasks:
         task.thread.start()
     with suppress(BrokenPipeError):
-        while True:
+        # Only the end of the process stops a thread that hangs. The service then starts another.
+        while not any(task.check() for task in tasks):
             time.sleep(REPORT_S)
             print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
 

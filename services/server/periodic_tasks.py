@@ -1,6 +1,7 @@
 """Work that repeats in a thread of its own, and goes on after a failure."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,45 +11,74 @@ from ethostream.services.base import clock
 from ethostream.services.base.errors import RemoteError, UnavailableError
 from ethostream.streams.core.errors import BrokerError, DatabaseError
 from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.runtime import jobs
 from ethostream.streams.runtime.jobs import JobRunner, run_jobs
 
 FIRST_RETRY_S = 0.5
 STOP_TIMEOUT_S = 10
+PATIENCE_S = 600
+MOST_LEFT_BEHIND = 3
 
 log = logging.getLogger(__name__)
 
 
 class PeriodicTask:
+    """Work that repeats in a thread. One that hangs is left behind by `check`, and a new thread takes its place."""
+
     def __init__(
         self,
         name: str,
         work: Callable[[], float],
         *,
         longest_retry_s: float = 5,
+        patience_s: float = PATIENCE_S,
         close: Callable[[], None] = lambda: None,
+        give_up: Callable[[], Callable[[], float]] | None = None,
     ) -> None:
-        """`work` gives the seconds to wait before it is called again."""
+        """`work` gives the seconds to wait before it is called again. After a hang, `give_up` gives new work."""
         self.name, self.work, self.longest_retry_s, self.close = name, work, longest_retry_s, close
+        self.patience_s, self.give_up = patience_s, give_up
         self.problem: str | None = None
-        self.last_success = EARLIEST
+        self.last_success, self.busy_since = EARLIEST, math.inf
         self.stopping = threading.Event()
+        self.left_behind: list[threading.Thread] = []
         self.thread = threading.Thread(target=self._repeat, name=name, daemon=True)
+
+    def check(self) -> bool:
+        """Say whether the work has hung. If it can be given up, start it afresh."""
+        if time.monotonic() - self.busy_since <= self.patience_s:
+            return False
+        self._report(UnavailableError(f"it has not finished in {self.patience_s:g} s"))
+        self.left_behind = [thread for thread in self.left_behind if thread.is_alive()]
+        if self.give_up and len(self.left_behind) < MOST_LEFT_BEHIND:
+            self.work, self.busy_since = self.give_up(), math.inf
+            self.left_behind.append(self.thread)
+            self.thread = threading.Thread(target=self._repeat, name=self.name, daemon=True)
+            self.thread.start()
+        return True
 
     def _repeat(self) -> None:
         wait_s, retry_s = 0.0, FIRST_RETRY_S
-        while not self.stopping.wait(wait_s):
+        while not self.stopping.wait(wait_s) and self.thread is threading.current_thread():
+            self.busy_since, failure = time.monotonic(), None
             try:
-                wait_s, retry_s = self.work(), FIRST_RETRY_S
+                wait_s = self.work()
             except Exception as error:
-                self._report(error)
-                wait_s = getattr(error, "retry_after_s", None) or retry_s
+                failure = error
+            if self.thread is not threading.current_thread():
+                return
+            self.busy_since = math.inf
+            if failure:
+                self._report(failure)
+                wait_s = getattr(failure, "retry_after_s", None) or retry_s
                 retry_s = min(4 * retry_s, self.longest_retry_s)
             else:
                 if self.problem:
                     log.info("%s: working again", self.name)
-                self.problem, self.last_success = None, clock.now()
+                self.problem, self.last_success, retry_s = None, clock.now(), FIRST_RETRY_S
         try:
-            self.close()
+            if self.stopping.is_set():
+                self.close()
         except Exception as error:
             self._report(error)
 
@@ -56,13 +86,21 @@ class PeriodicTask:
         foreseen = isinstance(error, RemoteError | UnavailableError | BrokerError | DatabaseError | OSError)
         problem = str(error) if foreseen else repr(error)
         if problem != self.problem:
-            log.warning("%s: %s", self.name, problem, exc_info=not foreseen)
+            log.warning("%s: %s", self.name, problem, exc_info=None if foreseen else error)
         self.problem = problem
 
 
 def job_task(runners: Sequence[JobRunner]) -> PeriodicTask:
     """The task that runs one job, on all its partitions."""
-    return PeriodicTask(f"the {runners[0].name} job", partial(run_jobs, runners))
+    name, present = f"the {runners[0].name} job", list(runners)
+
+    def give_up() -> Callable[[], float]:
+        for runner in present:
+            runner.give_up("has hung")
+        present[:] = [JobRunner(each.store, each.topology, each.name, each.partition) for each in present]
+        return partial(run_jobs, list(present))
+
+    return PeriodicTask(name, partial(run_jobs, runners), patience_s=jobs.LONGEST_RUN_S, give_up=give_up)
 
 
 def stop_all(tasks: list[PeriodicTask]) -> None:

@@ -6,37 +6,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ethostream.services.base import clock
 from ethostream.services.base.clusters import cluster_of
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.settings import find_population
-from ethostream.services.feeds.argos import ArgosFeed
-from ethostream.services.feeds.feed import Feed
-from ethostream.services.feeds.folder import FolderFeed
-from ethostream.services.feeds.kafka_topic import KafkaFeed
-from ethostream.services.feeds.movebank import MovebankFeed
-from ethostream.services.feeds.mqtt import MqttFeed
 from ethostream.services.feeds.settings import Feeds
 from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.notify import channels
 from ethostream.services.notify.notifier import beat, notify
 from ethostream.services.notify.settings import Receivers
 from ethostream.services.pipeline.alerts.alerts_job import ALERTS
-from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY, plan_for
+from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY
 from ethostream.services.pipeline.watch import WATCH
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
+from ethostream.services.server.feed_tasks import each_of, feed_task, open_feed
 from ethostream.services.server.periodic_tasks import PeriodicTask, job_task, stop_all
 from ethostream.services.server.retention import Retention
+from ethostream.services.server.ticks import Ticker
 from ethostream.services.server.warmup import warm_up
 from ethostream.streams.core.errors import LostOwnershipError
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.engines.kafka.engine import KafkaEngine
-from ethostream.streams.runtime import routing
 from ethostream.streams.store.database import Store
 
-TICK_S, IDLE_S, MEASURE_S, RELAY_S, TRIM_S = 15.0, 0.05, 1.0, 0.2, 600.0
-LONGEST_FEED_RETRY_S = 900
+IDLE_S, MEASURE_S, RELAY_S, TRIM_S, CHECK_S = 0.05, 1.0, 0.2, 600.0, 5.0
 HEARTBEAT, MOST_WAITING_WHEN_WELL = "heartbeat", 20
 SLOW_JOBS = [job.name for job in JOB_DECLARATIONS if job.slow]
 QUICK_JOBS = [job.name for job in JOB_DECLARATIONS if not job.slow]
@@ -45,6 +38,8 @@ log = logging.getLogger(__name__)
 
 
 class Service:
+    """The engine, the gateway, and the periodic tasks, feeds and notifiers around them."""
+
     def __init__(
         self, store: Store, feeds: Feeds, receivers: Receivers, kafka: str | None, most_waiting: int, learning: bool
     ) -> None:
@@ -70,7 +65,7 @@ class Service:
             ]
         self.gateway = Gateway(store, self.engine, most_waiting)
         self.tasks += [
-            PeriodicTask("ticks", _every(TICK_S, self._tick)),
+            PeriodicTask("ticks", Ticker(store, self.engine).step),
             PeriodicTask("backlog", _every(MEASURE_S, self.gateway.measure)),
             PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
         ]
@@ -81,9 +76,11 @@ class Service:
             self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))
         self.writer = PeriodicTask("gateway", _whenever(self.gateway.write_pending, idle_s=0))
         self.feeds = {
-            PeriodicTask(feed.name, feed.poll, longest_retry_s=LONGEST_FEED_RETRY_S, close=feed.close): feed.handle.id
-            for feed in self._open_feeds(feeds, kafka, populations)
+            feed_task(partial(open_feed, each, feeds, self.gateway, population, kafka)): population
+            for each in each_of(feeds)
+            if (population := populations[each.population])
         }
+        self.tasks.append(PeriodicTask("watchdog", _every(CHECK_S, self._check_tasks)))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -102,7 +99,7 @@ class Service:
         return [name for name, problem in self.reports() if problem and not name.startswith("learning")]
 
     def reports(self) -> list[TaskStatus]:
-        """On its own duties, in this process and in the background."""
+        """The state of its own tasks, in this process and in the background."""
         return [*(TaskStatus(task.name, task.problem) for task in (self.writer, *self.tasks)), *self.background.reports]
 
     def _notifiers_for(self, receivers: Receivers) -> list[PeriodicTask]:
@@ -130,29 +127,12 @@ class Service:
     def _populations_of(self, feeds: Feeds, kafka: str | None) -> dict[str, int]:
         if not kafka and not all(each.servers for each in feeds.kafka):
             raise InputError("a Kafka feed needs its servers, where the service has no --kafka")
-        wanted = (*feeds.mqtt, *feeds.kafka, *feeds.movebank, *feeds.argos, *feeds.folder)
         with self.store.reading() as db:
-            return {each.population: find_population(db, each.population).id for each in wanted}
+            return {each.population: find_population(db, each.population).id for each in each_of(feeds)}
 
-    def _open_feeds(self, feeds: Feeds, kafka: str | None, populations: dict[str, int]) -> list[Feed]:
-        gateway = self.gateway
-        return [
-            *(MqttFeed(each, feeds.tracker, gateway, populations[each.population]) for each in feeds.mqtt),
-            *(
-                KafkaFeed(
-                    each,
-                    cluster_of(self.store, each.servers, each.security)
-                    if each.servers
-                    else cluster_of(self.store, str(kafka)),
-                    gateway,
-                    populations[each.population],
-                )
-                for each in feeds.kafka
-            ),
-            *(MovebankFeed(each, gateway, populations[each.population]) for each in feeds.movebank),
-            *(ArgosFeed(each, gateway, populations[each.population]) for each in feeds.argos),
-            *(FolderFeed(each, gateway, populations[each.population]) for each in feeds.folder),
-        ]
+    def _check_tasks(self) -> None:
+        for task in (self.writer, *self.tasks, *self.feeds, *self.notifiers):
+            task.check()
 
     def _poll_stages(self) -> bool:
         assert isinstance(self.engine, EmbeddedEngine)
@@ -162,14 +142,6 @@ class Service:
             self.failure = error
             signal.raise_signal(signal.SIGTERM)
             return False
-
-    def _tick(self) -> None:
-        with self.store.reading() as db:
-            populations = [population.config(versions_of=()) for population in db.populations()]
-        now, partitions = clock.now(), self.store.partitions
-        self.engine.submit(
-            [tick for each in populations for tick in routing.ticks(each.id, plan_for(each), now, partitions)]
-        )
 
 
 def _every(seconds: float, work: Callable[[], None]) -> Callable[[], float]:

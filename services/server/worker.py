@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ethostream.services.pipeline.topology import PUBLISHER, TOPOLOGY
@@ -13,6 +14,8 @@ from ethostream.services.server.warmup import warm_up
 from ethostream.streams.engines.kafka.cluster import Cluster
 from ethostream.streams.engines.kafka.worker import run_stages
 from ethostream.streams.store.database import Store
+
+LONGEST_STEP_S = 120
 
 log = logging.getLogger("ethostream.worker")
 
@@ -29,12 +32,14 @@ def main(config: WorkerConfig) -> None:
 
 
 def _publish(store: Store, cluster: Cluster) -> None:
+    """Run the publisher, and end the worker if it fails or hangs."""
     from ethostream.services.server.publisher import Publisher  # Only this stage needs the result tables.
 
+    steps = ThreadPoolExecutor(1)
     try:
-        publisher = Publisher(store, cluster)
+        publisher = steps.submit(Publisher, store, cluster).result(LONGEST_STEP_S)
         while True:
-            publisher.step()
+            steps.submit(publisher.step).result(LONGEST_STEP_S)
     except Exception as error:
         log.error("the publisher has stopped: %r", error)
         os.kill(os.getpid(), signal.SIGTERM)

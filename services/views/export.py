@@ -8,19 +8,33 @@ from pathlib import Path
 from ethostream.services.base.choices import Format
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.formats import write_table
+from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.results import alerts, budgets, daily, patterns, provenance, rejected, stage_tables
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.views import report
+from ethostream.streams.runtime.barrier import Ends, wait_for_results
+from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
 
 PARTS = (stage_tables, budgets, daily, patterns, alerts, rejected, provenance)
-FILES = [file for part in PARTS for file in part.FILES] + [report.FILE]
+PARTIAL_FILE = "PARTIAL.txt"
+PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."
+FILES = [file for part in PARTS for file in part.FILES] + [report.FILE, PARTIAL_FILE]
+LONGEST_IDLE_S = 20
+"""Longer than a job rests."""
 
 
 def load_results(population: PopulationStore) -> Files:
     source = StoredResults(population)
     results = {name: content for part in PARTS for name, content in part.files(source).items()}
     return results | {report.FILE: report.page(source, results)}
+
+
+def current_results(handle: PopulationHandle, ends: Ends, longest_s: float) -> Files:
+    """Load the results once all that has been accepted is in them. If that takes too long, they say so."""
+    complete = wait_for_results(handle.store, STAGES, handle.id, ends, longest_s, LONGEST_IDLE_S)
+    with handle.reading() as population:
+        return load_results(population) | ({} if complete else {PARTIAL_FILE: PARTIAL})
 
 
 def check_folder(folder: Path, inputs: Sequence[Path]) -> None:

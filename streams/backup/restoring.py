@@ -5,8 +5,6 @@ from collections.abc import Collection
 
 from ethostream.streams.backup.archive import Reader
 from ethostream.streams.core.errors import StoreError
-from ethostream.streams.core.records import REVISION_REACH
-from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.store import migrations
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.dump import QUEUE
@@ -29,5 +27,4 @@ def restore_backup(store: Store, backup: Reader, stages: Collection[str]) -> Non
         db.lanes.reset_positions()
         db.queue.keep_only(stages)
         for population in db.populations() if manifest.lacks_messages else ():
-            # Behind a horizon, results may have outlived their records.
-            population.recompute(max(population.retention.horizon().closed_before - REVISION_REACH, EARLIEST))
+            population.recompute()

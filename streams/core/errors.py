@@ -21,5 +21,14 @@ class ConflictError(Exception):
     """A change would contradict what is stored."""
 
 
+class MergeError(ConflictError):
+    """A change would join two animals' histories, and nobody has confirmed that."""
+
+
 class LostOwnershipError(Exception):
     """Another process has taken over a lane, so this one may write no more of it."""
+
+
+def may_pass(error: Exception) -> bool:
+    """Whether an error lies with the machine or the database, so that the same work may succeed later."""
+    return isinstance(error, MemoryError | OSError | DatabaseError) and not isinstance(error, UnstorableError)

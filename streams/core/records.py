@@ -50,6 +50,8 @@ class RecordStream(Stream):
         return END in self.fields
 
 
+ARRIVAL = ("received", "imports")
+"""The fields that say how a record came, on which no result depends."""
 RECORD_STREAMS: dict[str, RecordStream] = {}
 END = RecordField("end", "i8", required=True)
 
@@ -58,7 +60,8 @@ def _declare(
     name: str, noun: str, identity: tuple[str, ...], *fields: RecordField, may_be_instant: bool = False
 ) -> RecordStream:
     # `claimed` is the animal that the record named, where a deployment has given it to another; else 0.
-    origin = [("device", "i8"), ("claimed", "i8"), ("received", "i8")]
+    # `imports` is the key of the set of imports that brought it; 0 if it came in any other way.
+    origin = [("device", "i8"), ("claimed", "i8"), ("received", "i8"), ("imports", "i8")]
     dtype = np.dtype([("animal", "i8"), ("time", "i8"), *(each[:2] for each in fields), *origin])
     RECORD_STREAMS[name] = RecordStream(name, dtype, noun, identity, fields, may_be_instant)
     return RECORD_STREAMS[name]
@@ -134,9 +137,9 @@ def usable_fixes(fixes: Rows) -> Rows:
 
 
 def records_hash(records: Rows) -> str:
-    """A digest of all that deduplicated records say, which leaves out when they were received."""
+    """A digest of all that deduplicated records say, which leaves out when and how they arrived."""
     digest = hashlib.sha256()
-    for name in sorted(set(records.dtype.names or ()) - {"received"}):
+    for name in sorted(set(records.dtype.names or ()) - set(ARRIVAL)):
         column = records[name].copy()
         if column.dtype.kind == "f":
             column[np.isnan(column)] = np.nan

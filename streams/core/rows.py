@@ -94,6 +94,11 @@ def last_times(rows: Rows, animals: Column, otherwise: Column) -> Column:
     return times
 
 
+def reach_of(rows: Rows) -> Column:
+    """The end of each row that spans time, and else its time."""
+    return rows["end" if "end" in (rows.dtype.names or ()) else "time"]
+
+
 def spread(values: Column, animals: Column, rows: Rows) -> Column:
     """Give each row its animal's value."""
     return np.repeat(values, np.diff(bounds_of(rows, animals)))

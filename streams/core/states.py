@@ -33,9 +33,10 @@ class States:
 
     @classmethod
     def unpack(cls, layout: Layout, animals: Column, packed: Sequence[bytes | None]) -> Self:
-        """Read states from bytes. None stands for an animal that has had no row, and so do marks with no state."""
+        """Read states from bytes. None stands for an animal that has had no row."""
         whole = np.dtype([("", f"V{part.itemsize}") for part in (MARKS, *layout)])
-        joined = np.frombuffer(b"".join((state or FRESH_MARKS).ljust(whole.itemsize, b"\0") for state in packed), whole)
+        fresh = FRESH_MARKS.ljust(whole.itemsize, b"\0")
+        joined = np.frombuffer(b"".join(state or fresh for state in packed), whole)
         return cls(animals, layout, [joined[name].copy() for name in whole.names or ()])
 
     @property

@@ -29,6 +29,9 @@ class EmbeddedEngine:
         with self.store.reading() as db:
             return db.queue.count()
 
+    def ends(self) -> dict[tuple[str, int], int]:
+        return {}
+
     def drain(self, at_most: int = 0) -> None:
         while self.backlog() > at_most:
             if not self.poll() and not self.run_jobs():

@@ -1,7 +1,7 @@
 """What a program that feeds the stages needs of an engine."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from ethostream.streams.core.messages import Envelope
@@ -18,6 +18,9 @@ class Engine(Protocol):
 
     def waiting(self) -> Counter[str]:
         """The messages that each stage has yet to take."""
+
+    def ends(self) -> Mapping[tuple[str, int], int]:
+        """The offset at which each lane's topic ends, where there are topics."""
 
     def drain(self, at_most: int = 0) -> None:
         """Wait until the backlog has fallen this far."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ethostream.streams.core.records import DAY, FIXES, RECORD_STREAMS, REVISION_REACH
-from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, take
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, reach_of, take
 from ethostream.streams.core.stage import Stage
 from ethostream.streams.runtime.plan import Plan
 from ethostream.streams.runtime.replay import replay
@@ -75,7 +75,7 @@ class Expiry:
         """Move the stage's anchor on to this time. Gives the times of the last row that it took in, and gave out."""
         checkpoints, key = self.population.checkpoints(name, stage), np.array([animal])
         until = max(until, checkpoints.anchored_at(animal))
-        states = checkpoints.newest(key, np.array([until + 1]))
+        states = checkpoints.newest(key, np.array([until + 1]), self.population.retention.horizon().dropped_before)
         marks = states.marks
         rows = self.population.series(stage.source).read(animal, int(marks["cursor"][0]) + 1, until)
         replay(self.population, stage, states, rows)
@@ -86,8 +86,7 @@ class Expiry:
     def _drop(self, stream: Stream, animal: int, until: int, ended_by: int) -> None:
         series = self.population.series(stream)
         rows = series.read(animal, until=until)
-        ends = rows["end"] if "end" in (rows.dtype.names or ()) else rows["time"]
-        going = (ends <= ended_by) & ~self.spared(stream, rows)
+        going = (reach_of(rows) <= ended_by) & ~self.spared(stream, rows)
         if going.any():
             since = int(rows["time"][going][0])
             staying = take(rows, ~going & (rows["time"] >= since))

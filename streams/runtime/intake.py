@@ -1,14 +1,17 @@
 """Stores delivered records, each once, and tells the stages from which time each animal's records have changed."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from ethostream.streams.core.assignment import Assigner
 from ethostream.streams.core.duplicates import deduplicate, first_differences
+from ethostream.streams.core.errors import may_pass
 from ethostream.streams.core.messages import Change, Delivery, Message, Recompute, Review, Tick, Withdrawal, make_spans
 from ethostream.streams.core.records import FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream
 from ethostream.streams.core.rejection import Rejection
@@ -20,6 +23,7 @@ from ethostream.streams.core.rows import (
     bounds_of,
     in_order,
     join,
+    key_of,
     last_times,
     opaque,
     spread,
@@ -27,6 +31,7 @@ from ethostream.streams.core.rows import (
     to_the_second,
 )
 from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.runtime.routing import names_in
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.progress import Progress, ProgressCache
 
@@ -35,23 +40,46 @@ MOST_CARRIED_ROWS = 512
 MOST_REVIEWED_ROWS = 50_000
 """In one transaction, which holds up arriving records."""
 
+log = logging.getLogger(__name__)
+
 
 class Intake:
     """The first stage, for one partition of one population."""
 
-    def __init__(self, quiet_after: int, assigner: Assigner, partition: int, partitions: int) -> None:
-        self.quiet_after, self.assigner = quiet_after, assigner
+    def __init__(self, population: PopulationStore, quiet_after: int, partition: int, partitions: int) -> None:
+        self.quiet_after, self.assigner, self.undone = quiet_after, population.assigner(), population.imports.undone()
         self.partition, self.partitions = partition, partitions
         self.stored_names, self.progress_cache = set[str](), ProgressCache()
 
     def apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change | Delivery | Review]:
-        """Act on messages. Gives changes for the stages, other partitions' records, and reviews that must wait."""
+        """Act on messages. Gives changes for the stages, other partitions' records, and reviews that must wait.
+
+        Messages that fail are halved until the record at fault stands alone, and can be set aside.
+        """
+        try:
+            with population.savepoint():
+                return self._apply(population, messages)
+        except Exception as error:
+            if may_pass(error):
+                raise
+            fault = error
+        self.stored_names, self.progress_cache = set(), ProgressCache()
+        if halves := _halves(messages):
+            return [sent for half in halves for sent in self.apply(population, half)]
+        reason = f"it broke the intake, with {type(fault).__name__}"
+        log.error("set aside a message: %s", reason, exc_info=fault)
+        population.rejections.add([Rejection(INTAKE, 0, reason, _describe(messages[0]))], time.time_ns() // 1000)
+        return []
+
+    def _apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change | Delivery | Review]:
         sent: list[Change | Delivery | Review] = []
         reviewed, horizon = 0, population.retention.horizon().closed_before
         ticks = [message.as_of for message in messages if isinstance(message, Tick)]
+        before = as_of = population.clocks.as_of(INTAKE, self.partition)
         if ticks:
-            population.clocks.advance(INTAKE, self.partition, max(ticks))
-        quiet_since = population.clocks.as_of(INTAKE, self.partition) - self.quiet_after
+            population.clocks.set(INTAKE, self.partition, LATEST if LATEST in ticks else ticks[-1])
+            as_of = population.clocks.as_of(INTAKE, self.partition)
+        quiet_since = as_of - self.quiet_after
 
         for _, run in groupby((message for message in messages if not isinstance(message, Tick)), type):
             delivered = defaultdict(list)
@@ -76,7 +104,7 @@ class Intake:
             for name, parts in delivered.items():
                 sent += self._accept(population, RECORD_STREAMS[name], join(parts), quiet_since)
         if ticks:
-            sent.append(self._end_quiet_tracks(population, quiet_since))
+            sent.append(self._end_or_resume_tracks(population, quiet_since, resume=as_of < before))
         return sent
 
     def _progress(self, population: PopulationStore) -> Progress:
@@ -90,12 +118,13 @@ class Intake:
     def _accept(
         self, population: PopulationStore, stream: RecordStream, records: Rows, quiet_since: int
     ) -> Iterator[Change | Delivery]:
+        records = population.imports.without(self.undone, records)
         records = self.assigner.without_deleted(self.assigner.assign(stream, records))
         own = records["animal"] % self.partitions == self.partition
         if not own.all():
             yield Delivery(population.id, stream.name, take(records, ~own), [])
         if own.any():
-            distinct = deduplicate(stream, take(records, own))
+            distinct = self._distinct(population, stream, take(records, own))
             population.deployments.note_origins(distinct)
             yield (
                 self._store_fixes(population, distinct, quiet_since)
@@ -119,12 +148,20 @@ class Intake:
     def _review(
         self, population: PopulationStore, stream: RecordStream, stored: Rows, quiet_since: int
     ) -> Iterator[Change | Delivery]:
-        assigned = self.assigner.reassign(stream, stored)
-        moving = np.flatnonzero(opaque(assigned) != opaque(stored))
-        if len(moving):
-            animal, since = stored[moving[0]][["animal", "time"]].tolist()
+        kept = population.imports.without(self.undone, stored)
+        if stream is FIXES and len(kept) < len(stored):
+            # What a revision has replaced counts again if that revision goes.
+            kept["superseded"] = False
+            kept = self._distinct(population, stream, kept)
+        assigned = self.assigner.reassign(stream, kept)
+        moving = np.flatnonzero(opaque(assigned) != opaque(stored[: len(assigned)]))
+        if (first := int(moving.min(initial=len(assigned)))) < len(stored):
+            animal, since = stored[first][["animal", "time"]].tolist()
             yield self._withdraw(population, Withdrawal(population.id, stream.name, animal, since, LATEST), quiet_since)
-            yield from self._accept(population, stream, take(assigned, stored["time"] >= since), quiet_since)
+            yield from self._accept(population, stream, take(assigned, kept["time"] >= since), quiet_since)
+
+    def _distinct(self, population: PopulationStore, stream: RecordStream, records: Rows) -> Rows:
+        return deduplicate(stream, records, partial(population.imports.union, self.partition))
 
     def _recompute(self, population: PopulationStore, since: int) -> Iterator[Change]:
         for stream in (each for each in RECORD_STREAMS.values() if each is not FIXES):
@@ -170,20 +207,50 @@ class Intake:
         since, until = records["time"][bounds[:-1]] - margins, records["time"][bounds[1:] - 1] + margins
         ranges = np.column_stack([animals, since, until])
         stored = join([stream.blank(), *(series.read(*extent) for extent in ranges.tolist())])
-        distinct = deduplicate(stream, join([stored, records]))
+        distinct = self._distinct(population, stream, join([stored, records]))
         changed, changed_since = first_differences(stored, distinct)
 
-        remnants = [series.erase(*extent) for extent in ranges[np.isin(animals, changed)].tolist()]
-        series.write(in_order(join([take(distinct, np.isin(distinct["animal"], changed)), *remnants])))
+        # A copy changes no result, but it must keep its record from going with the import that first brought it.
+        rewritten = np.union1d(changed, _with_other_imports(stored, distinct))
+        remnants = [series.erase(*extent) for extent in ranges[np.isin(animals, rewritten)].tolist()]
+        series.write(in_order(join([take(distinct, np.isin(distinct["animal"], rewritten)), *remnants])))
         return changed, changed_since
 
-    def _end_quiet_tracks(self, population: PopulationStore, quiet_since: int) -> Change:
+    def _end_or_resume_tracks(self, population: PopulationStore, quiet_since: int, resume: bool) -> Change:
+        """End the tracks that have gone quiet, or, when the time has gone back, `resume` those that have not."""
         table = self._progress(population)
-        progress = table.quiet(quiet_since, self.partition, self.partitions)
-        progress["ended"] = True
+        progress = (table.ended_after if resume else table.quiet)(quiet_since, self.partition, self.partitions)
+        progress["ended"] = not resume
         table.save(progress)
-        spans = make_spans(progress["animal"], progress["until"] + 1, progress["until"], ended=True, carried=True)
+        spans = make_spans(progress["animal"], progress["until"] + 1, progress["until"], not resume, carried=True)
         return Change(population.id, FIXES.name, spans, FIXES.blank())
+
+
+def _halves(messages: Sequence[Message]) -> list[Sequence[Message]]:
+    """Split messages, or the records of one delivery. A single record or other message has no halves."""
+    if len(messages) > 1:
+        return [messages[: len(messages) // 2], messages[len(messages) // 2 :]]
+    if not isinstance(delivery := messages[0], Delivery) or len(delivery.rows) < 2:
+        return []
+    names = {key_of(name): name for name in delivery.names}
+    return [[replace(delivery, rows=rows, names=names_in(rows, names))] for rows in np.array_split(delivery.rows, 2)]
+
+
+def _describe(message: Message) -> str:
+    if isinstance(message, Delivery) and len(message.rows):
+        record = dict(zip(message.rows.dtype.names or (), message.rows[0].tolist(), strict=True))
+        return f"{message.stream} of {', '.join(message.names)} at {to_the_second(record['time'])}: {record}"
+    return repr(message)
+
+
+def _with_other_imports(old: Rows, new: Rows) -> Column:
+    """The animals that have a record whose set of imports is new."""
+    if not old["imports"].any():
+        return old["animal"][:0]
+    old, new = (np.column_stack([rows[name] for name in ("animal", "time", "imports")]) for rows in (old, new))
+    if old.shape == new.shape:
+        return np.unique(new[(old != new).any(axis=1), 0])
+    return np.unique(new[:, 0])
 
 
 def _within_horizon(population: PopulationStore, stream: str, records: Rows, horizon: int) -> Rows:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import logging
+import random
 from collections.abc import Sequence
-from time import thread_time, time_ns
+from time import monotonic, thread_time, time_ns
 from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.streams.core.errors import DatabaseError
+from ethostream.streams.core.errors import may_pass
 from ethostream.streams.core.job import Job, Snapshot
 from ethostream.streams.core.messages import Message, Tick
 from ethostream.streams.core.rejection import Rejection
@@ -20,6 +21,7 @@ from ethostream.streams.store.population import Generation, PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
 POLL_S = 0.2
+LONGEST_RUN_S = 1800
 REST_PER_SECOND_WORKED, LONGEST_REST_S = 4, 15.0
 
 log = logging.getLogger(__name__)
@@ -41,12 +43,20 @@ class CachedPlan(NamedTuple):
     plan: Plan
 
 
+class Run(NamedTuple):
+    """The population that a job is working on, and since when by the monotonic clock."""
+
+    handle: PopulationHandle
+    started: float
+
+
 class JobRunner:
     """One job, for one partition's populations."""
 
     def __init__(self, store: Store, topology: Topology, name: str, partition: int) -> None:
         self.store, self.topology, self.name, self.partition = store, topology, name, partition
         self.plans: dict[int, CachedPlan] = {}
+        self.running: Run | None = None
         self.rest_s = 0.0
         """How long to wait before the next run, so that a long job leaves the processor to the stages."""
 
@@ -54,16 +64,21 @@ class JobRunner:
         """Run the job for the populations that need it, and say whether there were any."""
         with self.store.reading() as db:
             stale = [each for each in db.stale_populations(self.name) if each % self.store.partitions == self.partition]
+        # Else a population whose job hangs would be first again after each restart.
+        random.shuffle(stale)
         self.rest_s = 0.0
         for handle in map(self.store.handle, stale):
             try:
-                started = thread_time()
+                started, self.running = thread_time(), Run(handle, monotonic())
                 if self._refresh(handle):
                     self.rest_s = min(self.rest_s + REST_PER_SECOND_WORKED * (thread_time() - started), LONGEST_REST_S)
-            except (MemoryError, OSError, DatabaseError):
-                raise
             except Exception as error:
-                self._give_up(handle, error)
+                if may_pass(error):
+                    raise
+                log.error("the %s job failed", self.name, exc_info=error)
+                self.give_up(f"failed, with {type(error).__name__}")
+            finally:
+                self.running = None
         return bool(stale)
 
     def _refresh(self, handle: PopulationHandle) -> bool:
@@ -81,7 +96,8 @@ class JobRunner:
         write = table_job.review(handle, as_of) if table_job else None
         result = plan.jobs[name].run(given.snapshot, given.previous) if given else None
         with handle.writing(WriteLock.BESIDE_LANES) as population:
-            if not population.jobs.claim(name, seen):
+            # What was found under a profile or zones that have since changed is left, and the job stays stale.
+            if population.generation(name) != generation or not population.jobs.claim(name, seen):
                 return False
             if write:
                 write(population)
@@ -95,13 +111,20 @@ class JobRunner:
         self.plans[handle.id] = CachedPlan(generation, seen.wanted, plan)
         return as_of != LATEST and not (table_job and table_job.urgent)
 
-    def _give_up(self, handle: PopulationHandle, error: Exception) -> None:
-        """Leave a job that has failed until its input next changes, so that the other populations and stages go on."""
-        log.error("the %s job failed", self.name, exc_info=error)
-        rejection = Rejection(self.name, 0, f"the {self.name} job failed, with {type(error).__name__}")
-        with handle.writing(WriteLock.BESIDE_LANES) as population:
-            population.jobs.claim(self.name, population.jobs.freshness(self.name))
-            population.rejections.add([rejection], time_ns() // 1000)
+    def give_up(self, fault: str) -> None:
+        """Leave the run in hand until its input next changes, so that the other populations and stages go on."""
+        if run := self.running:
+            with run.handle.writing(WriteLock.BESIDE_LANES) as population:
+                population.jobs.claim(self.name, population.jobs.freshness(self.name))
+                rejection = Rejection(self.name, 0, f"the {self.name} job {fault}")
+                population.rejections.add([rejection], time_ns() // 1000)
+
+    def give_up_if_hung(self) -> bool:
+        """Give up a run that has lasted too long, and say whether there was one. The caller must end its thread."""
+        hung = (run := self.running) is not None and monotonic() - run.started > LONGEST_RUN_S
+        if hung:
+            self.give_up("has hung")
+        return hung
 
 
 def run_jobs(runners: Sequence[JobRunner]) -> float:
@@ -115,7 +138,7 @@ def note_input(population: PopulationStore, job: str, partition: int, messages: 
     """Mark a job stale, and take the time from its messages. It has no window until its first tick."""
     for message in messages:
         if isinstance(message, Tick):
-            population.clocks.advance(job, partition, message.as_of)
+            population.clocks.set(job, partition, message.as_of)
     if population.clocks.as_of(job, partition) > EARLIEST:
         population.jobs.mark_stale(job)
 

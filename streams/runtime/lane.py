@@ -124,9 +124,9 @@ class Lane:
         plan = self.topology.plan_for(config)
         runner: Intake | Replayer | None = None
         if self.stage == INTAKE:
-            runner = Intake(plan.quiet_after, population.assigner(), self.partition, self.store.partitions)
+            runner = Intake(population, plan.quiet_after, self.partition, self.store.partitions)
         elif self.stage in plan.stages:
-            runner = Replayer(self.stage, plan.stages[self.stage])
+            runner = Replayer(self.stage, plan.stages[self.stage], plan.quiet_after)
             if old and isinstance(old.runner, Replayer) and old.profile == config.profile:
                 runner.cache = old.runner.cache
         self.workloads[population.id] = Workload(generation, config.profile, plan, runner)

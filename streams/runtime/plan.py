@@ -46,6 +46,10 @@ class Plan:
     def job_names(self) -> list[str]:
         return [*self.jobs, *self.table_jobs]
 
+    @property
+    def outputs(self) -> dict[str, Stream]:
+        return {name: stage.output for name, stage in self.stages.items()}
+
     def readers(self, stream: str) -> list[str]:
         """The stages and jobs that read a stream."""
         inputs = {name: (stage.source, *stage.context) for name, stage in self.stages.items()}

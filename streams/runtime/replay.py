@@ -2,7 +2,7 @@
 
 Rows that simply follow an animal's cached state go straight through. Anything else (a late record, a restart, a new
 owner of the partition, a new model version) leaves the animal dirty. It then goes back to a checkpoint and is
-recomputed from the store, a slice at a time.
+recomputed from the store, a slice at a time. Meanwhile its newest fixes alone keep its provisional row current.
 """
 
 import logging
@@ -13,6 +13,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ethostream.streams.core.messages import Change, Message, make_spans
+from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
@@ -34,6 +35,7 @@ from ethostream.streams.store.progress import CLEAN, Progress, ProgressCache
 
 ROWS_A_CHECKPOINT = 64
 ROWS_A_SLICE = 32_768
+NEWEST_ROWS = 64
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +60,30 @@ def replay(
         with population.steady() as steady:
             context[stream.name] = steady.series(stream).overlapping(animals, marks["released"], until)
     output = advance_past_faults(stage, states.parts, Batch(animals, rows, context, ends), set_aside)
+    # A state that has started afresh gives again what is kept from before retention's horizon.
+    if (given := output["time"] <= spread(marks["released"], animals, output)).any():
+        output = take(output, ~given)
     marks["released"] = last_times(output, animals, marks["released"])
     return output
+
+
+def replay_newest(population: PopulationStore, stage: Stage, progress: Rows, length: int) -> tuple[States, Rows]:
+    """Run fresh states over the last stretch of these animals' input, and give them with their output."""
+    animals, until = progress["animal"].copy(), progress["until"]
+    with population.steady() as steady:
+        rows = steady.series(stage.source).read_each(animals, until - length, until)
+    first_times = rows["time"][np.maximum(bounds_of(rows, animals)[1:] - NEWEST_ROWS, 0)] if len(rows) else until
+    crowded = np.diff(bounds_of(rows, animals)) > NEWEST_ROWS
+    rows = take(rows, rows["time"] >= spread(np.where(crowded, first_times, EARLIEST), animals, rows))
+    states = States.unpack(stage.layout, animals, [None] * len(animals))
+    return states, replay(population, stage, states, rows)
 
 
 class Replayer:
     """One stage for one partition of one population, with its animals' states cached between batches."""
 
-    def __init__(self, name: str, stage: Stage) -> None:
-        self.name, self.stage = name, stage
+    def __init__(self, name: str, stage: Stage, quiet_after: int) -> None:
+        self.name, self.stage, self.quiet_after = name, stage, quiet_after
         self.cache, self.progress_cache = StateCache(stage.layout), ProgressCache()
 
     def apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change]:
@@ -111,14 +128,28 @@ class Replayer:
         table = self._table(population)
         progress, cursors = table.load(animals), self.cache.cursors(animals)
         up_to_date = (progress["dirty_from"] == CLEAN) & (cursors == progress["until"])
+        # An animal that is new to the stage may have been handed results from before retention's horizon.
+        if (new := cursors == EARLIEST).any() and population.retention.horizon().frozen_before > EARLIEST:
+            up_to_date &= ~new
         follows = up_to_date & spans["carried"] & (spans["since"] > cursors)
         progress["until"], progress["ended"] = spans["until"], spans["ended"]
         progress["dirty_from"] = np.minimum(progress["dirty_from"], spans["since"])
         table.save(progress[~follows])
+        self._stand_in(population, progress[~follows])
 
         rows = self.stage.source.adopt(take(change.rows, spread(follows, animals, change.rows)))
         caught_up = np.ones(follows.sum(), bool)
         return self._advance(population, progress[follows], self.cache.get(animals[follows]), rows, caught_up)
+
+    def _stand_in(self, population: PopulationStore, progress: Rows) -> None:
+        """Give the live animals that have a long way to catch up a provisional row from their newest fixes alone."""
+        behind = progress[(progress["dirty_from"] < progress["until"] - self.quiet_after) & ~progress["ended"]]
+        if self.stage.source is FIXES and len(behind):
+            states, _ = replay_newest(population, self.stage, behind, self.quiet_after)
+            latest = latest_past_faults(self.stage, states.parts, states.animals, lambda *_: None)
+            self._table(population).save(
+                behind[np.isin(behind["animal"], latest["animal"])], (self.stage.output, latest)
+            )
 
     def _advance(
         self, population: PopulationStore, progress: Rows, states: States, rows: Rows, caught_up: Column
@@ -160,8 +191,10 @@ class Replayer:
         progress["dirty_from"] = np.where(caught_up, CLEAN, unread_from)
         latest = latest_past_faults(self.stage, states.parts, animals, partial(self._set_aside, population))
         table = self._table(population)
-        table.save(progress[caught_up], (self.stage.output, latest))
-        table.save(progress[~caught_up])
+        # Where retention has dropped the newest input, the stored provisional row is all that is left of it.
+        current = caught_up & (states.marks["cursor"] >= progress["until"])
+        table.save(progress[current], (self.stage.output, latest))
+        table.save(progress[~current])
 
         # 5.
         changed = lost_rows | (reached_change & (gained_rows | ended_or_resumed))

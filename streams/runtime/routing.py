@@ -28,14 +28,16 @@ def deliveries(
         pieces = [own[start : start + size] for start in reversed(range(0, len(own), size))]
         while pieces:
             rows = pieces.pop()
-            keys = np.union1d(rows["animal"], rows["device"])
-            payload = encode(
-                Delivery(population, stream.name, rows, [names[key] for key in keys.tolist() if key in names], admitted)
-            )
+            payload = encode(Delivery(population, stream.name, rows, names_in(rows, names), admitted))
             if len(payload) > 2 * PIECE_BYTES and len(rows) > 1:
                 pieces += reversed(np.array_split(rows, 2))
             else:
                 yield Envelope(INTAKE, partition, payload)
+
+
+def names_in(records: Rows, names: Mapping[int, str]) -> list[str]:
+    """The names of the records' animals and devices."""
+    return [names[key] for key in np.union1d(records["animal"], records["device"]).tolist() if key in names]
 
 
 def ticks(population: int, plan: Plan, as_of: int, partitions: int) -> list[Envelope]:

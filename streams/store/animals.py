@@ -1,12 +1,13 @@
 """What people say about a population's animals: attributes, groups, fates, new names and deletions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlalchemy import Select, exists, select, update
 
+from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.grouping import Membership
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 from ethostream.streams.core.stage import INTAKE
@@ -74,14 +75,27 @@ class Animals(PopulationScope):
             if group is not None
         ]
 
-    def has_had_group(self, animal: str) -> bool:
-        return bool(self.db.scalar(select(exists().where(*self._own(memberships, animal=key_of(animal))))))
+    def last_joined(self, animal: str) -> tuple[str | None, int] | None:
+        """The group that an animal has last joined, and when."""
+        query = select(memberships.c.group_name, memberships.c.start).order_by(memberships.c.start.desc())
+        row = self.db.execute(query.where(*self._own(memberships, animal=key_of(animal))).limit(1)).first()
+        return (row.group_name, row.start) if row else None
 
     def join_group(self, animal: str, group: str | None, start: int) -> None:
         """Put an animal in a group, or in none, until it next joins one."""
         self.describe(animal)
         self._upsert(memberships, animal=key_of(animal), start=start, group_name=group)
         self._sibling(Invalidation).reference_data_changed(start, key_of(animal))
+
+    def leave_out_joining(self, animal: str, start: int) -> None:
+        """Take back the change of group that an animal made at this time."""
+        self._delete(memberships, animal=key_of(animal), start=start)
+        self._sibling(Invalidation).reference_data_changed(start, key_of(animal))
+
+    def forget_if_blank(self, animal: str) -> None:
+        """Let an animal of which nothing is said be known only for as long as it has fixes."""
+        if not self.last_joined(animal):
+            self._delete(animals, animals.c.fate.is_(None), animal=key_of(animal), attributes="{}")
 
     def renames(self) -> dict[str, str]:
         """Animals' present names, by their former ones."""
@@ -90,6 +104,11 @@ class Animals(PopulationScope):
 
     def present_name(self, animal: str) -> str:
         return self.db.scalar(select(renames.c.present).where(*self._own(renames, former=animal))) or animal
+
+    def refuse_former_names(self, called: Iterable[str]) -> None:
+        present = self.renames()
+        if former := next((name for name in called if name in present), None):
+            raise ConflictError(f"{former} is a former name of {present[former]}, who still gets its records")
 
     def deletions(self) -> dict[int, int]:
         """The time at which each name's bearer was last deleted or renamed."""

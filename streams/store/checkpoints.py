@@ -1,18 +1,20 @@
 """Saved states of one stage. They are only a shortcut: one that is missing is computed again from the stored input.
 
-The exception is an anchor, which stands in for input that retention has dropped, and which no rewind passes for want
-of a state. If the stage's `state_version` has moved on and no migration has converted it, it still marks the place
-from which the stage starts afresh, and the results before it stay.
+The exception is an anchor, which stands in for input that retention has dropped. A stage that loses its anchor, as to
+a new profile or `state_version`, starts afresh from the input that is kept. Its results from before the horizon
+cannot be computed again, so such a start counts them as already given, and they stay.
 """
 
 import numpy as np
 import zstandard
 from sqlalchemy import Connection, bindparam, delete, select
 
-from ethostream.streams.core.rows import EARLIEST, Column
+from ethostream.streams.core.rows import EARLIEST, Column, reach_of
 from ethostream.streams.core.stage import Stage
-from ethostream.streams.core.states import MARKS, States
+from ethostream.streams.core.states import States
+from ethostream.streams.store.retention import RetentionSettings
 from ethostream.streams.store.schema.rows import checkpoints
+from ethostream.streams.store.series import Series
 from ethostream.streams.store.sql_arrays import each_since
 from ethostream.streams.store.upsert import upsert
 
@@ -20,7 +22,7 @@ ANCHOR = 0
 """Its number, which comes before all others and is never retired."""
 
 _OF_ANIMAL = tuple(checkpoints.c[name] == bindparam(name) for name in ("population", "stage", "animal"))
-_USABLE = (checkpoints.c.state_version == bindparam("version")) | (checkpoints.c.number == ANCHOR)
+_USABLE = checkpoints.c.state_version == bindparam("version")
 _VALID = (checkpoints.c.cursor < bindparam("since")) & _USABLE
 _DROP_INVALID = delete(checkpoints).where(*_OF_ANIMAL, ~_VALID)
 _DROP_ONE = delete(checkpoints).where(*_OF_ANIMAL, checkpoints.c.number == bindparam("number"))
@@ -31,7 +33,7 @@ class Checkpoints:
 
     def __init__(self, db: Connection, population: int, name: str, stage: Stage) -> None:
         self.db, self.population, self.name, self.layout = db, population, name, stage.layout
-        self.version = stage.state_version
+        self.version, self.output = stage.state_version, stage.output
 
     def rewind(self, animals: Column, since: Column) -> States:
         """Forget each animal's states that have seen input from `since` on, and give the newest of its others."""
@@ -41,27 +43,29 @@ class Checkpoints:
         )
         return self.newest(animals, since)
 
-    def newest(self, animals: Column, before: Column) -> States:
-        """Each animal's newest state that has seen no input from `before` on, or a fresh one."""
+    def newest(self, animals: Column, before: Column, horizon: int | None = None) -> States:
+        """Each animal's newest state that has seen no input from `before` on, or a fresh one.
+
+        A fresh one has given the stored rows from before the `horizon`, which by default is retention's.
+        """
         wanted, own = each_since(self.db, animals.tolist(), before.tolist()), checkpoints.c
-        valid = select(own.number).where(
+        valid = select(own.state).where(
             own.population == self.population,
             own.stage == self.name,
             own.animal == wanted.c.animal,
             own.cursor < wanted.c.since,
             _USABLE,
         )
-        newest = valid.order_by(own.number.desc()).limit(1)
-        state, version = (newest.with_only_columns(each).scalar_subquery() for each in (own.state, own.state_version))
+        newest = valid.order_by(own.number.desc()).limit(1).scalar_subquery()
+        stored = self.db.execute(select(wanted.c.animal, newest), {"version": self.version})
         unpacker = zstandard.ZstdDecompressor()
-        found = {
-            animal: unpacker.decompress(state)[: None if version == self.version else MARKS.itemsize]
-            for animal, state, version in self.db.execute(
-                select(wanted.c.animal, state, version), {"version": self.version}
-            )
-            if state
-        }
-        return States.unpack(self.layout, animals, [found.get(animal) for animal in animals.tolist()])
+        found = {animal: unpacker.decompress(state) for animal, state in stored if state}
+        states = States.unpack(self.layout, animals, [found.get(animal) for animal in animals.tolist()])
+        if (fresh := states.marks["cursor"] == EARLIEST).any():
+            if horizon is None:
+                horizon = RetentionSettings(self.db, self.population).horizon().frozen_before
+            states.marks["released"][fresh] = self._stored_until(animals[fresh], horizon)
+        return states
 
     def save(self, states: States) -> None:
         """Store checkpoints. Each retires an older one, so that their spacing grows in proportion to their age."""
@@ -83,6 +87,15 @@ class Checkpoints:
             self.db.execute(delete(checkpoints).where(*_OF_ANIMAL, checkpoints.c.cursor <= cursor), self._key(animal))
         self._write(states, np.full(len(states.animals), ANCHOR))
 
+    def _stored_until(self, animals: Column, horizon: int) -> Column:
+        """The last moment of each animal's stored output that starts before the horizon."""
+        until = np.full(len(animals), EARLIEST)
+        series = Series(self.db, self.population, self.output)
+        for index, animal in enumerate(animals.tolist() if horizon > EARLIEST else ()):
+            if len(last := series.read(animal, until=horizon - 1)[-1:]):
+                until[index] = max(last["time"][0], reach_of(last)[0] - 1)
+        return until
+
     def _write(self, states: States, numbers: Column) -> None:
         shared = {"population": self.population, "stage": self.name, "state_version": self.version}
         columns = {
@@ -97,5 +110,7 @@ class Checkpoints:
         return {"population": self.population, "stage": self.name, "animal": animal}
 
 
-def drop_checkpoints(db: Connection, population: int) -> None:
-    db.execute(delete(checkpoints).where(checkpoints.c.population == population))
+def drop_checkpoints(db: Connection, population: int, animal: int | None = None) -> None:
+    """Drop every stage's saved states, of one animal or of all."""
+    dropping = delete(checkpoints).where(checkpoints.c.population == population)
+    db.execute(dropping if animal is None else dropping.where(checkpoints.c.animal == animal))

@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, func, select
 
-from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.core.rows import EARLIEST, LATEST
 from ethostream.streams.store.schema.rows import clocks
 from ethostream.streams.store.scope import PopulationScope
 
@@ -17,9 +17,10 @@ class Clocks(PopulationScope):
         found: int | None = self.db.scalar(_AS_OF, key)
         return EARLIEST if found is None else found
 
-    def advance(self, stage: str, partition: int, time: int) -> None:
-        """Take a tick. One that is older than the last changes nothing."""
-        self._upsert(clocks, stage=stage, partition=partition, as_of=max(time, self.as_of(stage, partition)))
+    def set(self, stage: str, partition: int, time: int) -> None:
+        """Take a tick. The time may go back, as when a wrong clock is corrected, but not from the end of time."""
+        if self.as_of(stage, partition) < LATEST:
+            self._upsert(clocks, stage=stage, partition=partition, as_of=time)
 
     def newest(self, stage: str) -> int:
         """The last tick that any partition of a stage has had."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, make_url
-from sqlalchemy.exc import ArgumentError, DataError, DBAPIError
+from sqlalchemy.exc import ArgumentError
 
-from ethostream.streams.core.errors import DatabaseError, StoreError, UnstorableError
+from ethostream.streams.core.errors import DatabaseError, StoreError
 from ethostream.streams.store import migrations
+from ethostream.streams.store.errors import database_errors
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.postgres import Postgres
 from ethostream.streams.store.sqlite import Sqlite
@@ -95,11 +96,8 @@ class PopulationHandle:
 
 @contextmanager
 def _transaction(connecting: AbstractContextManager[Connection]) -> Iterator[Transaction]:
-    try:
-        with connecting as connection:
-            yield Transaction(connection)
-    except DBAPIError as error:
-        raise (UnstorableError if isinstance(error, DataError) else DatabaseError)(str(error.orig)) from error
+    with database_errors(), connecting as connection:
+        yield Transaction(connection)
 
 
 def _parse(url: str) -> URL:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from sqlalchemy import select, update
 
-from ethostream.streams.core.assignment import Deployment, first_overlap
-from ethostream.streams.core.errors import ConflictError
+from ethostream.streams.core.assignment import Deployment, check_deployments
 from ethostream.streams.core.rows import Rows, key_of
 from ethostream.streams.store.animals import Animals
 from ethostream.streams.store.invalidation import Invalidation
@@ -22,15 +21,10 @@ class Deployments(PopulationScope):
 
     def all(self) -> list[Deployment]:
         """Every deployment, in the order of device and time."""
-        rows = self.as_keys()
-        names = self._sibling(Names).of() if rows else {}
-        found = (Deployment(names[device], names[animal], start, end) for device, start, end, animal in rows)
+        rows = self.db.execute(select(deployments).where(*self._own(deployments))).all()
+        names = self._sibling(Names).of({key for row in rows for key in (row.device, row.animal)})
+        found = (Deployment(names[row.device], names[row.animal], row.start, row.end) for row in rows)
         return sorted(found, key=lambda each: (each.device, each.start))
-
-    def as_keys(self) -> list[tuple[int, int, int, int]]:
-        """Each deployment's device, start, end and animal."""
-        rows = self.db.execute(select(deployments).where(*self._own(deployments)))
-        return [(row.device, row.start, row.end, row.animal) for row in rows]
 
     def add(self, added: Iterable[Deployment]) -> None:
         """Store deployments, each in the place of any with its device and start. Overlaps are refused."""
@@ -39,11 +33,7 @@ class Deployments(PopulationScope):
         if not new:
             return
         replaced = {(each.device, each.start) for each in new}
-        if clash := first_overlap([*(each for each in stored if (each.device, each.start) not in replaced), *new]):
-            first, second = clash
-            raise ConflictError(f"device {first.device} would be on {first.animal} and on {second.animal} at once")
-        if backward := next((each for each in new if each.end <= each.start), None):
-            raise ConflictError(f"the deployment of {backward.device} on {backward.animal} ends before it starts")
+        check_deployments([*(each for each in stored if (each.device, each.start) not in replaced), *new])
         self._sibling(Names).add({name for each in new for name in (each.device, each.animal)})
         rows = ((key_of(each.device), key_of(each.animal), each.start, each.end) for each in new)
         upsert(self.db, deployments, {"population": self.population}, columns_of(Deployment._fields, rows))
@@ -54,8 +44,8 @@ class Deployments(PopulationScope):
         self._reassign([removed.device])
 
     def note_origins(self, records: Rows) -> None:
-        """Record whose the records of each device are, so that a change need not search every animal's."""
-        for field in ("device", "claimed"):
+        """Record whose the records of each device and import are, so that a change need not search every animal's."""
+        for field in ("device", "claimed", "imports"):
             pairs = np.unique(np.column_stack([records[field], records["animal"]])[records[field] != 0], axis=0)
             columns = {"origin": pairs[:, 0].tolist(), "animal": pairs[:, 1].tolist()}
             upsert(self.db, origins, {"population": self.population}, columns, replace=False)
@@ -70,8 +60,12 @@ class Deployments(PopulationScope):
         running = (*self._own(deployments, animal=animal), deployments.c.end > now)
         self.db.execute(update(deployments).where(*running).values(end=now))
 
+    def holders(self, keys: Iterable[int]) -> set[int]:
+        """The animals under which records may lie that came from these devices or imports, or under these names."""
+        query = select(origins.c.animal).where(*self._own(origins), among(self.db, origins.c.origin, keys))
+        return set(self.db.scalars(query))
+
     def _reassign(self, devices: Iterable[str]) -> None:
         # A deployment's device may be what its records gave as their device, or as their animal.
         keys = set(map(key_of, devices))
-        holders = select(origins.c.animal).where(*self._own(origins), among(self.db, origins.c.origin, keys))
-        self._sibling(Invalidation).assignment_changed(sorted(keys.union(self.db.scalars(holders))))
+        self._sibling(Invalidation).assignment_changed(sorted(keys | self.holders(keys)))

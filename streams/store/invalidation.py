@@ -14,6 +14,7 @@ from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.queue import Queue
+from ethostream.streams.store.retention import RetentionSettings
 from ethostream.streams.store.schema.populations import populations
 from ethostream.streams.store.schema.rows import lanes
 from ethostream.streams.store.scope import PopulationScope
@@ -27,14 +28,15 @@ class Invalidation(PopulationScope):
         own = update(populations).where(populations.c.id == self.population)
         self.db.execute(own.values(generation=populations.c.generation + 1))
 
-    def model_changed(self, stage: str, since: int) -> None:
-        Progress(self.db, self.population, stage).mark_dirty(since)
+    def stage_changed(self, stage: str, since: int = EARLIEST) -> None:
+        """Recompute one stage, whose model or parameters differ from this time on."""
+        Progress(self.db, self.population, stage).mark_dirty(self._after_horizon(since))
 
     def reference_data_changed(self, since: int, animal: int | None = None) -> None:
         """Recompute the stages that look up zones, moves and groups, for one animal or for all."""
         self.plan_changed()
         for stage in self.db.scalars(select(lanes.c.stage).where(lanes.c.reads_reference_data).distinct()).all():
-            Progress(self.db, self.population, stage).mark_dirty(since, animal)
+            Progress(self.db, self.population, stage).mark_dirty(self._after_horizon(since), animal)
 
     def assignment_changed(self, animals: Iterable[int]) -> None:
         """Have the intake decide again whose these animals' stored records are."""
@@ -44,7 +46,14 @@ class Invalidation(PopulationScope):
     def records_withdrawn(self, stream: str, animal: int, since: int = EARLIEST, until: int = LATEST) -> None:
         Queue(self.db).send_to_intake([Withdrawal(self.population, stream, animal, since, until)])
 
-    def everything_changed(self, since: int = EARLIEST) -> None:
+    def everything_changed(self) -> None:
         """Send every animal's records down the chain again."""
-        payload, partitions = encode(Recompute(self.population, since)), Counters(self.db).partitions()
+        payload, partitions = (
+            encode(Recompute(self.population, self._after_horizon(EARLIEST))),
+            Counters(self.db).partitions(),
+        )
         Queue(self.db).put(Envelope(INTAKE, partition, payload) for partition in range(partitions))
+
+    def _after_horizon(self, since: int) -> int:
+        """Results from before retention's horizon stay as they are, and so do the anchors."""
+        return max(since, self._sibling(RetentionSettings).horizon().frozen_before)

@@ -33,7 +33,7 @@ class JobResults(PopulationScope):
 
     def freshness(self, job: str) -> Freshness:
         query = select(job_results.c.wanted, _ANSWERED).where(*self._own(job_results, job=job))
-        return Freshness(*self.db.execute(query).one())
+        return Freshness(*self.db.execute(query).first() or (0, 0))
 
     def mark_stale(self, job: str) -> None:
         upsert(self.db, job_results, {"population": self.population, "job": job, "wanted": 0}, replace=False)

@@ -37,7 +37,7 @@ class Models(PopulationScope):
         newest = select(func.max(model_versions.c.number)).where(*self._own(model_versions, stage=stage))
         number = 1 + (self.db.scalar(newest) or 0)
         self._upsert(model_versions, stage=stage, number=number, applies_from=applies_from, model=model)
-        self._sibling(Invalidation).model_changed(stage, applies_from)
+        self._sibling(Invalidation).stage_changed(stage, applies_from)
         return number
 
     def forget(self, stage: str) -> None:

@@ -1,25 +1,30 @@
 """One population's part of the store, which is all that services see of it."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from ethostream.streams.core.assignment import Assigner
+from ethostream.streams.core.assignment import Assigner, Deployment, is_eui
 from ethostream.streams.core.population import PopulationConfig, ReferenceData
 from ethostream.streams.core.records import RECORD_STREAMS
-from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, key_of
-from ethostream.streams.core.stage import Stage
+from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, key_of
+from ethostream.streams.core.stage import INTAKE, Stage
 from ethostream.streams.store.alerts import Alerts
 from ethostream.streams.store.animals import Animals
 from ethostream.streams.store.checkpoints import Checkpoints, drop_checkpoints
 from ethostream.streams.store.clocks import Clocks
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.deployments import Deployments
+from ethostream.streams.store.errors import database_errors
 from ethostream.streams.store.events import Events
 from ethostream.streams.store.feed_cursors import FeedCursors
+from ethostream.streams.store.future_times import forget_future
+from ethostream.streams.store.held import HeldRecords
+from ethostream.streams.store.imports import Imports
 from ethostream.streams.store.invalidation import Invalidation
 from ethostream.streams.store.job_results import JobResults
 from ethostream.streams.store.models import Models
@@ -30,7 +35,7 @@ from ethostream.streams.store.progress import CachedProgress, Progress, Progress
 from ethostream.streams.store.rejections import Rejections
 from ethostream.streams.store.retention import RetentionSettings
 from ethostream.streams.store.schema.populations import model_versions, populations
-from ethostream.streams.store.series import Series, drop_streams
+from ethostream.streams.store.series import Series, drop_rows
 from ethostream.streams.store.zones import Zones
 
 _VERSIONS = select(func.count()).where(model_versions.c.population == bindparam("population"))
@@ -70,6 +75,8 @@ class PopulationStore:
         self.clocks = Clocks(db, population)
         self.retention = RetentionSettings(db, population)
         self.feeds = FeedCursors(db, population)
+        self.imports = Imports(db, population)
+        self.held = HeldRecords(db, population)
 
     @property
     def name(self) -> str:
@@ -93,10 +100,14 @@ class PopulationStore:
         query = _GENERATION_OF_STAGE if stage else _GENERATION
         return Generation(*self._db.execute(query, {"population": self.id, "stage": stage}).one())
 
-    def assigner(self) -> Assigner:
+    def assigner(self, deployments: Sequence[Deployment] | None = None) -> Assigner:
+        """The present rules, or those that would hold with these deployments."""
         fates = {animal: fate.time for animal, fate in self.animals.fates().items()}
         renames = {key_of(former): key_of(present) for former, present in self.animals.renames().items()}
-        return Assigner(self.deployments.as_keys(), fates, self.animals.deletions(), renames)
+        stated = self.deployments.all() if deployments is None else deployments
+        worn = [(key_of(each.device), each.start, each.end, key_of(each.animal)) for each in stated]
+        euis = [key_of(each.device) for each in stated if is_eui(each.device)]
+        return Assigner(worn, fates, self.animals.deletions(), renames, euis)
 
     def series(self, stream: Stream) -> Series:
         return Series(self._db, self.id, stream)
@@ -129,9 +140,11 @@ class PopulationStore:
         with steady_view(self._db) as db:
             yield self if db is self._db else PopulationStore(db, self.id)
 
-    def savepoint(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
         """A part of the transaction that an exception undoes alone."""
-        return self._db.begin_nested()
+        with database_errors(), self._db.begin_nested():
+            yield
 
     def withdraw(self, stream: Stream, animal: str, since: int, until: int) -> None:
         """Take back an animal's records from `since` to `until`, both included."""
@@ -149,6 +162,8 @@ class PopulationStore:
         animal = key_of(name)
         for stream in RECORD_STREAMS:
             self._invalidation.records_withdrawn(stream, animal)
+        # No rewind erases results from before the horizon.
+        drop_rows(self._db, self.id, RECORD_STREAMS, animal=animal)
         self.alerts.forget_animal(animal)
         self.rejections.forget_animal(animal)
         self.deployments.forget_animal(animal, now)
@@ -156,21 +171,37 @@ class PopulationStore:
             self.events.forget_animal(called)
         self._invalidation.plan_changed()
 
-    def reprocess(self, profile: str) -> None:
-        """Drop all results, and compute them again from the records under this profile.
+    def reprocess(self, profile: str, outputs: Mapping[str, Stream]) -> None:
+        """Compute the results again under this profile, whose stages write these `outputs`.
 
-        A profile changes in no other way, so no checkpoint outlives the parameters that it was made with.
+        The stored results stand until they are replaced. A profile changes in no other way, so no checkpoint outlives
+        the parameters that it was made with.
         """
+        if json.loads(profile) != json.loads(self.profile):
+            drop_checkpoints(self._db, self.id)
         self._db.execute(update(populations).where(populations.c.id == self.id).values(profile=profile))
-        drop_streams(self._db, self.id, kept=list(RECORD_STREAMS))
-        drop_progress(self._db, self.id)
-        drop_checkpoints(self._db, self.id)
+        written = [*RECORD_STREAMS, *(stream.name for stream in outputs.values())]
+        drop_rows(self._db, self.id, written, since=self.retention.horizon().frozen_before)
+        drop_progress(self._db, self.id, kept=[INTAKE, *outputs])
         self._invalidation.plan_changed()
+        for stage in outputs:
+            self._invalidation.stage_changed(stage)
         self.recompute()
 
-    def recompute(self, since: int = EARLIEST) -> None:
-        """Compute every animal's results again from this time on."""
-        self._invalidation.everything_changed(since)
+    def recompute(self) -> None:
+        """Compute every animal's results again, back to retention's horizon."""
+        self._invalidation.everything_changed()
+
+    def hand_over(self, stream: Stream, old: int, new: int, since: int, until: int) -> None:
+        """Give another animal the results that cannot be computed again, where it has none of its own."""
+        series, last = self.series(stream), min(until, self.retention.horizon().frozen_before) - 1
+        rows = series.read(old, since, last) if since <= last else stream.blank()
+        if len(rows) and not len(series.read(new, int(rows["time"][0]), last, limit=1)):
+            extent, rows["animal"] = (int(rows["time"][0]), last), new
+            series.write(series.erase(old, *extent))
+            series.write(in_order(join([rows, series.erase(new, *extent)])))
+            for animal in (old, new):
+                drop_checkpoints(self._db, self.id, animal)
 
     def drop_logs(self, before: int) -> None:
         """Drop the alerts, events, rejections and notifications that were over before this time."""
@@ -178,3 +209,10 @@ class PopulationStore:
         self.events.drop(before)
         self.rejections.drop(before)
         self.outbox.drop_sent(before)
+        self.imports.drop(before)
+
+    def forget_future(self, now: int) -> None:
+        """Bring back the times that a clock which ran ahead has left, and that would hold up work until they came."""
+        if max(self.animals.deletions().values(), default=now) > now:
+            self._invalidation.plan_changed()
+        forget_future(self._db, self.id, now)

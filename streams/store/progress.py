@@ -1,7 +1,7 @@
 """How far one stage has come with each animal, and the animal's provisional row."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -9,7 +9,6 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream, join, opaque, take
-from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store import layouts
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.schema.rows import progress
@@ -98,9 +97,10 @@ class Progress:
             columns["latest"] = list(map(packed.get, columns["animal"]))
         upsert(self.db, progress, shared, columns)
 
-    def newest_input(self) -> int:
-        """The time of the last input row of any animal."""
-        time: int | None = self.db.scalar(select(func.max(progress.c.until)).where(*self.own))
+    def newest_input(self, animal: int | None = None) -> int:
+        """The time of the last input row of one animal, or of any."""
+        query = select(func.max(progress.c.until)).where(*self.own)
+        time: int | None = self.db.scalar(query if animal is None else query.where(progress.c.animal == animal))
         return EARLIEST if time is None else time
 
     def latest(self, stream: Stream, animals: Sequence[int] | None = None) -> Rows:
@@ -111,6 +111,10 @@ class Progress:
         runs = groupby(self.db.execute(query.order_by(progress.c.animal)).cursor.fetchall(), itemgetter(0))
         parts = [layouts.to_rows(self.db, stream, layout, b"".join(map(itemgetter(1), run))) for layout, run in runs]
         return join([stream.blank(), *parts])
+
+    def ended_after(self, since: int, partition: int, partitions: int) -> Rows:
+        """The tracks that count as over, though they have something later than `since`."""
+        return self._select(progress.c.animal % partitions == partition, progress.c.ended, progress.c.until > since)
 
     def mark_dirty(self, since: int, animal: int | None = None) -> None:
         """Have one animal, or every one, recomputed from this time on."""
@@ -178,6 +182,6 @@ def changed_animals(db: Connection, population: int, after: int) -> list[int]:
     return list(db.scalars(query.distinct()))
 
 
-def drop_progress(db: Connection, population: int) -> None:
-    """Forget how far every stage but the intake has come."""
-    db.execute(delete(progress).where(progress.c.population == population, progress.c.stage != INTAKE))
+def drop_progress(db: Connection, population: int, kept: Collection[str]) -> None:
+    """Forget how far every stage but these has come."""
+    db.execute(delete(progress).where(progress.c.population == population, progress.c.stage.not_in(kept)))

@@ -58,6 +58,15 @@ class Queue:
     def has_any(self, stage: str, partition: int) -> bool:
         return bool(self.db.scalar(_ANY, {"stage": stage, "partition": partition}))
 
+    def has_from(self, senders: Collection[str], stage: str) -> bool:
+        return bool(self.db.scalar(select(exists().where(queue.c.sender.in_(senders), queue.c.stage == stage))))
+
+    def extent(self, stage: str) -> tuple[int, int]:
+        """The revisions of the oldest and the newest envelope for a stage, or zeros."""
+        query = select(func.min(queue.c.revision), func.max(queue.c.revision)).where(queue.c.stage == stage)
+        oldest, newest = self.db.execute(query).one()
+        return oldest or 0, newest or 0
+
     def sent_by(self, sender: str) -> list[Envelope]:
         return _SENT.batch(self.db, sender=sender)
 

@@ -16,7 +16,11 @@ class Horizon(NamedTuple):
     """None for ever."""
     closed_before: int = EARLIEST
     """The intake rejects older records. It never goes back."""
+    frozen_before: int = EARLIEST
+    """Older results are not computed again, as their input may be gone."""
     dropped_before: int = EARLIEST
+    reached: int | None = None
+    """A time that is known to have come, whatever the clock says."""
 
 
 class RetentionSettings(PopulationScope):

@@ -38,6 +38,7 @@ from ethostream.streams.core.rows import (
     cut_between_times,
     in_order,
     join,
+    reach_of,
     spread,
     take,
 )
@@ -152,7 +153,7 @@ class Series:
 
         query = _chunks_where(conditions).order_by("animal", "last")
         rows = self._decode(self.db.execute(query, self.key | {"after": after}))
-        return rows if after == EARLIEST else take(rows, _reach(rows) > after)
+        return rows if after == EARLIEST else take(rows, reach_of(rows) > after)
 
     def erase(self, animal: int, since: int, until: int = LATEST) -> Rows:
         """Remove the chunks that touch this time, and give back their rows outside it, for the caller to `write`."""
@@ -207,7 +208,7 @@ class Series:
             "animal": rows["animal"][bounds[:-1]].tolist(),
             "first": rows["time"][bounds[:-1]].tolist(),
             "last": rows["time"][bounds[1:] - 1].tolist(),
-            "reach": np.maximum.reduceat(_reach(rows), bounds[:-1]).tolist(),
+            "reach": np.maximum.reduceat(reach_of(rows), bounds[:-1]).tolist(),
             "data": [pack(data[start:stop]) for start, stop in pairwise((bounds * rows.itemsize).tolist())],
         }
         upsert(self.db, table, self.key | {"layout": layouts.register(self.db, self.stream)}, columns)
@@ -250,10 +251,13 @@ class Series:
         return join(parts)
 
 
-def drop_streams(db: Connection, population: int, kept: Collection[str]) -> None:
-    """Drop all rows of every stream but these."""
+def drop_rows(
+    db: Connection, population: int, kept: Collection[str], since: int = EARLIEST, animal: int | None = None
+) -> None:
+    """Drop the chunks that reach `since`, of one animal or of all, in every stream but those `kept`."""
     for table in TABLES:
-        db.execute(delete(table).where(table.c.population == population, table.c.stream.not_in(kept)))
+        own = [table.c.population == population, table.c.stream.not_in(kept), table.c.last >= since]
+        db.execute(delete(table).where(*own, *([] if animal is None else [table.c.animal == animal])))
 
 
 def _animal_starts(rows: Rows) -> list[int]:
@@ -263,7 +267,3 @@ def _animal_starts(rows: Rows) -> list[int]:
 
 def _transposed(data: bytes, height: int, width: int) -> bytes:
     return np.frombuffer(data, np.uint8).reshape(height, width).T.tobytes()
-
-
-def _reach(rows: Rows) -> Column:
-    return rows["end" if "end" in (rows.dtype.names or ()) else "time"]

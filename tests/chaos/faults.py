@@ -8,11 +8,13 @@ from contextlib import closing
 
 from sqlalchemy import select
 
+from ethostream.models.parameters import DAY, HOUR
 from ethostream.streams.store.schema.rows import lanes
 from tests.chaos.disk import fill
 from tests.support.service import children
 
 SESSION_TIMEOUT_S = 6
+PARTITION_S = 7, 25
 SPARE_HOLDS_LOCKS = """
     SELECT count(*) FROM pg_stat_activity JOIN pg_locks USING (pid)
     WHERE application_name = 'spare' AND locktype = 'advisory' AND wait_event_type = 'Client'
@@ -98,6 +100,34 @@ def kill_database(site, rng):
     restart(site.database, rng)
 
 
+def partition(link, rng):
+    link.cut()
+    time.sleep(rng.uniform(*PARTITION_S))
+    link.mend(reset=rng.random() < 0.5)
+
+
+def cut_off_broker(site, rng):
+    partition(site.to_broker, rng)
+
+
+def cut_off_database(site, rng):
+    partition(site.to_database, rng)
+
+
+def step_clock(site, ahead):
+    site.clock.set(ahead)
+    site.wait_for_flow()
+    site.clock.set(0)
+
+
+def set_clock_two_months_ahead(site, rng):
+    step_clock(site, 60 * DAY)
+
+
+def set_clock_two_hours_back(site, rng):
+    step_clock(site, -2 * HOUR)
+
+
 def fill_disk(site, rng):
     if not site.servers:
         # SQLite would write over its old log for minutes before it needed room.
@@ -124,5 +154,9 @@ ON_KAFKA = (
     kill_broker,
     kill_database,
     fill_disk,
+    cut_off_broker,
+    cut_off_database,
+    set_clock_two_months_ahead,
+    set_clock_two_hours_back,
 )
-EMBEDDED = (kill_service, fill_disk)
+EMBEDDED = (kill_service, fill_disk, set_clock_two_months_ahead, set_clock_two_hours_back)

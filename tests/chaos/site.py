@@ -4,16 +4,17 @@ import time
 from contextlib import closing, suppress
 
 from kafka import KafkaAdminClient
-from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from ethostream.services.pipeline.topology import PUBLISHER, STAGES
-from ethostream.streams.core.errors import BrokerError
+from ethostream.streams.core.errors import BrokerError, DatabaseError
 from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
-from ethostream.streams.store.schema.rows import job_results
-from tests.support.broker import Broker, wait_until
+from ethostream.streams.runtime.barrier import conditions
+from tests.chaos.link import Link
+from tests.support.broker import Broker, free_ports, wait_until
 from tests.support.postgres import Postgres
 from tests.support.service import Service
+from tests.support.wrong_clock import WrongClock
 
 PARTITIONS = 2
 PATIENCE_S, POLL_S = 180, 0.1
@@ -33,8 +34,15 @@ class Site:
             stack.callback(server.kill)
         url = self.database.url if crews else f"sqlite:///{disk}/store.db"
         self.service = stack.enter_context(Service(folder / "rough", PARTITIONS, url))
+        self.clock = WrongClock(folder)
+        self.service.environment |= self.clock.environment
         self.options = ("--kafka", self.broker.address) if crews else ()
-        self.service.start(*self.options, "--no-learning")
+        self.service.start(*self.options)
+        if crews:
+            (port,) = free_ports(1)
+            self.to_broker = stack.enter_context(closing(Link(self.broker.relay_port, self.broker.relayed_port)))
+            self.to_database = stack.enter_context(closing(Link(port, self.database.port)))
+            self.workers_url = url.replace(f":{self.database.port}/", f":{port}/")
         self.workers = [self.add_worker(stages) for stages in crews]
         if crews:
             cluster, stages = Cluster(self.broker.address, self.service.prefix), (*STAGES, PUBLISHER)
@@ -42,12 +50,13 @@ class Site:
             self.offsets = stack.enter_context(closing(Offsets(cluster, stages, PARTITIONS)))
 
     def add_worker(self, stages=(), name="worker"):
-        return self.service.spawn("worker", *self.options, *stages, PGAPPNAME=name)
+        options = "--kafka", f"127.0.0.1:{self.broker.relay_port}"
+        return self.service.spawn("worker", *options, *stages, PGAPPNAME=name, ETHOSTREAM_STORE=self.workers_url)
 
     def wait(self, condition, what):
         def holds():
             assert self.sender.is_alive(), "the load has ended"
-            with suppress(BrokerError, DBAPIError):
+            with suppress(BrokerError, DatabaseError, DBAPIError):
                 if condition():
                     return True
             time.sleep(POLL_S)
@@ -59,44 +68,38 @@ class Site:
         """Until new records have been accepted, and each stage in turn has worked through all that came before."""
         sent = self.sender.rounds_sent
         self.wait(lambda: self.sender.rounds_sent >= sent + 2, "records to be accepted")
+        store, found = self.service.store, []
+        self.wait(lambda: found.extend(store.handles()) or found, "the store")
         for stage in STAGES:
-            self.wait(self._passing_on_kafka(stage) if self.servers else self._passing(stage), f"the {stage} stage")
-            self.wait(self._catching_up(stage), f"the {stage} stage's rewinds and jobs")
+            self.wait(self._passing(stage, [handle.id for handle in found]), f"the {stage} stage")
         if self.servers:
-            self.wait(self._passing_on_kafka(PUBLISHER), "the publisher")
+            self.wait(self._publishing(), "the publisher")
 
-    def _catching_up(self, stage):
-        rewinding, wanted = None, None
+    def _passing(self, stage, populations):
+        """A condition that starts afresh when a server is away."""
+        pending = holds = None
 
-        def has_caught_up():
-            nonlocal rewinding, wanted
-            with self.service.store.reading() as db:
-                dirty = {
-                    each for part in range(PARTITIONS) for each in db.dirty_animals(stage, part, PARTITIONS, 10**6)
-                }
-                jobs = db.connection.execute(select(job_results).where(job_results.c.job == stage)).all()
-            rewinding = dirty if rewinding is None else rewinding & dirty
-            wanted = wanted or {job.population: job.wanted for job in jobs}
-            return not rewinding and all((job.answered or 0) >= wanted.get(job.population, 0) for job in jobs)
+        def has_passed():
+            nonlocal pending, holds
+            store, ends = self.service.store, self.offsets.ends if self.servers else dict
+            remaining, pending = pending or conditions(store, [stage], populations, ends), None
+            while holds := holds or next(remaining, None):
+                with store.reading() as db:
+                    if not holds(db):
+                        pending = remaining
+                        return False
+                holds = None
+            return True
 
-        return has_caught_up
+        return has_passed
 
-    def _passing(self, stage):
-        def waiting():
-            with self.service.store.reading() as db:
-                return {each.revision for part in range(PARTITIONS) for each in db.queue.addressed_to(stage, part)}
-
-        now = waiting()
-        return lambda: not now & waiting()
-
-    def _passing_on_kafka(self, stage):
+    def _publishing(self):
         ends = {}
 
         def has_passed():
             if not ends:
-                ends.update({lane: end for lane, end in self.offsets.ends().items() if lane[0] == stage})
-            with self.service.store.reading() as db:
-                read = self._published() if stage == PUBLISHER else db.lanes.positions()
+                ends.update({lane: end for lane, end in self.offsets.ends().items() if lane[0] == PUBLISHER})
+            read = self._published()
             return all(read.get(lane, 0) >= end for lane, end in ends.items())
 
         return has_passed

@@ -1,4 +1,4 @@
-"""Faults under load, and then a comparison with a calm service that was given only the acknowledged records."""
+"""Faults under load, and then a comparison with a calm service that has only the acknowledged records and the models."""
 
 import json
 import time
@@ -43,7 +43,9 @@ def run_trial(folder, faults, crews, cattle, seed, disk_size, tell=print):
         site.sender.stopping.set()
         site.sender.join()
 
-        found, expected = final_exports(site.service, rough), calm_exports(folder, site.sender.acknowledged)
+        versions = stop_learning(site)
+        tell(f"The service has learned {sum(map(len, versions.values()))} model versions.")
+        found, expected = final_exports(site.service, rough), calm_exports(folder, site.sender.acknowledged, versions)
         for name, files in expected.items():
             assert found[name].keys() == files.keys()
             assert [file for file in files if found[name][file] != files[file]] == [], f"see the exports in {folder}"
@@ -64,6 +66,17 @@ def add_populations(service, folder):
     return {name: service.population(name, str(folder / f"{name}.toml")) for name in PROFILES}
 
 
+def stop_learning(site):
+    """Start the service afresh without learning, and give each population's model versions."""
+    assert site.service.server.stop() == 0
+    site.service.start(*site.options, "--no-learning")
+    with site.service.store.reading() as db:
+        return {
+            population.name: [(stage, each) for stage, own in population.models.versions().items() for each in own]
+            for population in db.populations()
+        }
+
+
 def final_exports(service, populations):
     """As of the end of time, as the two services' clocks differ."""
     with service.store.writing() as db:
@@ -73,12 +86,16 @@ def final_exports(service, populations):
     return {name: population.export() for name, population in populations.items()}
 
 
-def calm_exports(folder, posts):
+def calm_exports(folder, posts, versions):
     joined = defaultdict(list)
     for population, stream, rows, names in posts:
         joined[population, stream] += as_items(stream, rows, names)
     with Service(folder / "calm") as service:
         populations = add_populations(service, folder)
+        with service.store.writing() as db:
+            for population in db.populations():
+                for stage, version in versions[population.name]:
+                    population.models.add(stage, version.applies_from, version.model)
         service.start("--no-learning")
         for (population, stream), items in joined.items():
             for start in range(0, len(items), 5000):

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 SCRIPT = Path(__file__).parents[2] / "deploy" / "kafka"
 SECURED = """
 listeners={listeners},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners={listeners}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+advertised.listeners={advertised}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,RELAYED:PLAINTEXT,CONTROLLER:PLAINTEXT
 ssl.keystore.type=PEM
 ssl.keystore.location=broker.pem
 ssl.truststore.type=PEM
@@ -56,9 +56,9 @@ def wait_until(condition, what, timeout_s=240):
 
 class Broker:
     def __init__(self, folder):
-        """Beside the plain listener, one wants TLS and a password, and one a client's certificate."""
+        """Beside the plain listener, one wants TLS and a password, one a certificate, and one is behind a relay."""
         self.folder, self.log, self.process = folder, folder / "output.log", None
-        self.port, self.controller_port, *secured = free_ports(4)
+        self.port, self.controller_port, self.relay_port, self.relayed_port, *secured = free_ports(6)
         self.address, self.by_password, self.by_certificate = (f"127.0.0.1:{port}" for port in (self.port, *secured))
         self.authority, self.ca_file = trustme.CA(), folder / "ca.pem"
         self.authority.cert_pem.write_to_path(self.ca_file)
@@ -67,7 +67,9 @@ class Broker:
         pkcs8 = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         (folder / "broker.pem").write_bytes(pkcs8 + own.cert_chain_pems[0].bytes())
         listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.by_password},SSL://{self.by_certificate}"
-        (folder / "local.properties").write_text(SECURED.format(listeners=listeners, controller=self.controller_port))
+        own, told = (f"{listeners},RELAYED://127.0.0.1:{port}" for port in (self.relayed_port, self.relay_port))
+        settings = SECURED.format(listeners=own, advertised=told, controller=self.controller_port)
+        (folder / "local.properties").write_text(settings)
 
     def start(self):
         with self.log.open("a") as log:

@@ -1,7 +1,7 @@
 """`ethostream population`, `ethostream export` and `ethostream reprocess`"""
 
 import re
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Annotated
 
 import typer
@@ -43,16 +43,27 @@ def list_all() -> None:
 
 
 @app.command()
-def export(name: str, out: Folder, file_format: Annotated[Format, typer.Option("--format")] = Format.CSV) -> None:
-    """Write a population's results as `run` does. Rows that are not yet final say so."""
-    from ethostream.services.base.settings import find_population, open_store
-    from ethostream.services.views.export import check_folder, load_results, write_results
+def export(
+    name: str,
+    out: Folder,
+    file_format: Annotated[Format, typer.Option("--format")] = Format.CSV,
+    wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="For the stages, at most.")] = 600,
+    kafka: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Wait for its topics too.")] = None,
+) -> None:
+    """Write a population's results as `run` does, with all that has been accepted. Rows that may change say so."""
+    from ethostream.services.base.clusters import cluster_of
+    from ethostream.services.base.settings import opened
+    from ethostream.services.pipeline.topology import STAGES
+    from ethostream.services.views.export import PARTIAL_FILE, check_folder, current_results, write_results
+    from ethostream.streams.engines.kafka.cluster import Offsets
 
     check_folder(out, [])
-    with closing(open_store()) as store, store.reading() as db:
-        results, backlog = load_results(find_population(db, name)), db.backlog()
+    with opened(name) as handle, ExitStack() as stack:
+        store = handle.store
+        topics = kafka and stack.enter_context(closing(Offsets(cluster_of(store, kafka), STAGES, store.partitions)))
+        results = current_results(handle, topics.ends if topics else dict, wait)
     write_results(results, out, file_format)
-    print(f"Written to {out}" + (". The stages still have work waiting, so it may lack the newest." if backlog else ""))
+    print(f"Written to {out}" + (f". {results[PARTIAL_FILE]}" if PARTIAL_FILE in results else ""))
 
 
 @app.command()
@@ -61,7 +72,7 @@ def reprocess(
     profile: Annotated[
         str | None, typer.Option(metavar="P", help="A new profile. By default it keeps its own.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask, where retention has dropped records.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", hidden=True)] = False,
 ) -> None:
     """Compute a population's whole history again, with its profile, deployments and newest models."""
     from ethostream.services.base import clock
@@ -69,10 +80,9 @@ def reprocess(
     from ethostream.services.learning import learners
     from ethostream.services.profiles import load_profile
 
-    with changing(name) as (population):
-        horizon = clock.format_time(population.retention.horizon().closed_before)
-    if horizon and not yes:
-        typer.confirm(f"The stays that {name} has from before {horizon} cannot be found again. Lose them?", abort=True)
-    with changing(name) as (population):
-        learners.reprocess(population, load_profile(profile) if profile else None)
+    with changing(name) as stored:
+        learners.reprocess(stored, load_profile(profile) if profile else None)
+        horizon = clock.format_time(stored.retention.horizon().frozen_before)
+    if horizon:
+        print(f"Results from before retention's horizon, {horizon}, stay as they are.")
     print("The service computes it again, now or when it next starts. It is done when the backlog is 0.")

@@ -32,7 +32,7 @@ def retention(
         typer.confirm(f"The service will delete what {name} has from before {horizon}, for good. Go on?", abort=True)
     with changing(name) as population:
         if age:
-            population.retention.change(keep=keep)
+            population.retention.change(keep=keep, reached=clock.now())
         found = population.retention.horizon()
     print(f"{name} is kept for {format_duration(found.keep) if found.keep else 'ever'}.")
     if closed := clock.format_time(found.closed_before):

@@ -60,6 +60,9 @@ class KafkaEngine:
             unpublished, read = db.queue.count(), db.lanes.positions()
         return unpublished + self.offsets.unread(read)
 
+    def ends(self) -> dict[tuple[str, int], int]:
+        return self.offsets.ends()
+
     def trim(self) -> None:
         """Delete the records that the stages have stored. The stages' topics keep the others for ever."""
         with self.store.reading() as db:

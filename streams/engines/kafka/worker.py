@@ -24,7 +24,7 @@ from ethostream.streams.core.messages import Envelope, envelope_of
 from ethostream.streams.engines.kafka.cluster import METADATA_AGE_MS, Cluster, Offsets
 from ethostream.streams.engines.kafka.security import Security
 from ethostream.streams.engines.kafka.stalls import Stalls, waiting_work
-from ethostream.streams.runtime.jobs import run_jobs
+from ethostream.streams.runtime.jobs import LONGEST_RUN_S, run_jobs
 from ethostream.streams.runtime.lane import Lane
 from ethostream.streams.runtime.plan import Topology
 from ethostream.streams.store.database import Store
@@ -216,7 +216,7 @@ def run_stages(store: Store, topology: Topology, cluster: Cluster, stages: Seque
 
 
 def _watch(worker: Worker, apps: Sequence[StageApp], offsets: Offsets) -> None:
-    """Stop the worker when a lane stalls. It runs in a thread of its own, as the event loop may be what is stuck."""
+    """Stop the worker when a lane stalls or a job hangs. It has a thread, as the event loop may be stuck."""
     stalls = Stalls(STALL_S)
     while True:
         time.sleep(LOOK_S)
@@ -224,10 +224,13 @@ def _watch(worker: Worker, apps: Sequence[StageApp], offsets: Offsets) -> None:
             ends = offsets.ends(1000 * LOOK_S)
             with worker.store.reading() as db:
                 waiting = waiting_work(db, ends)
+            if hung := [lane.name for each in apps for lane in each.lanes.values() if lane.job.give_up_if_hung()]:
+                worker.stop(BrokerError(f"the job of {hung[0]} has hung"))
+                return
         except (BrokerError, DatabaseError):
             waiting = {}  # No worker can go on while the broker or the database is away.
         now = time.monotonic()
-        excused = [each.stage for each in apps if now - each.computing_since > LOOK_S]
+        excused = [each.stage for each in apps if LOOK_S < now - each.computing_since < LONGEST_RUN_S]
         if stall := stalls.look(waiting, now, excused):
             worker.stop(BrokerError(stall))
             return

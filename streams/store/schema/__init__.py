@@ -1,6 +1,6 @@
 """The tables. Each is written by one module of the store, and a change here needs a migration."""
 
-from ethostream.streams.store.schema import alerts, feeds, populations, rows, service
+from ethostream.streams.store.schema import alerts, arrivals, feeds, populations, rows, service
 from ethostream.streams.store.schema.columns import metadata
 
-__all__ = ["alerts", "feeds", "metadata", "populations", "rows", "service"]
+__all__ = ["alerts", "arrivals", "feeds", "metadata", "populations", "rows", "service"]

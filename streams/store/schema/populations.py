@@ -58,7 +58,7 @@ deployments = Table(
     value("animal", BigInteger),
 )
 
-# The animals under which each device's records lie, and those of each name that a deployment has overruled.
+# The animals that hold the records of each device, of each import, and of each name that a deployment has overruled.
 origins = Table(
     "origins",
     metadata,
@@ -75,6 +75,8 @@ retention = Table(
     Column("keep", BigInteger),
     value("closed_before", BigInteger),
     value("dropped_before", BigInteger),
+    Column("frozen_before", BigInteger),
+    Column("reached", BigInteger),  # a time that is known to have come, whatever the clock says
 )
 
 model_versions = Table(

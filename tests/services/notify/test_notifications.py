@@ -123,7 +123,7 @@ def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
     night.live(STAYS_OUT[STAYS_OUT["time"] != START + 5 * MINUTE], 20)
     night.feed({"fixes": STAYS_OUT[:5]}, as_of=night.now).notify()
     with night.handle.writing() as stored:
-        stored.reprocess(stored.profile)
+        stored.reprocess(stored.profile, night.plan.outputs)
         stored.jobs.mark_stale("alerts")
     night.engine.run_jobs()
     night.notify()

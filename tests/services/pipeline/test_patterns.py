@@ -113,7 +113,7 @@ def test_reprocessing_under_the_same_profile_keeps_the_patterns_and_their_ids(tm
     birds, fixes = Pipeline(tmp_path / "store", BIRDS, "abc"), daily("abc", (0, 30))
     before = stages_of(birds.feed({"fixes": fixes}))
     with birds.store.writing() as db:
-        db.population(birds.population).reprocess(BIRDS.model_dump_json())
+        db.population(birds.population).reprocess(BIRDS.model_dump_json(), birds.plan.outputs)
     assert stages_of(birds.feed({})) == before != []
     assert len(events_of(birds)) == 1
 

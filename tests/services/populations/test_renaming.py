@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from ethostream.models.parameters import DAY, MINUTE
-from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.populations import alerts, animals, zones
 from ethostream.services.profiles import load_profile
 from ethostream.streams.core.assignment import Deployment
@@ -105,12 +104,8 @@ def test_a_name_that_is_not_free_is_refused(tmp_path):
     assert listed(farm) == ["Bess", "Daisy"]
 
 
-def test_an_animal_keeps_its_name_where_a_new_one_would_lose_stays(tmp_path):
-    farm, stay = farm_at(tmp_path / "store"), SPOTS.blank(1)
-    stay["animal"], stay["time"], stay["end"] = key_of("Daisy"), START, START + DAY
-    with farm.store.writing() as db:
-        db.population(farm.population).animals.describe("Daisy", {})
-        db.population(farm.population).series(SPOTS).write(stay)
-        db.population(farm.population).retention.change(dropped_before=START + 3 * DAY)
+def test_an_animal_keeps_its_name_where_a_new_one_would_lose_its_last_position(tmp_path):
+    farm = farm_at(tmp_path / "store").feed({"fixes": track(jitter(3, 3), name="Daisy")})
+    change(farm, lambda stored: stored.series(FIXES).erase(key_of("Daisy"), EARLIEST))
     with pytest.raises(ConflictError, match="retention"):
         change(farm, animals.rename, "Daisy", "Clover")

@@ -13,9 +13,13 @@ from ethostream.services.cli.app import app
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.learning import learners
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.pipeline.topology import TOPOLOGY
-from ethostream.services.populations import alerts, zones
+from ethostream.services.populations import alerts, animals, deployments, zones
+from ethostream.services.populations.deployments import DeploymentChange
 from ethostream.services.profiles import load_profile
+from ethostream.services.results import roster
+from ethostream.services.results.source import StoredResults
 from ethostream.services.server.retention import Retention
 from ethostream.services.simulation.cattle import FARM
 from ethostream.services.simulation.species import simulate
@@ -62,7 +66,7 @@ def split(records, since, until):
 
 def sweep(pipeline, keep, now):
     with pipeline.store.writing() as db:
-        db.population(pipeline.population).retention.change(keep=keep)
+        db.population(pipeline.population).retention.change(keep=keep, reached=now)
     for _ in Retention(pipeline.store, pipeline.engine).sweep(pipeline.handle, now):
         pipeline.engine.poll()
 
@@ -120,7 +124,7 @@ def test_later_results_stay_the_same_through_late_records_and_restarts(herd, pos
         old = take(rows, rows["time"] < horizon - DAY - HOUR)
         labelled = old["animal"] == key_of(WATCHED)
         assert START + 8 * HOUR < old["time"][labelled].max() < START + 13 * HOUR
-        assert (~labelled).sum() <= (0 if stream is FIXES else 6), "but for the last few of the lost cow"
+        assert (~labelled).sum() <= (3 if stream is FIXES else 6), "but for each cow's last few"
     assert len(trimmed.rows(LABELS)) == len(records[LABELS.name])
     for name in ("classifier", "tracker"):
         assert len(trimmed.results()[name]) < len(whole.results()[name]) / 2
@@ -154,20 +158,64 @@ def test_a_record_that_is_on_its_way_is_waited_for_and_a_lost_animal_can_return(
     assert_same(found, expected)
 
 
-def test_reprocess_starts_from_what_is_kept_and_a_deleted_animal_leaves_no_state(herd, tmp_path):
+def swept_farm(herd, url):
     (names, records), now = herd, START + 5 * DAY
-    trimmed = farm(tmp_path / "trimmed", names).feed(split(records, START, now), now)
+    trimmed = farm(url, names).feed(split(records, START, now), now)
     sweep(trimmed, DAY, now)
-    with trimmed.store.writing() as db:
-        db.population(trimmed.population).delete_animal(LOST, now)
+    return trimmed, now
+
+
+def what_cannot_be_computed_again(pipeline, now):
+    """The old stays, the lost cow's last position, and the open alerts."""
+    stays = pipeline.feed({}, now).rows(SPOTS)
+    with pipeline.handle.reading() as stored:
+        (lost,) = roster.describe(StoredResults(stored), [key_of(LOST)], now)
+        still_open = [(each.id, each.kind, each.acknowledged) for each in stored.alerts.listed(only_open=True)]
+    return stays[stays["time"] < now - DAY].tobytes(), lost["position"]["time"], still_open
+
+
+@pytest.mark.parametrize("profile", [None, "sheep"])
+def test_reprocess_keeps_what_cannot_be_computed_again(herd, store_url, profile):
+    trimmed, now = swept_farm(herd, store_url)
+    with trimmed.handle.writing() as stored:
+        stored.alerts.acknowledge([each.id for each in stored.alerts.listed(only_open=True)], now)
+    before, positions = what_cannot_be_computed_again(trimmed, now), trimmed.rows(POSITIONS)
+    assert {kind for _, kind, _ in before[2]} >= {"silent", "battery"}
+    with trimmed.handle.writing() as stored:
+        learners.reprocess(stored, profile and load_profile(profile))
+    assert what_cannot_be_computed_again(trimmed, now) == before
+    after = trimmed.rows(POSITIONS)
+    assert after[["animal", "time"]].tolist() == positions[["animal", "time"]].tolist()
+    assert (after.tobytes() == positions.tobytes()) == (profile is None)
+
+
+def test_a_deleted_animal_leaves_no_state_and_no_old_result(herd, tmp_path):
+    trimmed, now = swept_farm(herd, tmp_path / "store")
+    with trimmed.handle.writing() as stored:
+        stored.delete_animal(LOST, now)
     trimmed.engine.drain()
-    with trimmed.store.writing() as db:
+    with trimmed.store.reading() as db:
         assert not db.connection.scalar(select(func.count()).where(schema.rows.checkpoints.c.animal == key_of(LOST)))
-        learners.reprocess(db.population(trimmed.population), None)
+    assert not [name for name, stream in trimmed.plan.outputs.items() if key_of(LOST) in trimmed.rows(stream)["animal"]]
+
+
+def test_old_stays_follow_a_backdated_deployment_and_a_new_name(herd, store_url):
+    trimmed, now = swept_farm(herd, store_url)
+    before, moved = trimmed.rows(SPOTS), START + DAY
+    change = DeploymentChange(device=STRAY, animal="Poppy", start=clock.format_time(moved))
+    deployments.redeploy(trimmed.handle, lambda plan: plan.add([change], move=True))
     trimmed.engine.drain()
-    afresh = farm(tmp_path / "afresh", names).feed({each.name: trimmed.rows(each) for each in (FIXES, LABELS)}, now)
-    for stage in trimmed.plan.stages.values():
-        assert_same({"rows": trimmed.rows(stage.output)}, {"rows": afresh.rows(stage.output)})
+    with trimmed.handle.writing() as stored:
+        animals.rename(stored, LOST, "Clover")
+    after = trimmed.feed({}, now).rows(SPOTS)
+
+    def old_stays(rows, name):
+        return rows["time"][(rows["animal"] == key_of(name)) & (rows["time"] < now - DAY)].tolist()
+
+    assert old_stays(after, STRAY) + old_stays(after, "Poppy") == old_stays(before, STRAY)
+    assert old_stays(after, STRAY)[-1] < moved <= old_stays(after, "Poppy")[0]
+    assert old_stays(after, "Clover") == old_stays(before, LOST) != []
+    assert key_of("Clover") in trimmed.rows(POSITIONS)["animal"]
 
 
 def test_what_is_kept_behind_the_horizon_follows_its_collar_to_another_partition(herd, tmp_path):
@@ -198,7 +246,7 @@ def test_old_stays_outlast_a_restore_that_recomputes_and_labels_need_no_classifi
     assert take_backup(trimmed.store, tmp_path / "backup").lacks_messages
     monkeypatch.setenv("ETHOSTREAM_STORE", f"sqlite:///{tmp_path}/restored")
     assert CliRunner().invoke(app, ["restore", str(tmp_path / "backup")]).exit_code == 0
-    assert "Lose them?" in CliRunner().invoke(app, ["reprocess", "test"], input="n\n").output
+    assert "stay as they are" in CliRunner().invoke(app, ["reprocess", "test"]).output
     trimmed.store = Store(f"sqlite:///{tmp_path}/restored")
     trimmed.restart()
     assert trimmed.engine.backlog()

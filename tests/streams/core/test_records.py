@@ -66,3 +66,20 @@ def test_a_delivery_with_long_names_travels_in_pieces_that_kafka_takes():
     envelopes = list(routing.deliveries(1, FIXES, rows, names, partitions=1))
     assert max(len(envelope.payload) for envelope in envelopes) < KAFKA_RECORD_BYTES
     assert [key for envelope in envelopes for key in decode(envelope.payload).rows["animal"]] == list(names)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounded_copies_of_a_fix_count_once_in_any_order_and_batches(seed):
+    rng, fixes = np.random.default_rng(seed), track(jitter(200, 30))
+    copies = [fixes.copy() for _ in range(5)]
+    for copy, rounding in zip(copies, (9, 8, 6, 5, None), strict=True):
+        for name in ("lon", "lat"):
+            copy[name] = copy[name].round(rounding) if rounding else copy[name].astype(np.float32)
+    other = fixes.copy()
+    other["lat"] += 3e-5
+    kept = FIXES.blank()
+    for batch in np.array_split(rng.permutation(np.concatenate([fixes, *copies])), 4):
+        kept = deduplicate(FIXES, np.concatenate([kept, batch]))
+    assert kept["time"].tolist() == fixes["time"].tolist()
+    assert np.abs(kept["lon"] - fixes["lon"]).max() < 1e-8
+    assert len(deduplicate(FIXES, np.concatenate([fixes, other]))) == 2 * len(fixes)

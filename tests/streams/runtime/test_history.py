@@ -1,16 +1,20 @@
 import numpy as np
 
+from ethostream.models.parameters import MINUTE
 from ethostream.models.smoothing.parameters import MovementModel
 from ethostream.services.base.choices import Species
 from ethostream.services.learning import learners
+from ethostream.services.pipeline.alerts.alerts_job import AlertsJob
 from ethostream.services.pipeline.patterns.patterns_job import PatternsJob
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
+from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, key_of
-from ethostream.streams.runtime import intake
+from ethostream.streams.runtime import intake, replay
+from ethostream.streams.runtime.intake import Intake
 from tests.support.pipeline import Pipeline, assert_same
 from tests.support.tracks import changed, jitter, track
 
@@ -59,7 +63,7 @@ def test_reprocessing_rebuilds_every_stage_also_those_that_read_no_fixes(store_u
     expected = pipeline.results()
     assert len(expected["haulouts"])
     with pipeline.store.writing() as db:
-        db.population(pipeline.population).reprocess(profile.model_dump_json())
+        db.population(pipeline.population).reprocess(profile.model_dump_json(), pipeline.plan.outputs)
     assert_same(pipeline.feed({}).results(), expected)
 
 
@@ -81,3 +85,50 @@ def test_reprocessing_applies_the_newest_fit_to_all_history_unless_its_settings_
         with pipeline.store.writing() as db:
             learners.reprocess(db.population(pipeline.population), new)
         assert set(pipeline.feed({}).rows(POSITIONS)["version"]) == {version}
+
+
+def test_a_record_that_breaks_the_intake_is_set_aside_and_stops_no_other(store_url, monkeypatch):
+    pipeline, store = Pipeline(store_url, load_profile("cattle"), ["a", "nul\0"]), Intake._store_fixes
+
+    def fragile(self, population, fixes, quiet_since):
+        change = store(self, population, fixes, quiet_since)
+        assert not (fixes["hdop"] == 13).any()
+        return change
+
+    monkeypatch.setattr(Intake, "_store_fixes", fragile)
+    good, odd = track(jitter(10, 3)), track(jitter(1, 3), name="nul\0")
+    good["hdop"][4] = 13
+    pipeline.feed({"fixes": np.concatenate([good, odd])})
+    with pipeline.handle.reading() as stored:
+        reasons = {each.reason.removeprefix("it broke the intake, with ") for each in stored.rejections.all()}
+    on_sqlite = store_url.startswith("sqlite")
+    assert reasons == {"AssertionError", *([] if on_sqlite else ["UnstorableError"])}
+    assert len(pipeline.rows(POSITIONS)) == 9 + on_sqlite
+
+
+def test_a_run_that_a_new_profile_overtakes_stores_nothing(store_url, monkeypatch):
+    pipeline, review = Pipeline(store_url, load_profile("cattle")), AlertsJob.review
+
+    def overtaken(*arguments):
+        write = review(*arguments)
+        with pipeline.handle.writing() as stored:
+            learners.reprocess(stored, load_profile("cattle").model_copy(update={"alerts": None}))
+        return write
+
+    monkeypatch.setattr(AlertsJob, "review", overtaken)
+    pipeline.feed({"fixes": track(jitter(10, 3), battery_pct=3)})
+    with pipeline.handle.reading() as stored:
+        assert stored.alerts.listed() == []
+
+
+def test_a_live_position_is_current_while_a_long_history_is_computed_again(store_url, monkeypatch):
+    fixes, now = track(jitter(1002, 3)), START + 1002 * MINUTE
+    pipeline = Pipeline(store_url, load_profile("cattle")).feed({"fixes": fixes[:1000]}, now)
+    monkeypatch.setattr(replay, "ROWS_A_SLICE", 20)
+    with pipeline.handle.writing() as stored:
+        learners.reprocess(stored, load_profile("sheep"))
+    for newest in (999, 1000, 1001):
+        pipeline.submit("fixes", fixes[newest : newest + 1])
+        pipeline.engine.poll()
+        assert pipeline.latest("smoother")["time"].tolist() == [fixes["time"][newest]]
+    assert len(pipeline.rows(POSITIONS)) < 100

@@ -166,7 +166,7 @@ def test_a_batch_that_fails_leaves_nothing_behind(cattle, tmp_path, monkeypatch)
     cattle.feed({"fixes": fixes[:30]}, as_of=START)
     save = Progress.save
     with monkeypatch.context() as patch:
-        patch.setattr(Progress, "save", lambda self, *given: 1 / 0 if given[1:] else save(self, *given))
+        patch.setattr(Progress, "save", lambda self, *given: 1 / 0 if any(given[1:]) else save(self, *given))
         with pytest.raises(ZeroDivisionError):
             cattle.feed({"fixes": fixes[30:]})
     calm = Pipeline(tmp_path / "calm", load_profile("cattle")).feed({"fixes": fixes})
@@ -200,7 +200,8 @@ def test_a_months_backlog_from_one_collar_does_not_hold_up_the_others(cattle, mo
     cattle.submit("fixes", track(jitter(8640, 3), every_s=300))
     cattle.submit("fixes", track(jitter(10, 3), name="b"))
     cattle.engine.poll()
-    assert cattle.latest("smoother")["animal"].tolist() == [key_of("b")]
+    assert key_of("b") in cattle.rows(POSITIONS)["animal"]
+    assert len(cattle.rows(POSITIONS)) <= 510
     assert len(cattle.feed({}).rows(POSITIONS)) == 8650
 
 

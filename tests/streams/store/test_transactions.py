@@ -56,7 +56,7 @@ def test_lanes_in_threads_of_their_own_give_what_one_thread_gives(store_url, tmp
                 pipeline.tick(int(delivery[1]["time"].min(initial=0)))
                 if number == 5:
                     with pipeline.store.writing() as db:
-                        db.population(pipeline.population).reprocess(profile.model_dump_json())
+                        db.population(pipeline.population).reprocess(profile.model_dump_json(), pipeline.plan.outputs)
                 wait(working, timeout=0.2)
         finally:
             sent.set()
