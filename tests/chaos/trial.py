@@ -1,4 +1,4 @@
-"""Faults under load, and then a comparison with a calm service that has only the acknowledged records and the models."""
+"""Faults under load, and then a comparison with a calm service that has only the acknowledged records and models."""
 
 import json
 import time
