@@ -80,7 +80,8 @@ export function herdMap(
   let framed = false;
 
   function showAll(more = []) {
-    const placed = herd.animals.filter((animal) => animal.lon !== null);
+    const everyone = herd.animals.filter((animal) => animal.lon !== null);
+    const placed = everyone.some(({ fate }) => !fate) ? everyone.filter(({ fate }) => !fate) : everyone;
     const zones = shown.allZones || !placed.length ? herd.zones.flatMap(cornersOf) : [];
     map.fit([...placed.flatMap(({ lon, lat, trail }) => [[lon, lat], ...trail]), ...zones, ...more]);
     framed = placed.length > 0 || herd.zones.length > 0;

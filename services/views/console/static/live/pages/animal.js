@@ -7,7 +7,7 @@ import { animalBudget } from "../../pictures/budgets.js";
 import { trackPicture } from "../../pictures/track.js";
 import { liveAlerts } from "../acknowledging.js";
 import { assignCollar, collarFields, rename } from "../collars.js";
-import { dialog, field, instant, sentence } from "../forms.js";
+import { dialog, field, instant, menu, sentence } from "../forms.js";
 import { aheadMinutes, lengthChoice, usualLength } from "../periods.js";
 import { onChange, poll } from "../polling.js";
 
@@ -126,7 +126,7 @@ function describe({ animal, group, fate, attributes, devices, last_heard: heard 
     heard ? `Heard ${duration(now - Date.parse(heard))} ago` : "Never heard",
     group && `group ${group}`,
     ...devices.filter((device) => device !== animal).map((device) => `collar ${device}`),
-    fate && `${fate.fate} ${moment(fate.time)}`,
+    fate && `${Date.parse(fate.time) > now ? "to be " : ""}${fate.fate} ${moment(fate.time)}`,
     ...Object.entries(attributes).map(([name, value]) => `${name}: ${value}`),
   ]
     .filter(Boolean)
@@ -152,11 +152,10 @@ function editName(context) {
 
 /** @param {Context} context @param {AnimalDetails} details */
 function editCollar(context, { devices }) {
-  const submit = async (values) => {
-    const message = await assignCollar(context, values, devices.includes(values.device) ? context.subject : null);
-    location.hash = context.link("animal", values.animal);
-    return message;
-  };
+  const submit = (values) =>
+    assignCollar(context, values, () => {
+      location.hash = context.link("animal", values.animal);
+    });
   dialog(
     { title: "Assign a collar", verb: "Save", submit },
     collarFields({ device: devices[0], animal: context.subject }),
@@ -168,7 +167,9 @@ function edit(context, { group, attributes, fate }, saved) {
   const { api, herd, subject } = context;
   const submit = async (values) => {
     const change = { animal: subject, attributes: { note: values.note } };
-    if (values.group !== (group ?? "")) change.group = values.group || null;
+    if (values.group !== (group ?? "")) {
+      Object.assign(change, { group: values.group || null, corrects_group: values.since === "correction" });
+    }
     if (values.fate !== (fate?.fate ?? "") || values.time) {
       change.fate = values.fate
         ? { fate: values.fate, time: instant(values.time) ?? fate?.time ?? new Date(herd.now()).toISOString() }
@@ -187,6 +188,11 @@ function edit(context, { group, attributes, fate }, saved) {
       { id: "groups" },
       herd.groups().map((value) => h("option", { value })),
     ),
+    group &&
+      menu("Another group is", "since", [
+        ["", "A move, from now"],
+        ["correction", `A correction: it was never in ${group}`],
+      ]),
     field("Note", { name: "note", value: attributes.note, maxlength: 1000 }),
     field(
       "Fate",
