@@ -19,7 +19,7 @@ SPOT = np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("lon", "f8"),
 """A stay at its mean position, from the start of its first period to the end of its last."""
 
 MEASURED_SPOT = np.dtype([*SPOT.descr, ("fixes", "i4"), ("radius_m", "f4"), ("after_gap", "?")])
-"""A stay with the fixes in its periods, and the root mean square of its samples' distances from its position.
+"""A stay with the fixes in its periods, and the root mean square of its raw samples' distances from it.
 
 It is `after_gap` if the track has had one since the stay before.
 """
@@ -38,8 +38,10 @@ STAY = np.dtype(
     ]
 )
 
-TALLY = np.dtype([("of_members", "i4"), ("of_candidate", "i4"), ("after_gap", "?")])
-"""The further fixes, beyond one a sample, of the open stay and the candidate; and whether a gap came before it."""
+DETAIL = np.dtype([("further_fixes", "i4"), ("offset", "f8", 3)])
+"""Of a sample, or summed over a stay: the fixes beyond one a sample, and the raw fix's vector less the position's."""
+
+TALLY = np.dtype([("members", DETAIL), ("candidate", DETAIL), ("after_gap", "?")])
 
 
 class SpotState(NamedTuple):
@@ -48,7 +50,7 @@ class SpotState(NamedTuple):
     stays: Array
     waiting: Array
     tallies: Array
-    further_waiting: Array
+    details: Array
     rates: Array
 
 
@@ -77,7 +79,7 @@ class SpotFinder:
             STAY,
             np.dtype((SAMPLE, (parameters.look_ahead,))),
             TALLY,
-            np.dtype((np.int32, (parameters.look_ahead,))),
+            np.dtype((DETAIL, (parameters.look_ahead,))),
             fix_rate.FIX_RATE,
         )
 
@@ -139,13 +141,17 @@ def _advance(
                     tally["after_gap"] |= ends
                 else:
                     # The usual case needs no place in the queue.
-                    _join(stay, tally, candidate, tally["of_candidate"], settings)
+                    _join(stay, tally, candidate, tally["candidate"], settings)
                     stay["candidate_radius_m"] = 0.0
-            tally["of_candidate"] = tally["of_candidate"] + 1 if stay["candidate_radius_m"] else 0
+            detail = tally["candidate"]
+            detail["further_fixes"] = detail["further_fixes"] + 1 if stay["candidate_radius_m"] else 0
             if not stay["candidate_radius_m"] or position["radius95_m"] < stay["candidate_radius_m"]:
-                vector = to_vector(position["lon"], position["lat"])
+                vector, raw = (
+                    to_vector(position["lon"], position["lat"]),
+                    to_vector(position["raw_lon"], position["raw_lat"]),
+                )
                 for axis in range(3):
-                    candidate["vector"][axis] = vector[axis]
+                    candidate["vector"][axis], detail["offset"][axis] = vector[axis], raw[axis] - vector[axis]
                 candidate["period"], stay["candidate_radius_m"], chord = (
                     period,
                     position["radius95_m"],
@@ -164,24 +170,24 @@ def _take_candidate(
 ) -> int:
     """Make the candidate a sample. When the track `ends` there, every waiting sample is settled."""
     stay, tally = state.stays[animal], state.tallies[animal]
-    waiting, further_waiting = state.waiting[animal], state.further_waiting[animal]
-    waiting[stay["waiting"]], further_waiting[stay["waiting"]] = stay["candidate"], tally["of_candidate"]
+    waiting, details = state.waiting[animal], state.details[animal]
+    waiting[stay["waiting"]], details[stay["waiting"]] = stay["candidate"], tally["candidate"]
     stay["waiting"] += 1
     stay["candidate_radius_m"] = 0.0
     while stay["waiting"] or (ends and stay["members"]):
         joining = _first_near(stay, waiting, chord)
         if joining >= 0:
-            _join(stay, tally, waiting[joining], further_waiting[joining], settings)
+            _join(stay, tally, waiting[joining], details[joining], settings)
             stay["waiting"] -= joining + 1
             for index in range(stay["waiting"]):
-                waiting[index], further_waiting[index] = (
+                waiting[index], details[index] = (
                     waiting[index + joining + 1],
-                    further_waiting[index + joining + 1],
+                    details[index + joining + 1],
                 )
         elif ends or stay["waiting"] == len(waiting):
             if _write(stay, tally, settings, out[written]):
                 written, tally["after_gap"] = written + 1, False
-            stay["members"] = tally["of_members"] = 0
+            stay["members"] = 0
         else:
             break
     return written
@@ -204,8 +210,11 @@ def _is_near(stay: Record, sample: Record, chord: float) -> bool:
 
 
 @kernel
-def _join(stay: Record, tally: Record, sample: Record, further_fixes: int, settings: SpotSettings) -> None:
+def _join(stay: Record, tally: Record, sample: Record, detail: Record, settings: SpotSettings) -> None:
+    summed, kept = tally["members"], stay["members"] > 0
+    summed["further_fixes"] = kept * summed["further_fixes"] + detail["further_fixes"]
     for axis in range(3):
+        summed["offset"][axis] = kept * summed["offset"][axis] + detail["offset"][axis]
         stay["vector_sum"][axis] = sample["vector"][axis] + (stay["vector_sum"][axis] if stay["members"] else 0.0)
         if not stay["members"] or not settings.from_first:
             stay["anchor"][axis] = sample["vector"][axis]
@@ -213,7 +222,6 @@ def _join(stay: Record, tally: Record, sample: Record, further_fixes: int, setti
         stay["first_period"] = sample["period"]
     stay["last_period"] = sample["period"]
     stay["members"] += 1
-    tally["of_members"] += further_fixes
 
 
 @kernel
@@ -223,11 +231,13 @@ def _write(stay: Record, tally: Record, settings: SpotSettings, row: Record) -> 
     if end - start < settings.shortest_stay:
         return False
     x, y, z = stay["vector_sum"][0], stay["vector_sum"][1], stay["vector_sum"][2]
-    row["time"], row["end"], row["fixes"] = start, end, stay["members"] + tally["of_members"]
+    row["time"], row["end"], row["fixes"] = start, end, stay["members"] + tally["members"]["further_fixes"]
     row["lon"], row["lat"] = from_vector(x, y, z)
     row["after_gap"] = tally["after_gap"]
-    # Unit vectors have a mean square of 1, so their variance is what the square of their mean lacks of that.
-    row["radius_m"] = EARTH_RADIUS_M * math.sqrt(max(1 - (x * x + y * y + z * z) / stay["members"] ** 2, 0.0))
+    # The squared distance between unit vectors is 2 less twice their product, so the mean of the raw ones is enough.
+    length, offset = math.sqrt(x * x + y * y + z * z), tally["members"]["offset"]
+    product = (length + (x * offset[0] + y * offset[1] + z * offset[2]) / length) / stay["members"]
+    row["radius_m"] = EARTH_RADIUS_M * math.sqrt(max(2 - 2 * product, 0.0))
     return True
 
 

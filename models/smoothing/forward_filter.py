@@ -33,6 +33,8 @@ PRUNE_BELOW, ROUNDING = -50.0, 1e-9
 LOG_RANGE_OF_WILD_DISTANCES = 10.0
 WILD_AGAIN_CHANCE = 0.1
 """That a wild GPS fix is followed by another beside it. Three such fixes cost less than a jump there and back."""
+LONGEST_WILD_RUN = 6.5
+"""In intervals. Fixes that agree for longer are no longer wild together, or the jump to them would never win."""
 STILL_CARRIED_CHANCE = 0.3
 # The filter's footing. A LONE fix proves nothing against the next. An impossible fix is taken for a placeholder if it
 # comes again, and is no place to jump to if the filter is SURE.
@@ -100,7 +102,8 @@ def extend(
             if score < PRUNE_BELOW:
                 continue
             as_wild = score + as_first_wild
-            if is_wild(parent) and wild_fixes.metres_from(histories[parent]["belief"], fix) > own_reach_m:
+            in_a_run = is_wild(parent) and wild_fixes.unseen_s(suspicion, parent) < LONGEST_WILD_RUN * seconds
+            if in_a_run and wild_fixes.metres_from(histories[parent]["belief"], fix) > own_reach_m:
                 as_wild = max(as_wild, score + _log_density_wild_again(histories[JUMP]["belief"], fix, move))
             may_be_believed = score + ceiling > spare[gait]["score"]
             if not (may_be_believed or as_wild > spare[WILD + gait]["score"]):

@@ -173,7 +173,7 @@ def _add_fix(
     if fresh:
         forward_filter.begin(histories, fix, settings, work.components)
     else:
-        seconds, footing = (fix["time"] - previous) / SECOND, _footing(track, suspicion)
+        seconds, footing = (fix["time"] - previous) / SECOND, _footing(track, histories, pending, suspicion, previous)
         forward_filter.extend(histories, suspicion, fix, seconds, footing, settings, work.histories, work.components)
         if unplaced and histories[JUMP]["score"] > -math.inf and is_wild(forward_filter.best(histories)):
             forward_filter.keep_only_jump(histories)
@@ -181,11 +181,15 @@ def _add_fix(
 
 
 @kernel
-def _footing(track: Record, suspicion: Record) -> int:
+def _footing(track: Record, histories: Array, pending: Array, suspicion: Record, previous: int) -> int:
     """Say how sure of its place the filter is: until as many fixes in a row have spoken against it as for it."""
     if suspicion["doubted"] < min(track["confirmed"], wild_fixes.MOST_DOUBTED):
         return forward_filter.SURE
-    return forward_filter.UNSURE if track["confirmed"] or track["pending"] > 2 else forward_filter.LONE
+    # In a new track, the leading history may have believed no fix since the first.
+    believed_for_s = (previous - pending[0]["time"]) / SECOND - wild_fixes.unseen_s(
+        suspicion, forward_filter.best(histories)
+    )
+    return forward_filter.UNSURE if track["confirmed"] or believed_for_s >= 1 else forward_filter.LONE
 
 
 @kernel

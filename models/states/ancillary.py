@@ -73,6 +73,8 @@ def close_step(sensors: Record, reports: Array, start: int, end: int, settings: 
     sensed, inactive = _reported(reports, INACTIVITY, start, end)
     sensors["ever_sensed"] += sensed
     sensors["ever_inactive"] += sensed * inactive
+    if sensed and 0 < hauled_out < 1:
+        sensed, inactive = _sensed_outside_haulouts(reports, start, end, 1 - hauled_out, sensed, inactive)
     value += sensed * (inactive - value)
     return min(max(value + hauled_out * (1 - value), 0.0), 1.0)
 
@@ -87,6 +89,25 @@ def _hauled_out(reports: Array, start: int, end: int) -> float:
             share += overlap(start, end, max(report["time"], until), report["end"])
             until = max(until, report["end"])
     return share
+
+
+@kernel
+def _sensed_outside_haulouts(
+    reports: Array, start: int, end: int, rest: float, sensed: float, inactive: float
+) -> tuple[float, float]:
+    """Return the activity sensor's cover and mean for the `rest` of the step, lest a haulout count twice."""
+    covered = total = 0.0
+    has_spans = False
+    for report in reports:
+        if report["time"] >= end:
+            break
+        since, until = max(report["time"], start), min(report["end"], end)
+        if report["kind"] == INACTIVITY and until > since:
+            share = (until - since) / (end - start) * (1 - _hauled_out(reports, since, until))
+            covered, total, has_spans = covered + share, total + share * report["share"], True
+    if not has_spans:
+        return sensed, inactive
+    return min(covered / rest, 1.0), total / covered if covered > 0 else 0.0
 
 
 @kernel

@@ -33,6 +33,13 @@ def is_one_step(rate: Record, elapsed: int, settings: TrackerSettings) -> bool:
 
 
 @kernel
+def start_after_break(rate: Record, time: int, settings: TrackerSettings) -> int:
+    """Return the start of the first step of a track that begins, or begins anew, with a fix at this time."""
+    slow = settings.steps_follow_fix_rate and fix_rate.usual_interval(rate) > SLOWER_BEYOND * settings.step
+    return time if slow else time // settings.step * settings.step
+
+
+@kernel
 def next_end(track: Record, start: int, time: int, broken: bool, one_step: bool, step: int) -> int:
     """Return the end of the open step if a fix at this time closes it, and otherwise its `start`.
 

@@ -141,7 +141,7 @@ def _advance(
             elapsed, start = time - track["last_time"], _start_of(shifts, track["open_step"], settings)
             broken = ended or not begun or step_borders.is_break(rate, sightings[index], elapsed, settings)
             one_step = not broken and step_borders.is_one_step(rate, elapsed, settings)
-            if one_step and not track["unread"]:
+            if one_step and not track["unread"] and not fix_rate.usual_interval(rate):
                 start = _set_start(shifts, track["open_step"], state.buffers[animal][0]["time"], settings)
 
             taken_in = False
@@ -165,7 +165,7 @@ def _advance(
                 break
 
             if broken:
-                resumes = time // settings.step * settings.step
+                resumes = step_borders.start_after_break(rate, time, settings)
                 if begun and resumes > start:
                     _write_silence(out[written], start, resumes)
                     written += 1

@@ -101,7 +101,7 @@ def _gather(
             broken = ended or not begun or step_borders.is_break(rate, sightings[index], elapsed, settings)
             one_step = not broken and step_borders.is_one_step(rate, elapsed, settings)
             broken = broken or (not one_step and elapsed > LONGEST_GAP_STEPS * settings.step)
-            if one_step and first:
+            if one_step and first and not fix_rate.usual_interval(rate):
                 start = buffer[0]["time"]
 
             taken_in = False
@@ -129,7 +129,7 @@ def _gather(
                 break
 
             if broken:
-                resumes = time // settings.step * settings.step
+                resumes = step_borders.start_after_break(rate, time, settings)
                 start, first, track["buffered"] = max(start, resumes) if begun else resumes, True, 0
             fix_rate.note(rate, elapsed * begun)
             if not taken_in:

@@ -113,13 +113,13 @@ def test_a_wild_fix_is_marked_and_moves_nothing(wild, distance):
     assert np.abs(metres_of(positions)).max() < 10
 
 
-@pytest.mark.parametrize("distance", [400, 50_000, 3e6])
-def test_fixes_that_agree_with_each_other_end_a_lock_out(distance):
-    metres = jitter(40, 3)
-    metres[20:, 1] += distance
+@pytest.mark.parametrize(("distance", "doubted"), [(400, 0), (2000, 0), (20_000, 8), (3e6, 30)])
+def test_fixes_that_agree_with_each_other_end_a_lock_out_once_the_jump_is_possible(distance, doubted):
+    metres = jitter(90, 3)
+    metres[40:, 1] += distance
     positions = smoothed(track(metres))
-    assert not positions["outlier"].any()
-    assert np.abs(metres_of(positions) - metres).max() < 20
+    assert np.flatnonzero(positions["outlier"]).tolist() == list(range(40, 40 + doubted))
+    assert np.abs(metres_of(positions) - metres)[~positions["outlier"]].max() < 20
 
 
 def test_a_departing_bird_is_not_taken_for_outliers():

@@ -25,6 +25,7 @@ CARRY, VARIANCE = np.array([0.8 * np.exp(0.3j), -0.4, 0.1j]), np.array([4.0, 2.0
 def segment(count):
     steps = np.zeros(count, STEP)
     steps["node"], steps["first"] = np.arange(count), np.arange(count) == 0
+    steps["stretch"] = 1
     return steps
 
 
@@ -36,6 +37,7 @@ def laid_out(fixes, profile="seal-haulout"):
 
 def test_the_path_has_the_mean_and_covariance_of_dense_least_squares():
     rng, steps, states = np.random.default_rng(0), segment(5), np.array([0, 0, 2, 1, 0])
+    steps["stretch"] = stretch = np.array([1, 1, 3, 0.5, 2])
     readings, angles, precisions = np.zeros(9, READING), rng.uniform(0, 6, 9), rng.uniform(0.5, 2, 9)
     readings["node"], readings["fraction"], readings["value"] = (
         rng.integers(5, size=9),
@@ -47,7 +49,8 @@ def test_the_path_has_the_mean_and_covariance_of_dense_least_squares():
     def residuals(flat):
         path = flat.view(complex)
         moves = np.diff(path)
-        new = np.append(moves[0] / 10, (moves[1:] - CARRY[states[1:]] * moves[:-1]) / np.sqrt(VARIANCE[states[1:]]))
+        even = moves / stretch
+        new = np.append(moves[0] / 10, (even[1:] - CARRY[states[1:]] * even[:-1]) / np.sqrt(VARIANCE[states[1:]]))
         places = np.interp(readings["node"] + readings["fraction"], np.arange(6), path)
         return np.append(new.view(float), ((places * np.exp(-1j * angles)).real - readings["value"]) * precisions**0.5)
 

@@ -8,7 +8,7 @@ from ethostream.services.pipeline.haulouts import SPELLS
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START, spans
-from ethostream.streams.core.records import HAULOUTS, LONGEST_SPAN
+from ethostream.streams.core.records import ACTIVITY, HAULOUTS, LONGEST_SPAN
 from ethostream.streams.core.rows import LATEST
 from tests.support.pipeline import Pipeline, assert_same, disordered
 from tests.support.seals import colony, filtered
@@ -42,6 +42,17 @@ def test_haulouts_that_overlap_leave_no_spell_and_months_at_sea_are_cut_up():
     assert found["time"].tolist() == [START + 12 * HOUR, *found["end"][:-1]]
     assert (found["end"] - found["time"]).max() <= LONGEST_SPAN
     assert (found["end"][-1], found["lost"].sum()) == (START + 6000 * HOUR, 0)
+
+
+def test_a_day_that_percent_dry_data_miss_is_a_hole_and_a_haulout_that_both_report_counts_once(tmp_path):
+    days = np.delete(np.arange(12), 10) * 24
+    borders = START + HOUR * np.column_stack([days, days + 9, days + 24])
+    dry_or_wet = spans(ACTIVITY, "a", borders[:, :2].ravel(), borders[:, 1:].ravel(), inactive_fraction=[1, 0] * 11)
+    records = {"haulouts": spans(HAULOUTS, "a", *borders[:, :2].T), "activity": dry_or_wet}
+    seals = Pipeline(tmp_path / "store", changed(PROFILE, spots=None, patterns=None))
+    ancillary = seals.feed(records | {"fixes": track(jitter(24 * 12, 50), 3600)}).rows(STATES)["ancillary"]
+    assert ancillary[:40].tolist() == [1, 0.5, 0, 0] * 10
+    assert ancillary[40:44] == pytest.approx(9 / 24, abs=0.01)
 
 
 def test_unreported_time_has_the_usual_share_until_the_next_record_tells(tmp_path):

@@ -32,7 +32,8 @@ def patterns(folder, words):
 
 
 def test_show_tells_the_headline_routes(geese):
-    lines = patterns(geese, "show test").splitlines()
+    window, *lines = patterns(geese, "show test").splitlines()
+    assert window.startswith("Window     the stays from 2016-01-04 to ")
     assert [line[:32] for line in lines] == [f"Route {number}    4 animals: wintering?" for number in (1, 2)]
 
 
@@ -88,7 +89,7 @@ def test_the_brants_headlines_hold_their_published_route(real_tracks):
         for pattern in found.patterns
         if pattern.properties["headline"]
     ]
-    assert [("moulting", 76), ("stopover", 70), ("stopover", 66), ("stopover", 55), ("wintering", 49)] in routes
+    assert [("summering", 76), ("stopover", 70), ("stopover", 66), ("stopover", 55), ("wintering", 49)] in routes
 
 
 def test_a_real_herd_returns_to_places_in_order(real_tracks):

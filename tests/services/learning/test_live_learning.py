@@ -109,8 +109,8 @@ def test_versions_apply_from_their_time_whenever_the_fixes_come(farm):
     )
     positions = run_whole(stages["smoother"], fixes)
     assert_same(stored, {"smoother": positions, "classifier": run_whole(stages["classifier"], positions)})
-    for rows in stored.values():
-        assert (rows["version"] == (rows["time"] >= border)).all()
+    assert (stored["smoother"]["version"] == 1).all(), "a first fit also replaces the profile's values"
+    assert (stored["classifier"]["version"] == (stored["classifier"]["time"] >= border)).all()
 
 
 def test_speeds_are_not_published_again_while_they_fit(farm):
@@ -122,13 +122,15 @@ def change_profile(farm, profile):
         reprocess(db.population(farm.population), profile)
 
 
-FOUND = SimpleNamespace(problem=None, moves=1, model=SimpleNamespace(animal_precision=[], model_dump_json=lambda: "{}"))
+FOUND = SimpleNamespace(
+    problem=None, moves=1, model=SimpleNamespace(animal_precision=[], speeds_m_s=[], model_dump_json=lambda: "{}")
+)
 
 
 @pytest.mark.parametrize(
     ("learner", "module", "slow_part", "result"),
     [
-        (MovementLearner, movement, "_fit", FOUND.model),
+        (MovementLearner, movement, "fit_speeds", FOUND.model),
         (BehaviourLearner, behaviour, "learn", (FOUND.model, None)),
         (StateLearner, states, "fit_sample", FOUND),
     ],

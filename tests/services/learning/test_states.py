@@ -51,27 +51,31 @@ def fit_events(pipeline):
         ]
 
 
-def test_the_service_fits_when_there_is_new_data_and_the_past_stays_as_it_was(tmp_path):
+def test_the_service_fits_when_there_is_new_data_and_after_its_first_fit_the_past_stays_as_it_was(tmp_path):
     seals, learner, now = Pipeline(tmp_path / "live", PROFILE, NAMES), StateLearner(), START + 40 * DAY
     learner.refresh(seals.handle, START)
     seals.feed(between(START, START + 2 * DAY), START)
     learner.refresh(seals.handle, START + 2 * DAY)
-    before = seals.feed(between(START, now), now).rows(STATES)
+    seals.feed(between(START, now), now)
     learner.refresh(seals.handle, now)
+    before = seals.feed({}, now).rows(STATES)
     learner.refresh(seals.handle, now + 2 * DAY)
     seals.feed(between(now, now + 6 * HOUR), now)
     learner.refresh(seals.handle, now + 6 * HOUR)
     too_soon, fitted = fit_events(seals)
     assert (too_soon["version"], "too little data" in too_soon["note"], fitted["version"]) == (None, True, 1)
 
-    steps = seals.feed(between(now, LATEST)).rows(STATES)
-    assert (steps["version"] == (steps["time"] >= now)).all()
+    later = now + 5 * DAY
+    seals.feed(between(now, later), later)
+    learner.refresh(seals.handle, later)
+    steps = seals.feed(between(later, LATEST)).rows(STATES)
+    assert (steps["version"] == 1 + (steps["time"] >= later)).all()
     assert_same(*({"past": rows[rows["time"] < now - 3 * DAY]} for rows in (steps, before)))
 
     again = Pipeline(tmp_path / "again", PROFILE, NAMES).feed(SEALS.records)
-    (version,) = read(seals, lambda source: source.config.versions["tracker"])
     with again.store.writing() as db:
-        db.population(again.population).models.add("tracker", now, version.model)
+        for version in read(seals, lambda source: source.config.versions["tracker"]):
+            db.population(again.population).models.add("tracker", version.applies_from, version.model)
     assert_same(again.feed({}).results(), seals.results())
 
 

@@ -50,6 +50,7 @@ def test_it_writes_every_file_with_its_columns(herd):
         (row["animal"], row["time"], row["lon"]) for row in fixes
     ]
     assert f"{len(fixes):,} of 4 animals" in summary
+    assert "resting (of 96 h, 100% of the tracked time)" in summary
     assert {row["model_version"] for row in read_csv(folder / "out" / "behaviour.csv")} == {"1"}
     stage = json.loads((folder / "out" / "patterns.geojson").read_text())["features"][0]["properties"]
     assert {"pattern", "stage", "animals", "lon", "lat", "min_stay_days", "max_stay_days"} <= set(stage)
@@ -88,15 +89,16 @@ def test_names_stay_text_times_stay_utc_and_a_gap_is_unknown(tmp_path):
     times = ["2020-03-29 01:30:00", "2020-03-29 01:31:00", "2020-03-30 01:30:00"]
     rows = [f"{name},{time},1,2" for name in names for time in times]
     (tmp_path / "in.csv").write_text("\n".join(["animal,time,lon,lat", *rows, "@x,never,1,2"]), encoding="utf-8")
-    succeeds(
+    summary = succeeds(
         "run", "in.csv", "--profile", "cattle", "--out", "out", cwd=tmp_path, env=os.environ | {"TZ": "Europe/London"}
     )
     positions = read_csv(tmp_path / "out" / "positions.csv")
     assert {row["animal"] for row in positions} == {*names, "'=1+1"} - {"=1+1"}
     assert (tmp_path / "out" / "positions.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    assert "Behaviour  withheld: known for only 0.1 h, 0% of the tracked time" in summary
     assert positions[0]["time"] == "2020-03-29T01:30:00Z"
     assert [row["behaviour"] for row in read_csv(tmp_path / "out" / "behaviour.csv")][:2] == ["resting", "unknown"]
-    assert [row["state"] for row in read_csv(tmp_path / "out" / "states.csv")].count("unknown") == 95 * len(names)
+    assert [row["state"] for row in read_csv(tmp_path / "out" / "states.csv")].count("unknown") == len(names)
     assert [(row["source"], row["row"]) for row in read_csv(tmp_path / "out" / "rejected.csv")] == [("in.csv", "23")]
 
 

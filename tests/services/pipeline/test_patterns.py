@@ -51,9 +51,10 @@ def events_of(pipeline):
 
 
 def test_a_pattern_appears_while_provisional_grows_settles_and_vanishes_under_one_id(tmp_path):
-    birds, fixes = Pipeline(tmp_path / "store", BIRDS, "abc"), daily("abc", (0, 30), (900, 40))
-    seen = {}
-    for day in (15, 20, 50, 90, 759, 760, 799, 800):
+    birds, fixes = Pipeline(tmp_path / "store", BIRDS, "abcd"), daily("abc", (0, 30), (900, 40))
+    # The window counts back from the newest stay, so one bird is tracked for longer.
+    fixes, seen = in_order(np.concatenate([fixes, daily("d", (5000, 900))])), {}
+    for day in (15, 20, 50, 90, 759, 770, 799, 810):
         stages = stages_of(feed_until(birds, fixes, day))
         seen[day] = [(each["pattern"], each["provisional"], each["unfinished_stays"]) for each in stages]
         if day == 759:
@@ -61,14 +62,24 @@ def test_a_pattern_appears_while_provisional_grows_settles_and_vanishes_under_on
     assert seen[15] == seen[20] == [(1, True, 3)]
     assert seen[50] == [(1, True, 0), (1, True, 3)]
     assert seen[90] == seen[759] == [(1, False, 0), (1, False, 0)]
-    assert (seen[760], seen[799], seen[800]) == ([(1, False, 0)], [(1, False, 0)], [])
+    assert (seen[770], seen[799], seen[810]) == ([(1, False, 0)], [(1, False, 0)], [])
     assert [((each.time - START) // DAY, each.kind, each.details.get("changes")) for each in events_of(birds)] == [
         (15, "pattern_appeared", None),
         (50, "pattern_changed", ["stages", "stays"]),
         (90, "pattern_changed", ["provisional"]),
-        (760, "pattern_changed", ["stages", "stays"]),
-        (800, "pattern_vanished", None),
+        (770, "pattern_changed", ["stages", "stays"]),
+        (810, "pattern_vanished", None),
     ]
+
+
+def test_an_old_study_keeps_its_patterns_and_says_which_time_they_cover(tmp_path):
+    birds = Pipeline(tmp_path / "store", BIRDS, "abc").feed(
+        {"fixes": daily("abc", (0, 30), (900, 40))}, START + 4000 * DAY
+    )
+    with birds.handle.reading() as population:
+        found = json.loads(patterns.geojson(StoredResults(population)))
+    assert len(found["features"]) == 2
+    assert found["window"] == {"start": "2016-01-04T00:00:00Z", "end": "2016-03-14T00:00:00Z"}
 
 
 def test_the_larger_part_of_a_split_keeps_the_id_and_no_id_is_used_twice():

@@ -21,7 +21,22 @@ def test_a_profile_changes_only_what_it_names(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_a_profile_as_people_type_and_save_it(tmp_path, encoding):
     (tmp_path / "own.toml").write_bytes('# Bœufs\r\nextends = "Cattle"\r\n'.encode(encoding))
-    assert load_profile(str(tmp_path / "own.toml")) == load_profile("cattle")
+    assert load_profile(str(tmp_path / "own.toml")) == load_profile("cattle").model_copy(update={"name": "own.toml"})
+
+
+def test_pasted_spaces_count_as_spaces_but_stay_in_a_users_text(tmp_path):
+    zone = 'name = "old\u00a0wood"\npolygon = [[0, 0], [1, 0], [1, 1]]'
+    text = f'extends\u00a0=\u202f"cattle"\n\u00a0 tracker.step = "45\u00a0min"\n[[classifier.zones]]\n{zone}'
+    (tmp_path / "own.toml").write_text(text, encoding="utf-8")
+    profile = load_profile(str(tmp_path / "own.toml"))
+    assert (profile.tracker.step, profile.classifier.zones[0].name) == (45 * MINUTE, "old\u00a0wood")
+
+
+def test_a_scale_that_a_user_states_is_not_taken_from_the_data(tmp_path):
+    (tmp_path / "own.toml").write_text('extends = "mammal"\ntracker.step = "1 h"\nspots.stay_radius_m = 200')
+    own = load_profile(str(tmp_path / "own.toml"))
+    assert (own.tracker.steps_follow_fix_rate, own.spots.learn_radius) == (False, False)
+    assert (own.tracker.gaps_follow_fix_rate, own.spots.gaps_follow_fix_rate) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ethostream.models.patterns.mining import mine
 from ethostream.models.patterns.sites import sites_of
 from ethostream.services.base.errors import InputError
 from ethostream.services.pipeline.patterns.pattern_set import parse
-from ethostream.services.pipeline.spots import SpotsStage
+from ethostream.services.pipeline.spots import SPOTS, SpotsStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.results.flyways import Flyways
 from ethostream.streams.core.rows import in_order
@@ -86,6 +86,41 @@ def test_a_migration_runs_from_one_residence_to_the_next():
     assert (to_moult["to_inferred_name"], to_moult["complete"], autumn["complete"]) == ("moulting", True, False)
 
 
+def journeys(*stays, after_gap=()):
+    spots = SPOTS.adopt(dated(*stays))
+    spots["after_gap"][list(after_gap)] = True
+    return study_of(spots).migrations({1: "a"}, SEASONS).select("from_lat", "to_lat", "complete").rows()
+
+
+def test_a_journey_ends_where_a_bird_that_winters_on_the_move_turns_back():
+    months = [("2020-09-20", 15), ("2020-11-20", 10), ("2020-12-15", -5), ("2021-01-20", -25), ("2021-03-10", 5)]
+    way = [(1, day, np.datetime64(day) + 5, 28, lat) for day, lat in months]
+    nests = [(1, f"{year}-04-20", f"{year}-08-15", 14, 52) for year in (2020, 2021)]
+    assert journeys(nests[0], *way, nests[1]) == [(52, -25, True), (-25, 52, True)]
+
+
+def test_no_journey_crosses_a_gap():
+    nest, stop = (1, "2015-05-01", "2015-08-20", 14, 52), (1, "2015-09-01", "2015-09-09", 14, 40)
+    assert journeys(nest, stop, (1, "2020-11-20", "2021-03-01", 14, 10)) == [(52, 40, False)]
+    winter = (1, "2015-11-20", "2016-03-01", 14, 10)
+    assert journeys(nest, stop, winter) == [(52, 10, True)]
+    assert journeys(nest, stop, winter, after_gap=[2]) == [(52, 40, False)]
+
+
+def test_a_stay_knows_of_a_gap_before_it_but_not_of_a_long_way_without_stays():
+    days = np.r_[:5, 100:170]
+    km = np.r_[np.zeros(5), np.full(5, 900), 1000 + 100 * np.arange(60), np.full(5, 8000)]
+    positions = smoothed(track(np.outer(km, [1000, 0]), seconds=86_400 * days), "migratory-bird")
+    assert run_whole(SpotsStage(BIRDS.spots), positions)["after_gap"].tolist() == [False, True, False]
+
+
+def test_a_bird_that_is_first_tracked_in_july_is_not_said_to_moult_until_it_flies_far():
+    tagged = (1, "2021-07-10", "2021-07-20", 52, 68)
+    assert names_of(dated((1, "2021-07-10", "2021-08-25", 52, 68))) == ["summering"]
+    assert names_of(dated(tagged, (1, "2021-07-22", "2021-08-25", 53, 68)))[1] == "summering"
+    assert names_of(dated(tagged, (1, "2021-07-22", "2021-08-25", 56, 74)))[1] == "moulting"
+
+
 def test_the_inventory_compares_years_and_shows_a_site_that_was_given_up():
     spots = dated(
         (1, "2020-04-01", "2020-04-11", 0, 50),
@@ -138,6 +173,16 @@ def test_variants_of_a_route_stand_under_its_headline():
         (5, False, 1),
         (3, False, None),
     ]
+
+
+def test_headlines_cover_the_ground_and_a_single_place_is_none():
+    busy = [[(lon, 20), (lon + 2, 20)] for lon in (0, 4, 8)]
+    spots = itineraries(*6 * busy, *3 * [[(100, 3), (102, 3)]], *9 * [[(-60, 90)]])
+    found = parse(from_scratch(changed(BIRDS, patterns=changed(BIRDS.patterns, headlines=2)), spots))
+    headlines = [found.stages_of(each)[0].properties["lon"] for each in found.patterns if each.properties["headline"]]
+    assert (len(headlines), round(headlines[1])) == (2, 100)
+    (place,) = parse(from_scratch(BIRDS, itineraries(*9 * [[(-60, 90)]]))).patterns
+    assert [place.properties[name] for name in ("headline", "route", "places")] == [False, None, 1]
 
 
 def storks(count, rng):
