@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ethostream.models.alerts.episodes import OPEN, Episode, closings_of
+from ethostream.models.alerts.episodes import Episode, closings_of
+from ethostream.models.alerts.handover import handed_over
 from ethostream.models.alerts.immobility import Alarm, Company
 from ethostream.models.alerts.kinds import (
     BATTERY,
@@ -67,17 +68,8 @@ class Signals:
 
     @cached_property
     def closings(self) -> Array:
-        """When each signal goes off. One that an earlier state of the watch left on ends when all is found well."""
-        rows, closings = self.transitions, closings_of(self.transitions)
-        if len(self.standings):
-            at = np.minimum(np.searchsorted(self.standings["animal"], rows["animal"]), len(self.standings) - 1)
-            started = np.where(self.standings["animal"][at] == rows["animal"], self.standings["started"][at], 0)
-            for index in np.flatnonzero((started > 0) & (rows["time"] < started) & (closings > started)).tolist():
-                kind = KIND_OF.get(rows["signal"][index], rows["signal"][index])
-                cleared = self.standings["cleared"][at[index]]
-                ends = (cleared[kind] or OPEN) if kind in (FENCE, IMMOBILE, BATTERY) else started[index]
-                closings[index] = min(closings[index], ends)
-        return closings
+        """When each transition's signal next goes off."""
+        return handed_over(self.transitions, closings_of(self.transitions), self.standings)
 
     def _together(self, members: Array, hinted: Array, group: int) -> Iterator[Episode]:
         """The hints that enough of the group show at once."""

@@ -88,6 +88,7 @@ def describe_silence(device: Record, place: Record, settings: DeviceSettings, ro
     limit, usual = patience(device, settings)
     row["time"] = device["heard"] + int(limit) if math.isfinite(limit) else OPEN
     row["signal"], row["opens"], row["began"] = SILENT, True, device["heard"]
+    row["started"] = place["started"]
     row["value"] = usual / HOUR if device["gaps"].sum() else np.nan
     row["lon"], row["lat"] = (place["lon"], place["lat"]) if place["fixes"] else (np.nan, np.nan)
 
@@ -120,6 +121,8 @@ def check_fixes(
 def check_battery(device: Record, place: Record, report: Record, settings: DeviceSettings, out: Array) -> None:
     """Signal two low readings in a row, as a cold cell sags. A limit in volts is written as a negative one."""
     percent, volts = report["battery_pct"], report["battery_v"]
+    if settings.percent <= 0 and settings.volts <= 0:
+        note_all_well(place, BATTERY, report)
     by_percent = settings.percent > 0 and 0 <= percent <= 100
     if not by_percent and not volts > 0:
         return

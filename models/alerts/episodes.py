@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethostream.models.alerts.kinds import SIGNALS
 from ethostream.models.compiled import Array
 
 OPEN = 2**62
@@ -26,6 +27,7 @@ TRANSITION = np.dtype(
         ("observed_h", "f4"),
         ("length", "f4"),  # of a spell of stillness, where 1 is the profile's least for an alert
         ("allowed", "f4"),  # the length that the animal's own history explains
+        ("started", "i8"),  # the first report of the state that wrote it
     ]
 )
 """A moment at which one of an animal's signals goes on or off."""
@@ -35,13 +37,15 @@ CROSSINGS = 3
 
 STANDING = np.dtype(
     [
-        *TRANSITION.descr,
+        *TRANSITION.descr[:2],
         ("digest", "i8"),  # changes with the animal's transitions
+        *TRANSITION.descr[2:],
         ("fixed", "i8"),  # the time of its last new position, which is in `lon` and `lat`
         ("matters", "i8", CROSSINGS),
         ("out_m", "f4", CROSSINGS),
-        ("started", "i8"),  # the first report that the watch's state has seen
-        ("cleared", "i8", 4),  # by code, the first time since then at which a rule found all well; else 0
+        ("over", "u1", CROSSINGS),
+        ("on", "u1", SIGNALS),
+        ("cleared", "i8", 4),  # by code, the first time since `started` at which a rule found all well; else 0
     ]
 )
 """How an animal stands now. As a transition, it is the silence that opens if nothing more is heard."""

@@ -74,7 +74,7 @@ def check_fences(
         if slot == 0 or crossing["matter"]:
             _follow(crossing, place, report, verdict, elapsed, settings, out)
             all_well = all_well and crossing["out_m"] == 0
-    if all_well and verdict == WALKED:
+    if (all_well and verdict == WALKED) or settings.margin_m == np.inf:
         note_all_well(place, FENCE, report)
 
 

@@ -58,7 +58,7 @@ def write(place: Record, signal: int, on: bool, report: Record, began: int, out:
     row = out[place["written"]]
     place["written"] += 1
     row["animal"], row["time"], row["signal"], row["opens"] = report["animal"], report["time"], signal, on
-    row["began"] = began
+    row["began"], row["started"] = began, place["started"]
     row["lon"], row["lat"] = (place["lon"], place["lat"]) if place["fixes"] else (np.nan, np.nan)
     return row
 

@@ -8,10 +8,10 @@ import numpy as np
 from ethostream.models.alerts import belief, device, movement, ranging, stillness
 from ethostream.models.alerts.device import DeviceSettings
 from ethostream.models.alerts.episodes import CROSSINGS, STANDING, TRANSITION
-from ethostream.models.alerts.kinds import SIGNALS
+from ethostream.models.alerts.kinds import IMMOBILE, SIGNALS
 from ethostream.models.alerts.movement import MovementSettings
 from ethostream.models.alerts.parameters import AlertParameters
-from ethostream.models.alerts.signals import PLACE
+from ethostream.models.alerts.signals import PLACE, note_all_well
 from ethostream.models.alerts.stillness import StillnessSettings
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.geodesy import distance_m
@@ -139,6 +139,8 @@ def _check(state: WatchState, animal: int, report: Record, settings: WatchSettin
         if math.isfinite(settings.stillness.radius_m):
             haunts = state.haunts[animal]
             stillness.check_stillness(still, haunts, place, report, elapsed, step_m, settings.stillness, out)
+        else:
+            note_all_well(place, IMMOBILE, report)
         if math.isfinite(settings.confined_ratio):
             ranging.check_range(state.rangings[animal], place, report, settings.confined_ratio, work, out)
 
@@ -152,8 +154,11 @@ def _latest(state: WatchState, heard: Array, settings: DeviceSettings, out: Arra
     for index in range(len(heard)):
         row, place, crossings = out[index], state.places[heard[index]], state.crossings[heard[index]]
         device.describe_silence(state.devices[heard[index]], place, settings, row)
-        row["digest"], row["fixed"], row["started"] = place["digest"], place["time"], place["started"]
+        row["digest"], row["fixed"] = place["digest"], place["time"]
+        for signal in range(SIGNALS):
+            row["on"][signal] = place["on"][signal]
         for kind in range(len(place["cleared"])):
             row["cleared"][kind] = place["cleared"][kind]
         for slot in range(CROSSINGS):
             row["matters"][slot], row["out_m"][slot] = crossings[slot]["matter"], crossings[slot]["out_m"]
+            row["over"][slot] = crossings[slot]["on"]

@@ -116,7 +116,7 @@ class ChangedAnimals:
             beside[animal][animal] = History(
                 len(own), _digest(own), int(hinted_until[start:stop].max(initial=EARLIEST))
             )
-            inherited = len(own) and own["time"][0] < started.get(animal, EARLIEST)
+            inherited = animal in started and (own["started"] != started[animal]).any()
             if not former or inherited or _digest(own[: former.rows]) != former.digest:
                 yield animal, EARLIEST
             elif len(own) > former.rows:

@@ -105,7 +105,7 @@ class Outages:
         if outage:
             # A clock that has come back shows that there was none.
             mistaken = now < outage.opened
-            if not (mistaken or contact.heard != outage.began or contact.patience == LATEST):
+            if not (mistaken or contact.heard > outage.began or contact.patience == LATEST):
                 return True
             ending = {"closed": max(now, outage.opened), "withdrawn": mistaken}
             announce(population, "alert_closed", population.alerts.revise(outage.id, ending))

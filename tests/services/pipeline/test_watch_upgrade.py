@@ -1,11 +1,15 @@
-"""Alerts that are open when the watch's state changes its version, and starts afresh from retention's anchor."""
+"""Alerts that are open when the watch's state changes its version, and starts afresh at retention's horizon."""
 
 import numpy as np
+import pytest
 from sqlalchemy import update
 
+from ethostream.models.alerts.episodes import closings_of
+from ethostream.models.alerts.handover import handed_over
+from ethostream.models.alerts.kinds import FENCE
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
-from ethostream.services.pipeline.watch import WATCH, WatchStage
+from ethostream.services.pipeline.watch import TRANSITIONS, WATCH, WatchStage
 from ethostream.services.populations import zones
 from ethostream.services.server.retention import Retention
 from ethostream.services.simulation.tracks import START
@@ -24,11 +28,12 @@ def cow(name, metres, **fields):
     return track(np.outer(metres, [1, 0]) + jitter(len(HOURS), 5, ord(name)), 1800, name=name, **fields)
 
 
-def test_they_keep_their_ids_and_acknowledgements_and_close_when_their_causes_end(tmp_path, monkeypatch):
-    trouble = (HOURS > 20) & (HOURS < 200)
+@pytest.mark.parametrize("hour", [20, 100], ids=["before the fixes that are kept", "among those before the horizon"])
+def test_they_keep_their_ids_and_acknowledgements_and_close_when_their_causes_end(tmp_path, monkeypatch, hour):
+    trouble = (hour < HOURS) & (HOURS < 200)
     fixes = np.concatenate(
         [
-            cow("a", np.where(HOURS > 20, 100, WALK)),
+            cow("a", np.where(hour < HOURS, 100, WALK)),
             cow("b", np.where(trouble, -200, WALK)),
             cow("c", WALK + 1000 * trouble),
             cow("d", WALK, battery_pct=np.where(HOURS < 200, 5, 90)),
@@ -45,10 +50,7 @@ def test_they_keep_their_ids_and_acknowledgements_and_close_when_their_causes_en
 
     monkeypatch.setattr(WatchStage, "state_version", 1000)
     farm.restart()
-    with farm.handle.writing() as stored:
-        for animal in stored.progress(WATCH).everyone()["animal"].tolist():
-            anchored = stored.checkpoints(WATCH, farm.plan.stages[WATCH]).anchored_at(animal)
-            stored.progress(WATCH).mark_dirty(anchored + 1, animal)
+    farm.change(lambda stored: stored.progress(WATCH).mark_dirty(stored.retention.horizon().frozen_before))
     assert farm.feed({}, UPGRADE).alerts() == before
 
     monkeypatch.setattr(clock, "now", lambda: START + 201 * HOUR)
@@ -69,3 +71,11 @@ def test_an_alert_that_stood_for_two_fences_is_parted_without_becoming_news(tmp_
         db.connection.execute(update(schema.alerts.alerts).values(zone=None))
     farm.change(zones.add, [paddock("Bog", east=600, half_m=100, keep_out=True)], EARLIEST).feed({})
     assert [bool(each["acknowledged"]) for each in farm.alerts()] == [True, True]
+
+
+def test_a_signal_that_the_new_state_does_not_share_ends_and_takes_no_later_alert_with_it():
+    rows, standing = TRANSITIONS.blank(3), TRANSITIONS.blank(1)
+    rows["signal"], rows["time"], rows["began"], rows["opens"] = FENCE, [10, 50, 60], [10, 50, 60], [True, True, False]
+    rows["started"][1:] = standing["started"] = standing["cleared"] = 5
+    assert handed_over(rows, closings_of(rows), standing).tolist()[:2] == [10, 60]
+    assert handed_over(rows[:1], closings_of(rows[:1]), standing).tolist() == [10]

@@ -4,10 +4,10 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "moves_and_absences"
-down_revision = "typed_tables"
+down_revision = "imports"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-EARLIEST, ANCHOR = -(2**62), 0
+EARLIEST = -(2**62)
 
 
 def upgrade() -> None:
@@ -32,11 +32,8 @@ def upgrade() -> None:
 
 def _recompute_the_watch() -> None:
     """Else its stored transitions would be of the old rules, and the state that must end them of the new."""
-    keys = ("population", "stage", "animal")
-    progress = sa.table("progress", *map(sa.column, (*keys, "dirty_from")), sa.column("until", sa.BigInteger))
-    checkpoints = sa.table("checkpoints", *map(sa.column, (*keys, "number")), sa.column("cursor", sa.BigInteger))
-    anchor = sa.select(checkpoints.c.cursor + 1).where(
-        *(checkpoints.c[key] == progress.c[key] for key in keys), checkpoints.c.number == ANCHOR
-    )
-    since = sa.func.coalesce(anchor.scalar_subquery(), sa.literal(EARLIEST, sa.BigInteger))
+    progress = sa.table("progress", *map(sa.column, ("population", "stage", "until", "dirty_from")))
+    retention = sa.table("retention", sa.column("population"), sa.column("frozen_before", sa.BigInteger))
+    horizon = sa.select(retention.c.frozen_before).where(retention.c.population == progress.c.population)
+    since = sa.func.coalesce(horizon.scalar_subquery(), sa.literal(EARLIEST, sa.BigInteger))
     op.execute(progress.update().where(progress.c.stage == "watch", progress.c.until >= since).values(dirty_from=since))
