@@ -99,8 +99,11 @@ class SpotFinder:
         out = np.zeros(len(positions) + (state.stays["waiting"] + 2).sum(), MEASURED_SPOT)
         # A sample is judged by the radius at the start of its period.
         periods = state.stays["candidate"]["period"], positions["time"] // self.settings.period
-        chords = tuple(2 * np.sin(radius_at(each * self.settings.period) / (2 * EARTH_RADIUS_M)) for each in periods)
-        return out[: _advance(state, animals, bounds, positions, chords, finish, self.settings, out)]
+        radii = (radius_at(each * self.settings.period) for each in periods)
+        of_candidates, of_positions = (2 * np.sin(each / (2 * EARTH_RADIUS_M)) for each in radii)
+        return out[
+            : _advance(state, animals, bounds, positions, (of_candidates, of_positions), finish, self.settings, out)
+        ]
 
     def latest(self, state: SpotState, animals: Array) -> Array:
         """Return each animal's unfinished stay, once it is long enough."""

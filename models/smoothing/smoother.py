@@ -84,7 +84,7 @@ class Smoother:
         out = np.zeros(len(animals), POSITION)
         out["animal"] = animals
         _latest(state, self.settings, out)
-        return out[(state.tracks["pending"] > 0) & ~np.isnan(out["lon"])]
+        return out.compress((state.tracks["pending"] > 0) & ~np.isnan(out["lon"]))
 
 
 @kernel
@@ -256,10 +256,9 @@ def _release(
     if true_start == NOWHERE:
         row["lon"] = row["lat"] = row["radius95_m"] = math.nan
     elif believed:
-        if node["account"] == JUMP and track["confirmed"]:
-            row["carried"] = wild_fixes.metres_from(track["anchor"], fix) > wild_fixes.own_reach_m(
-                since_s, fix, settings
-            )
+        if track["confirmed"] and not row["outlier"]:
+            row["carried"] = wild_fixes.was_carried(track["anchor"], node["smoothed"], since_s, fix, settings)
+        if node["account"] == JUMP:
             track["confirmed"] = 0
         # A logger that repeats its last position adds no evidence, and says nothing about its noise.
         repeated = len(waiting) > 1 and wild_fixes.repeats(fix, waiting[1])

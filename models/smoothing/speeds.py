@@ -47,7 +47,7 @@ def fit_speeds(stretches: list[Array], parameters: SmootherParameters, current: 
 class SpeedLikelihood:
     """The likelihood of stretches of track as a function of the speeds.
 
-    Their rows have a time and OBSERVATION_FIELDS.
+    Their rows are positions.
     """
 
     def __init__(self, stretches: list[Array], parameters: SmootherParameters) -> None:
@@ -55,7 +55,8 @@ class SpeedLikelihood:
         self.fixes, self.settings = np.zeros(len(rows), PENDING), parameters.settings()
         for name in set(PENDING.names or ()) & set(rows.dtype.names or ()):
             self.fixes[name] = rows[name]
-        self.fresh = np.diff(rows["time"], prepend=0) > parameters.longest_gap
+        # A lorry's speed is no gait's.
+        self.fresh = (np.diff(rows["time"], prepend=0) > parameters.longest_gap) | rows["carried"]
         self.fresh[np.cumsum([0, *map(len, stretches[:-1])])] = True
         _project(self.fixes, self.fresh)
 

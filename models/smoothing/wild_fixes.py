@@ -28,7 +28,7 @@ SUSPICION = np.dtype(
 MOST_VOTES = 4
 MOST_DOUBTED = 24
 """After so many wild fixes in a row, the filter's own idea of where the animal is may be the mistake."""
-OWN_REACH_SIGMAS = 8.0
+OWN_REACH_SIGMAS, FITTED_SPEED_RATIO = 8.0, 1.5
 
 
 @kernel
@@ -87,12 +87,25 @@ def is_impossible(metres: float, seconds: float, fix: Record, settings: Smoother
 
 @kernel
 def own_reach_m(seconds: float, fix: Record, settings: SmootherSettings) -> float:
-    """Return how far the animal could have come by itself. A fit to a sluggish population does not shorten it."""
+    """Return how far the animal could have come by itself.
+
+    Fitted speeds count only a little: a population may have been sluggish so far, or much on the road.
+    """
     variance = 0.0
     for gait in range(len(settings.shares)):
-        speed = max(fix["speeds_m_s"][gait], settings.speeds_m_s[gait])
+        speed = min(
+            max(fix["speeds_m_s"][gait], settings.speeds_m_s[gait]), FITTED_SPEED_RATIO * settings.speeds_m_s[gait]
+        )
         variance = max(variance, motion.travel_variance(motion.step(seconds, speed, settings.memories_s[gait])))
     return OWN_REACH_SIGMAS * (math.sqrt(variance) + error_m(fix))
+
+
+@kernel
+def was_carried(before: Record, after: Record, seconds: float, fix: Record, settings: SmootherSettings) -> bool:
+    """Say whether the way from one belief to the next, at this fix, is beyond the animal's own reach."""
+    metres = math.sqrt((after["mean"][0] - before["mean"][0]) ** 2 + (after["mean"][1] - before["mean"][1]) ** 2)
+    doubt_m = 3 * math.sqrt(before["cov"][0, 0] + before["cov"][1, 1])
+    return metres > doubt_m and metres > own_reach_m(seconds, fix, settings) + doubt_m
 
 
 @kernel

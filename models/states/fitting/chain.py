@@ -48,8 +48,10 @@ class GibbsChain:
         self.persistence, self.turn_rad = np.array(start.persistence), np.array(start.turn_rad)
         self.process_variance = np.square(start.process_m, dtype=float)
         self.directed_chance, self.inactive_chance = np.array(start.directed_chance), np.array(start.inactive_chance)
-        self.error_precision = start.error_precision
-        self.animal_precision = np.full(len(tracks.animals), start.error_precision)
+        # From one fix to the next, error cannot be told from a small move. The smoother's scale for it then holds.
+        self.fits_precision = np.median(tracks.steps["stretch"]) <= 1
+        self.error_precision = start.error_precision if self.fits_precision else parameters.error_precision
+        self.animal_precision = np.full(len(tracks.animals), self.error_precision)
         self.reading_precision = 1 / tracks.readings["scale_squared"]
         self.states = np.full(len(tracks.steps), DIRECTED)
         self.visits = np.zeros((len(tracks.steps), 3))
@@ -86,7 +88,8 @@ class GibbsChain:
         self.reading_precision = hidden.draw_errors(
             readings, path, self.animal_precision, self.mixtures, rng.random(len(readings)), squares
         )
-        self._draw_precisions(squares)
+        if self.fits_precision:
+            self._draw_precisions(squares)
 
         switching = self.directed_chance, self.inactive_chance
         self.states = hidden.draw_states(steps, path, *motion, self.formulation, *switching, rng.random(len(steps)))

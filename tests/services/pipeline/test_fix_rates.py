@@ -66,7 +66,7 @@ def test_every_move_has_the_right_state_once_the_schedule_has_shown(profile, sch
 def test_a_slow_collars_steps_run_from_fix_to_fix_and_a_fast_ones_lie_on_the_grid():
     slow, fast = commuter(SCHEDULES["hourly at half past"]), commuter(MINUTES[2:1000:5])
     assert streams_of(slow, load_profile("mammal"))["states"]["end"].tolist() == slow["time"][1:].tolist()
-    steps = streams_of(fast, load_profile("mammal"))["states"]
+    steps = streams_of(fast, load_profile("cattle"))["states"]
     assert {*(steps["time"] % (15 * MINUTE)), *(steps["end"] - steps["time"])} == {0, 15 * MINUTE}
 
 

@@ -44,7 +44,10 @@ export function populationBudget(kind, { budgets, periods, sampled }) {
     kind,
     parts
       .filter((part) => 1 - part.unknown_share >= LEAST_COVER)
-      .map((part) => [`${part.group ?? `By ${part.daylight}`} · ${number(Math.round(part.observed_h))} h`, part.estimates]),
+      .map((part) => [
+        `${part.group ?? `By ${part.daylight}`} · ${number(Math.round(part.observed_h))} h`,
+        part.estimates,
+      ]),
   );
   return card(
     { title: titleOf(kind), note },
