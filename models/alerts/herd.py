@@ -119,6 +119,7 @@ def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Epis
     own_limit = np.where(compared, SPREADS, SPREADS_ALONE) * variation
     # A lone animal that stays in all day may have been kept in. If it is down, that is for `immobile` to say.
     ranged = _range_m(table) >= LEAST_RANGE_M
+    unmeasured = _over_a_day(1.0 * ~np.isnan(departure)) == 0
     for kind, sign, ratio, moves in (
         (LOW_ACTIVITY, -1, parameters.low_ratio, _shifted(ranged, 24, False) & (ranged | compared)),
         (HIGH_ACTIVITY, 1, parameters.high_ratio, ranged),
@@ -126,7 +127,7 @@ def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Epis
         least, prior = np.log(ratio), PRIOR_H * compared
         limit = np.maximum(least, np.sqrt((prior * least**2 + hours * own_limit**2) / (prior + hours)))
         opens = (sign * departure > limit) & moves & (compared | (hours >= LEAST_VARIATION_H))
-        for run in table.runs(opens, sign * departure < least / 2):
+        for run in table.runs(opens, (sign * departure < least / 2) | unmeasured):
             at = run[:2]
             share = np.exp(herd["distance_m"][at])
             group = "" if np.isnan(share) else f"; its group walked {share:.0%} of the usual"

@@ -46,8 +46,9 @@ class Company:
 
     def explains(self, confined: Record) -> bool:
         """Whether an animal keeps to where its group habitually rests, or others keep to the same small area."""
-        rests, _ = self._near(confined, RESTING, max(float(confined["value"]), LEAST_REACH_M))
-        rows, closings = self._near(confined, NARROWED, float(confined["limit"]))
+        reach_m = max(float(confined["value"]), LEAST_REACH_M)
+        rests, _ = self._near(confined, RESTING, reach_m)
+        rows, closings = self._near(confined, NARROWED, 2 * reach_m)
         beside = rows["opens"] & (closings > confined["time"]) & (rows["animal"] != confined["animal"])
         at_home = len(_long_rests(rests[rests["time"] < confined["began"]])) >= HOME_AFTER
         return at_home or len(np.unique(rows["animal"][beside])) >= self.needed

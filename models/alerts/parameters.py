@@ -59,8 +59,8 @@ class NoFixParameters(Parameters):
 class ConfinedParameters(Parameters):
     """When an animal counts as keeping to a far smaller area than usual."""
 
-    ratio: Ratio = 4
-    """Its usual spread over two days is this many times its present one."""
+    ratio: Ratio = 6
+    """Its usual spread over 32 hours is this many times its present one."""
 
 
 class BatteryParameters(Parameters):

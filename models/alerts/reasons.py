@@ -54,7 +54,7 @@ def reason_for(opening: Record, zones: Mapping[int, str]) -> str:
         sent = "repeats one position, so the animal may be down" if limit else "gives no usable position"
         return f"Its device is heard, but {sent}: nothing new in {value:.0f} reports and {lasted}."
     if signal == CONFINED:
-        return f"For two days it has kept to a spread of {length_of(value)}, against its usual {length_of(limit)}."
+        return f"For {lasted} it has kept to a spread of {length_of(value)}, against its usual {length_of(limit)}."
     if signal == SILENT:
         usual = "" if math.isnan(value) else f"; its gaps seldom pass {time_of(value * HOUR)}"
         return f"Nothing has come for {lasted}{usual}."

@@ -12,8 +12,8 @@ from ethostream.models.alerts.watch import Watch, WatchState
 from ethostream.models.daylight import daylight_share
 from ethostream.models.fix_error import ErrorParameters, observations
 from ethostream.models.parameters import HOUR, MINUTE
-from ethostream.services.pipeline.alerts.fencing import fences_of
 from ethostream.services.pipeline.declaration import StageDeclaration
+from ethostream.services.pipeline.fencing import fences_of
 from ethostream.services.profiles import Profile
 from ethostream.streams.core.grouping import Grouping
 from ethostream.streams.core.population import PopulationConfig, ReferenceData

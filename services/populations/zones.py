@@ -9,7 +9,7 @@ from ethostream.services.base import clock
 from ethostream.services.base.clock import format_time
 from ethostream.services.base.wording import listed
 from ethostream.services.inputs.files.zones import Zone
-from ethostream.services.pipeline.alerts.fencing import open_until
+from ethostream.services.pipeline.fencing import open_until
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.population import StoredMove, StoredZone
 from ethostream.streams.core.rows import EARLIEST, LATEST

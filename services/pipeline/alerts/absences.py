@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ethostream.models.alerts.episodes import Episode
-from ethostream.models.alerts.kinds import BATTERY, IMMOBILE, RESTING
-from ethostream.models.parameters import HOUR
+from ethostream.models.alerts.kinds import BATTERY, IMMOBILE, RESTING, SILENT
+from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.pipeline.watch import TRANSITIONS
 from ethostream.streams.core.population import Absence
 from ethostream.streams.core.rows import LATEST, Column, Rows, take
@@ -16,12 +16,13 @@ TRANSIT, STORE = "transit", "store"
 HEARD_IN_TRANSIT = (IMMOBILE, BATTERY)
 PUT_AWAY_WITHIN, FITTED_WITHIN = 12 * HOUR, 2 * HOUR
 """The time that a collar takes to reach the store, and to get from there onto an animal."""
+SWITCHED_OFF = 2 * DAY
 
 
 class Absences:
     """Each animal's absences as they hold, so that one which nobody ends mutes no death.
 
-    A collar is out of store when it is deployed again, or when it leaves a place where it has lain.
+    A collar is out of store when it is deployed again, leaves a place where it has lain, or is switched on again.
     """
 
     def __init__(self, population: PopulationStore, worn: Mapping[int, Sequence[range]]) -> None:
@@ -40,7 +41,8 @@ class Absences:
         for each in self.of.get(animal, ()):
             if each.kind == STORE:
                 rows = population.series(TRANSITIONS).read(animal, each.start + PUT_AWAY_WITHIN, each.end)
-                left = rows["time"][(rows["signal"] == RESTING) & ~rows["opens"]]
+                woke = (rows["signal"] == SILENT) & (rows["time"] - rows["began"] >= SWITCHED_OFF)
+                left = rows["time"][((rows["signal"] == RESTING) | woke) & ~rows["opens"]]
                 each = each._replace(end=int(left.min(initial=each.end)))
             yield each
 

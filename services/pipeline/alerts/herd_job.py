@@ -12,10 +12,10 @@ from ethostream.models.alerts.routes import STAGE, route_episodes
 from ethostream.models.parameters import DAY
 from ethostream.services.pipeline.alerts.alert_sync import being_recomputed, sync_alerts
 from ethostream.services.pipeline.alerts.deployment_periods import DeploymentPeriods
-from ethostream.services.pipeline.alerts.fencing import fences_of
 from ethostream.services.pipeline.classifier import CLASSIFIER
 from ethostream.services.pipeline.declaration import JobDeclaration
 from ethostream.services.pipeline.diary import DIARY, HOURS, keeps_diary
+from ethostream.services.pipeline.fencing import fences_of
 from ethostream.services.pipeline.patterns.pattern_set import parse
 from ethostream.services.pipeline.patterns.patterns_job import PATTERNS, PatternsJob, patterns_job_of
 from ethostream.services.pipeline.smoother import SMOOTHER

@@ -264,6 +264,12 @@ def test_a_lone_animal_is_held_against_its_own_variation_and_nothing_is_said_of_
     assert alerts_of("fickle", [1, 0.5, 1.5, 0.6, 1.4, 1, 0.5, 1.5, 1, 0.5, 1]) == []
 
 
+def test_an_activity_alert_closes_when_a_day_goes_unmeasured(farm):
+    farm.feed(herd_of(circling("a", [1, 1, 1, 0.3]), *(circling(name, [1] * 6) for name in "bcde")))
+    ((name, _, closed),) = farm.minutes("low_activity")
+    assert (name, closed // 1440) == ("a", 5)
+
+
 def test_a_collar_whose_scatter_grows_on_a_shelf_is_not_active(farm):
     scatter = np.repeat([8] * 8 + [30] * 2, 96)[:, None] * jitter(960, 1)
     assert farm.feed(herd_of(track(scatter, 900))).alerts("high_activity") == []

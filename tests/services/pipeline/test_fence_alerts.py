@@ -143,6 +143,12 @@ def test_a_collar_in_store_raises_nothing_and_a_mark_that_is_forgotten_mutes_no_
     assert clock.parse_time(alert["opened"]) > START + 60 * HOUR
 
 
+def test_a_collar_that_is_switched_on_again_is_out_of_store(farm):
+    fixes = track(jitter(62, 5), seconds=np.r_[0, 1, 200 + np.arange(60)] * 1800)
+    farm.feed({"fixes": fixes[:2]}, START).change(alerts.mark_in_store, ["a"], START + HOUR)
+    assert [each["kind"] for each in farm.feed({"fixes": fixes}, int(fixes["time"][-1])).alerts()] == ["immobile"]
+
+
 def test_a_collar_is_marked_by_its_own_name_and_leaves_the_store_when_it_is_deployed(farm):
     def deploy(start):
         change = animals.DeploymentChange(

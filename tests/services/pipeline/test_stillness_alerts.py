@@ -149,8 +149,8 @@ def calving(name, seed, centre=(0, 0)):
 @pytest.mark.parametrize("profile", ["mammal", "cattle"])
 def test_keeping_to_a_small_area_is_confined_unless_the_group_does_so_too(tmp_path, profile):
     alone = watched_farm(tmp_path / "alone", profile).feed(herd_of(calving("a", 0), calving("b", 1, HILL)))
-    days = [(name, opened // 24, (closed + 12) // 24) for name, opened, closed in hours(alone, "confined")]
-    assert days == [("a", 14, 17), ("b", 14, 17)]
+    days = [(name, opened // 24, closed // 24) for name, opened, closed in hours(alone, "confined")]
+    assert days == [("a", 13, 16), ("b", 13, 16)]
     assert not alone.alerts("confined")[0]["urgent"]
     penned = watched_farm(tmp_path / "penned", profile).feed(herd_of(calving("a", 0), calving("b", 1)))
     assert penned.alerts("confined") == []
