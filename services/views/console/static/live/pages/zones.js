@@ -70,8 +70,11 @@ export function zonesPage(context) {
   }
 
   /** @param {Move} move */
-  function moveEntry({ group, zones, start, settled, end }) {
-    const over = end && Date.parse(end) <= herd.now();
+  const isOver = ({ end }) => end !== null && Date.parse(end) <= herd.now();
+
+  /** @param {Move} move */
+  function moveEntry(move) {
+    const [{ group, zones, start, settled, end }, over] = [move, isOver(move)];
     return h(
       "div",
       h("strong", `${group ?? "All animals"} → ${zones.join(", ") || "their ordinary zones"}`),
@@ -167,7 +170,7 @@ export function zonesPage(context) {
     map.redraw();
   }
 
-  const refresh = () => herd.loaded && showZones([herd.zones, moves, absences]);
+  const refresh = () => herd.loaded && showZones([herd.zones, moves, moves.map(isOver), absences]);
   const loadMoves = async () => {
     const [all, away] = await Promise.all([api.get("moves", {}, signal), api.get("absences", {}, signal)]);
     [moves, absences] = [[...new Map(all.map((each) => [each.group, each])).values()], away];
