@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ethostream.streams.core.validation import LONGEST_NAME
+from ethostream.streams.core.validation import HAS_NUL, LONGEST_NAME
 
 
 def same_case_for_euis(name: str) -> str:
@@ -14,11 +14,13 @@ def same_case_for_euis(name: str) -> str:
     return name.upper() if re.fullmatch(r"[0-9a-fA-F]{16}", name) else name
 
 
-Name = Annotated[
-    str,
-    Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00]*$"),
-    AfterValidator(lambda name: normalize("NFC", name)),
-]
+def _storable(name: str) -> str:
+    if "\0" in name:
+        raise ValueError(HAS_NUL)
+    return normalize("NFC", name)
+
+
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME), AfterValidator(_storable)]
 Device = Annotated[Name, AfterValidator(same_case_for_euis)]
 
 

@@ -26,7 +26,9 @@ InputFiles = Annotated[
 ]
 ColumnOption = Annotated[
     list[str] | None,
-    _reading("--column", "OURS=YOURS", "Where a value is, such as lon=X or time=Day+Hour. May be repeated."),
+    _reading(
+        "--column", "OURS=YOURS", "Where a value is: lon=X, time=Day+Hour, or lat=2 with no header. May be repeated."
+    ),
 ]
 DateOrderOption = Annotated[DateOrder | None, _reading("--date-order", "dmy|mdy", "How to read 03/04/2026.")]
 TimeFormatOption = Annotated[str | None, _reading("--time-format", "FORMAT", "As for strptime: '%d%m%y %H%M'.")]
@@ -36,6 +38,7 @@ TimeZoneOption = Annotated[
 ]
 AnimalOption = Annotated[str | None, _reading("--animal", "NAME", "The animal of files that have no column for it.")]
 EncodingOption = Annotated[str | None, _reading("--encoding", "NAME", "Of text files, such as cp1251 or shift_jis.")]
+CrsOption = Annotated[str | None, _reading("--crs", "CODE", "Of projected coordinates, such as EPSG:26912.")]
 
 
 def _reading_options(
@@ -45,8 +48,9 @@ def _reading_options(
     time_zone: TimeZoneOption = None,
     animal: AnimalOption = None,
     encoding: EncodingOption = None,
+    crs: CrsOption = None,
 ) -> ReadOptions:
-    return ReadOptions(parse_columns(column or ()), date_order, time_format, time_zone, animal, encoding)
+    return ReadOptions(parse_columns(column or ()), date_order, time_format, time_zone, animal, encoding, crs)
 
 
 def made_by(name: str, make: Callable[..., object]) -> Callable[[Callable[..., Result]], Callable[..., Result]]:

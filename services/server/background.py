@@ -17,10 +17,10 @@ from pydantic import BaseModel
 
 from ethostream.models.parameters import SECOND
 from ethostream.services.base import clock
+from ethostream.services.base.child_process import ChildProcess, run_child
 from ethostream.services.base.errors import UnavailableError
 from ethostream.services.learning.learner import Learner
 from ethostream.services.pipeline.topology import TOPOLOGY
-from ethostream.services.server.child_process import ChildProcess, run_child
 from ethostream.services.server.periodic_tasks import PeriodicTask, job_task
 from ethostream.streams.runtime.jobs import JobRunner
 from ethostream.streams.store.database import Store

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ethostream.services.server.child_process import ChildProcess
+from ethostream.services.base.child_process import ChildProcess
 from ethostream.streams.core.errors import BrokerError
 from ethostream.streams.engines.kafka.cluster import Cluster
 from ethostream.streams.store.database import Store

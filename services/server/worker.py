@@ -6,8 +6,8 @@ import signal
 import threading
 from dataclasses import replace
 
+from ethostream.services.base.child_process import run_child
 from ethostream.services.pipeline.topology import PUBLISHER, TOPOLOGY
-from ethostream.services.server.child_process import run_child
 from ethostream.services.server.supervisor import WorkerConfig
 from ethostream.services.server.warmup import warm_up
 from ethostream.streams.engines.kafka.cluster import Cluster

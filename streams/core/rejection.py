@@ -13,3 +13,7 @@ class Rejection(NamedTuple):
     content: str | None = None
     """What arrived, where no file keeps it."""
     animal: int | None = None
+    name: str | None = None
+    """The text behind `animal`, where no record may have made it known."""
+    identity: str | None = None
+    """What makes it the same rejection wherever it comes from, such as a row's values in each file that has the row."""

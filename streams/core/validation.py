@@ -13,13 +13,21 @@ from ethostream.streams.core.records import DAY, LONGEST_SPAN, RECORD_STREAMS
 from ethostream.streams.core.rows import LATEST, Column, Rows
 
 LONGEST_NAME = 200
+LONGEST_ATTRIBUTE, MOST_ATTRIBUTES = 1000, 100
+HAS_NUL = "has a NUL character in it"
 NEAR_NULL_ISLAND_DEG = 1e-3
+FAILED_DIGITANIMAL_LAT = 1.003906
+"""With a longitude of 0, what Digitanimal's collars give for a failed fix. It outlives the renaming of columns."""
 NO_POSITION = "it has no position, and counts only as a sign of life"
 
 _FIELDS = [field for stream in RECORD_STREAMS.values() for field in stream.fields]
 RANGES = {field.name: field.limits for field in _FIELDS if field.limits}
 WORDS = {field.name: field.words for field in _FIELDS if field.words}
 REQUIRED = {field.name for field in _FIELDS if field.required}
+DISPENSABLE = {*RANGES, *WORDS} - REQUIRED - {"lon", "lat"}
+"""The fields whose odd values are left out, while their record is kept."""
+UNKNOWN_CLASS = "Z"
+"""What stands for an odd Argos class, since a fix with none could pass for GPS."""
 
 
 class Check(NamedTuple):
@@ -64,6 +72,7 @@ def normalise_positions(fixes: Rows) -> Column:
     # Rounding makes 359.9 and −0.1 the same number, and so one fix.
     lon[:] = np.where(lon >= 180, np.round(lon - 360, 10), lon)
     unplaced: Column = ~(np.maximum(np.abs(lon), np.abs(lat)) >= NEAR_NULL_ISLAND_DEG)
+    unplaced |= (lon == 0) & (np.abs(lat - FAILED_DIGITANIMAL_LAT) < 1e-5)
     lon[unplaced] = lat[unplaced] = np.nan
     return unplaced
 

@@ -23,6 +23,12 @@ class FeedCursors(PopulationScope):
         position: int | None = self.db.scalar(select(feed_cursors.c.position).where(*own))
         return position
 
+    def positions(self, feed: str, prefix: str) -> dict[str, int]:
+        """The positions whose names start with the prefix, by the rest of their names."""
+        own = (*self._own(feed_cursors, feed=feed), feed_cursors.c.name.startswith(prefix, autoescape=True))
+        found = self.db.execute(select(feed_cursors.c.name, feed_cursors.c.position).where(*own))
+        return {name.removeprefix(prefix): position for name, position in found}
+
     def set_position(self, feed: str, name: str, position: int | None) -> None:
         if position is None:
             self._delete(feed_cursors, feed=feed, name=name)

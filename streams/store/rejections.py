@@ -8,6 +8,8 @@ from sqlalchemy import func, nulls_first, select
 
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of
+from ethostream.streams.store.names import Names
+from ethostream.streams.store.schema.populations import names
 from ethostream.streams.store.schema.service import rejections
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.upsert import columns_of, upsert
@@ -22,6 +24,8 @@ class ListedRejection(NamedTuple):
     reason: str
     content: str | None
     received: int
+    animal: str | None
+    """The animal or the device that sent it, if that is known."""
 
 
 class Cause(NamedTuple):
@@ -32,7 +36,10 @@ class Cause(NamedTuple):
     rejections: int
 
 
-_LISTED = select(*(rejections.c[name] for name in ListedRejection._fields))
+_STORED = ("source", "row", "reason", "content", "animal")
+_LISTED = select(*[*(rejections.c[name] for name in ListedRejection._fields[:-1]), names.c.name]).outerjoin_from(
+    rejections, names, (names.c.population == rejections.c.population) & (names.c.key == rejections.c.animal)
+)
 
 
 class Rejections(PopulationScope):
@@ -40,13 +47,15 @@ class Rejections(PopulationScope):
 
     def add(self, rejected: Iterable[Rejection], received: int) -> None:
         """List rejections. What is rejected again for the same reason is listed once."""
-        rows = ((*each, _digest(each), _cause(each.reason)) for each in map(_storable, rejected))
-        columns = columns_of((*Rejection._fields, "digest", "cause"), rows)
+        storable = list(map(_storable, rejected))
+        self._sibling(Names).add({each.name for each in storable if each.name})
+        rows = ((*each[: len(_STORED)], _digest(each), _cause(each.reason)) for each in storable)
+        columns = columns_of((*_STORED, "digest", "cause"), rows)
         upsert(self.db, rejections, {"population": self.population, "received": received}, columns, replace=False)
 
     def all(self) -> list[Rejection]:
         """Every rejection, in an order that does not depend on their arrival."""
-        columns = [rejections.c[name] for name in Rejection._fields]
+        columns = [rejections.c[name] for name in _STORED]
         query = select(*columns).where(*self._own(rejections)).order_by(*map(nulls_first, columns))
         return [Rejection(*row) for row in self.db.execute(query)]
 
@@ -75,6 +84,8 @@ class Rejections(PopulationScope):
 
 
 def _digest(rejection: Rejection) -> int:
+    if rejection.identity:
+        return key_of(rejection.identity)
     # Stored digests were made from this very text.
     return key_of("Rejection(source={!r}, row={!r}, reason={!r}, content={!r}, animal={!r})".format(*rejection))
 

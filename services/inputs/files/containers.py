@@ -13,7 +13,9 @@ import polars as pl
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.text import decode
 from ethostream.services.inputs.files import sheets
+from ethostream.services.inputs.files.columnar import FEATHER, PARQUET, columnar_sheet
 from ethostream.services.inputs.files.delimited import TextFile, delimited_readings
+from ethostream.services.inputs.files.nmea import is_nmea, nmea_sheet
 from ethostream.services.inputs.files.sheets import Sheet, UnknownKindError, as_block, in_blocks, unpacked
 
 LARGEST_WORKBOOK = 500 * sheets.MEGABYTE
@@ -30,8 +32,8 @@ def open_sheets(path: Path, encoding: str | None) -> Iterator[list[Sheet]]:
     match unpacked(path).suffix.lower():
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
             yield from ([sheet] for sheet in _workbook(path))
-        case ".parquet":
-            yield [_parquet(path)]
+        case extension if extension in (*PARQUET, *FEATHER):
+            yield [columnar_sheet(path)]
         case ".jsonl" | ".ndjson":
             file = TextFile.open(path, encoding)
             yield [_sheet_of_objects(path, partial(_json_lines, file), file.notes)]
@@ -39,12 +41,25 @@ def open_sheets(path: Path, encoding: str | None) -> Iterator[list[Sheet]]:
             yield [_json_list(path)]
         case ".gpx":
             yield [_gpx(path)]
-        case ".zip":
-            raise UnknownKindError(f"{path} is an archive; unpack it, and give the folder")
         case extension if extension in ZONE_EXTENSIONS:
             raise UnknownKindError(f"{path} is a file of zones, not of records")
         case _:
-            yield delimited_readings(path, encoding)
+            file = TextFile.open(path, encoding)
+            yield [nmea_sheet(file)] if is_nmea(file) else delimited_readings(file)
+
+
+def holds_zones(path: Path) -> bool:
+    """Say whether a file is a map, and no table."""
+    extension = unpacked(path).suffix.lower()
+    if extension == ".json":
+        with sheets.open_bytes(path) as file:
+            return b'"coordinates"' in (start := file.read(65_536)) and b"[" not in start.partition(b"{")[0]
+    if extension == ".zip" and zipfile.is_zipfile(path):
+        with sheets.naming_faults(path), zipfile.ZipFile(path) as archive:
+            kinds = {Path(name).suffix.lower() for name in archive.namelist()}
+        # Makers put a map of the tracks beside their tables.
+        return not kinds.isdisjoint((".shp", ".kml")) and kinds.isdisjoint((".csv", ".xlsx"))
+    return extension in ZONE_EXTENSIONS
 
 
 def _workbook(path: Path) -> Iterator[Sheet]:
@@ -74,50 +89,31 @@ def _check_extents(archive: zipfile.ZipFile, path: Path) -> None:
     A sheet is held as a full grid, so one stray cell in its far corner would take all the memory there is.
     """
     for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        last_column, last_row, rest = b"Z", 1, b""
         with archive.open(name) as sheet:
-            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        columns = reduce(lambda count, letter: 26 * count + letter - 64, corner[1], 0) if corner else 0
-        if corner and columns * int(corner[2]) > MOST_CELLS:
+            # The extent that a sheet states may be missing or wrong, so the cells that hold anything are looked for.
+            while chunk := sheet.read(sheets.MEGABYTE):
+                text, rest = rest + chunk, chunk[-1000:]
+                columns = {last_column, *re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', text)}
+                last_column = max(columns, key=_column_number)
+                last_row = max([last_row, *map(int, re.findall(rb'row r="(\d{1,9})"[^>/]*>', text))])
+        if _column_number(last_column) * last_row > MOST_CELLS:
             raise InputError(
-                f"{path} has a sheet that reaches to cell {b''.join(corner.groups()).decode()}, "
+                f"{path} has a sheet that reaches to cell {last_column.decode()}{last_row}, "
                 f"past the limit of {MOST_CELLS:,} cells; save it as CSV"
             )
 
 
-def _cells_below(cells: pl.DataFrame, header: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda count, letter: 26 * count + letter - 64, letters, 0)
+
+
+def _cells_below(cells: pl.DataFrame, header: int, _: Sequence[str], columns: Sequence[int]) -> Iterator[pl.DataFrame]:
     wanted = cells.select(pl.nth(place).alias(str(place)) for place in columns)
     filled = cells.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
     for start in range(header + 1, len(cells), sheets.ROWS_A_BLOCK):
         block = as_block(wanted.slice(start, sheets.ROWS_A_BLOCK), start + 1)
         yield block.filter(filled.slice(start, sheets.ROWS_A_BLOCK))
-
-
-def _parquet(path: Path) -> Sheet:
-    def attempt(read: Callable[[], Any]) -> Any:
-        try:
-            with sheets.naming_faults(path):
-                return read()
-        except pl.exceptions.PolarsError as error:
-            raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-
-    table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-    types = attempt(table.collect_schema)
-
-    def body(_: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
-        text = table.select(_as_text(pl.nth(place), types.dtypes()[place]).alias(str(place)) for place in columns)
-        start = 0
-        while len(block := attempt(text.slice(start, sheets.ROWS_A_BLOCK).collect)):
-            yield as_block(block, start + 1)
-            start += len(block)
-
-    return Sheet(str(path), path.stem, [types.names()], body)
-
-
-def _as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    if isinstance(kind, pl.Datetime) and kind.time_zone:
-        return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-    # An id column with a gap in it is often stored as floats.
-    return column.cast(pl.String).str.strip_suffix(".0") if kind.is_float() else column.cast(pl.String)
 
 
 def _sheet_of_objects(path: Path, objects: Objects, notes: Sequence[str] = ()) -> Sheet:
@@ -130,7 +126,7 @@ def _sheet_of_objects(path: Path, objects: Objects, notes: Sequence[str] = ()) -
     if not header and any(found is None for _, found in objects()):
         raise UnknownKindError(f"{path} is neither a list of objects in a .json file nor an object a line in a .jsonl")
 
-    def body(_: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+    def body(_: int, __: Sequence[str], columns: Sequence[int]) -> Iterator[pl.DataFrame]:
         wanted = [header[place] for place in columns]
         rows = (
             (

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import Self
@@ -21,6 +22,7 @@ from ethostream.services.inputs.files.sheets import (
     Sheet,
     UnknownKindError,
     in_blocks,
+    is_comment,
     open_bytes,
     unpacked,
 )
@@ -28,6 +30,8 @@ from ethostream.services.inputs.files.sheets import (
 DELIMITERS = ",;\t|"
 BLANK = " \t\xa0\0\x1a"
 LONGEST_LINE = MEGABYTE
+MOST_COMMENTS = 1000
+CUT_SHORT = 'the file seems to be cut off within "{}"; if that is whole, end the file with a line end'
 NAME_THE_ENCODING = "save it as UTF-8, or name its encoding with --encoding"
 
 
@@ -76,29 +80,40 @@ def _first_part_beyond_ascii(path: Path) -> bytes:
     return b""
 
 
-def delimited_readings(path: Path, encoding: str | None) -> list[Sheet]:
+def delimited_readings(file: TextFile) -> list[Sheet]:
     """Read the file as one candidate sheet for each delimiter. The header later tells which is right."""
-    file = TextFile.open(path, encoding)
-    first_lines, readings = list(islice(file.lines(), HEADER_WITHIN_ROWS)), []
+    comments = list(takewhile(lambda line: is_comment([line]) or not line.strip(), islice(file.lines(), MOST_COMMENTS)))
+    first_lines, readings = list(islice(file.lines(), len(comments), len(comments) + HEADER_WITHIN_ROWS)), []
     for delimiter in DELIMITERS:
-        reader, head = csv.reader(first_lines, delimiter=delimiter, skipinitialspace=True), []
+        head, read = [], partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):  # It is met again, and named, if this is the delimiter.
-            for cells in reader:
-                head.append((reader.line_num, cells))
-        body = partial(_body, file, delimiter, head)
-        readings.append(Sheet(str(path), unpacked(path).stem, [cells for _, cells in head], body, file.notes))
+            # Each comment stands alone, or a quote in one would run on into the table.
+            head += [(number, next(read([line.rstrip("\r\n")]))) for number, line in enumerate(comments, 1)]
+            for cells in (reader := read(first_lines)):
+                head.append((len(comments) + reader.line_num, cells))
+        body, title = partial(_body, file, delimiter, head), unpacked(file.path).stem
+        readings.append(Sheet(str(file.path), title, [cells for _, cells in head], body, file.notes))
     return readings
 
 
 def _body(
-    file: TextFile, delimiter: str, head: list[tuple[int, list[str]]], header: int, columns: Sequence[int]
+    file: TextFile,
+    delimiter: str,
+    head: list[tuple[int, list[str]]],
+    header_row: int,
+    header: Sequence[str],
+    columns: Sequence[int],
 ) -> Iterator[pl.DataFrame]:
-    return in_blocks(_rows(file, delimiter, *head[header], columns), columns)
+    header_line = head[header_row][0] if header_row >= 0 else 0
+    last = len(header) - 1
+    usual = [cells[last].strip() for _, cells in head[header_row + 1 : -1] if len(cells) > last and last in columns]
+    return in_blocks(_rows(file, delimiter, header_line, header, columns, usual), columns)
 
 
 def _rows(
-    file: TextFile, delimiter: str, header_line: int, header: list[str], columns: Sequence[int]
+    file: TextFile, delimiter: str, header_line: int, header: Sequence[str], columns: Sequence[int], usual: list[str]
 ) -> Iterator[tuple[object, ...]]:
+    """Yield the rows below the header. `usual` has the first cells of the last column, if that is read."""
     pick, blank = itemgetter(-3, -2, -1, *columns), ("",) * len(columns)
     width = max(place for place, name in enumerate(header, 1) if name.strip())
     lines = islice(file.lines(), header_line, None)
@@ -109,7 +124,8 @@ def _rows(
             count = len(cells)
             if "".join(cells).strip(BLANK):
                 if count == width or (count > width and not "".join(cells[len(header) :]).strip()):
-                    yield pick([*cells, line, None, None])
+                    is_cut = file.ends_mid_line and count == len(header) and _is_cut_short(cells[-1].strip(), usual)
+                    yield pick([*cells, line, CUT_SHORT.format(cells[-1][:60]) if is_cut else None, None])
                 elif count > width or not file.ends_mid_line:
                     yield pick([*cells, *[""] * (width - count), line, None, count])
                 else:
@@ -118,3 +134,21 @@ def _rows(
     except csv.Error as error:
         # After a stray quote there is no telling where the rows end.
         raise InputError(f"{file.path}, line {line}: a quote is out of place ({error})") from None
+
+
+def _is_cut_short(cell: str, usual: list[str]) -> bool:
+    """Say whether the last value of a file with no last line end lacks digits that the others in its column have.
+
+    Programs drop the zeros at the end of a number, so one digit fewer tells nothing unless all the others are alike.
+    """
+    lengths = sorted(_digits(each) for each in usual if re.search(r"\d[.,:]\d|\d{6}", each))
+    if not lengths or lengths[len(lengths) // 2] < 3 or not re.match(r"[-+]?\d", cell):
+        return False
+    lacking, are_alike = lengths[len(lengths) // 2] - _digits(cell), len(lengths) >= 3 and lengths[0] == lengths[-1]
+    return lacking >= 3 or (_digits(cell) < lengths[0] and (lacking >= 2 or are_alike))
+
+
+def _digits(cell: str) -> int:
+    """Count a number's decimals, or else a cell's characters."""
+    number = re.fullmatch(r"[-+]?(?:\d+[.,](\d*)|\d{1,3})", cell)
+    return len(number[1] or "") if number else len(cell)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -13,13 +13,24 @@ Columns = dict[str, tuple[str, ...]]
 """For each field its column, or the several that are read together, spelled as by `plain`."""
 
 
+_OFFSET = re.compile(r"(?i)[(\[] ?(?:utc|gmt) ?([-+])(\d\d?)(?::-?(\d\d?)|(\d\d))? ?[)\]]")
+_DBASE_TYPE = re.compile(r",[CNF],\d+(,\d+)?$|,[DLM](,\d+){0,2}$")
+
+
 @lru_cache(maxsize=4096)
 def plain(column: str) -> str:
     """Reduce a column's name to its letters and digits, in lower case.
 
-    What follows `=` is dropped: ArgosWeb puts a column's format there.
+    What describes its values is dropped: ArgosWeb's format after `=`, dBase's type as in `LAT,N,19,11`, and an offset.
     """
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", column.partition("=")[0]).lower())
+    name = _OFFSET.sub("", _DBASE_TYPE.sub("", column.partition("=")[0].strip()))
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).lower())
+
+
+def offset_in(column: str) -> str | None:
+    """Return the offset in a column's name, such as `Time (UTC+2)` or EarthRanger's `fixtime (GMT-3:-30)`."""
+    match = _OFFSET.search(column)
+    return f"UTC{match[1]}{match[2]}:{int(match[3] or match[4] or 0):02}" if match else None
 
 
 @dataclass(frozen=True)
@@ -29,13 +40,16 @@ class Flag:
     columns: str
     pattern: str
     reason: str = ""
+    overruled: "Flag | None" = None
+    """A test that clears the mark."""
 
 
 @dataclass(frozen=True)
 class Layout:
     """One kind of table, such as a maker's export: its columns, units and quirks.
 
-    Columns are written with `|` between alternatives, the best first, and `+` between a date and its clock.
+    Columns are written with `|` between alternatives, the best first; `+` between those that are read together, such
+    as a date and its clock; and `/` between the names that one of those may have.
     """
 
     name: str
@@ -57,6 +71,11 @@ class Layout:
     """The flags of rows that are left out, and listed."""
     failures: tuple[Flag, ...] = ()
     """The flags of failed fixes. Such rows are signs of life, whatever position stands in them."""
+    other_rows: tuple[Flag, ...] = ()
+    """The flags of rows that hold no record of this kind. They are passed over, with one note for all."""
+    is_a_makers: bool = False
+    by_argos: bool = False
+    """Whether its fixes are Argos fixes, with or without a class."""
     animal_is_a_guess: bool = False
     """Whether a column with a vague name, such as `id`, may hold something else."""
     ragged: bool = False
@@ -66,7 +85,7 @@ class Layout:
     """The maker's order of day and month, for a file whose own dates do not tell."""
     end_is_included: bool = False
     beside: "Layout | None" = None
-    """A second kind of record that some of the rows hold."""
+    """A second kind of fix that some of the rows hold."""
 
     def find(self, header: Collection[str], chosen: Mapping[str, str]) -> Columns:
         """Find each field's column in the header.
@@ -80,8 +99,12 @@ class Layout:
 
     def missing(self, header: Collection[str], chosen: Mapping[str, str]) -> list[str]:
         """List the required fields that the header has no column for."""
-        found = self.find(header, chosen)
-        return [ours for ours in self.required if ours not in found]
+        found = self.find(header, chosen) if chosen else {}
+        return [
+            ours
+            for ours, theirs in self.required.items()
+            if not (found.get(ours) if chosen else locate(theirs, header))
+        ]
 
     def admits(self, header: Collection[str], chosen: Mapping[str, str]) -> bool:
         """Say whether the header passes `marks` and `unless`.
@@ -96,14 +119,26 @@ class Layout:
 
 def locate(alternatives: str, header: Collection[str]) -> tuple[str, ...]:
     """Return the columns of the first alternative that the header has, or nothing."""
-    return next((names for names in _split(alternatives) if all(name in header for name in names)), ())
+    return next(locate_all(alternatives, header), ())
+
+
+def locate_all(alternatives: str, header: Collection[str]) -> Iterator[tuple[str, ...]]:
+    """Yield the columns of each alternative that the header has."""
+    present = set(header)
+    for parts in _split(alternatives):
+        if not any(present.isdisjoint(names) for names in parts):
+            yield tuple(next(name for name in names if name in present) for names in parts)
 
 
 def choose(typed: str, header: Collection[str]) -> tuple[str, ...]:
-    """Locate the columns that a user typed. Unlike in `locate`, a column's own name may have a `+` in it."""
-    return (plain(typed),) if plain(typed) and plain(typed) in header else locate(typed, header)
+    """Locate the columns that a user typed, with `+` between them. A column's own name may have one in it too."""
+    for names in (_OFFSET.sub("", typed).split("+"), [typed]):
+        if all(plain(name) and plain(name) in header for name in names):
+            return tuple(map(plain, names))
+    return ()
 
 
 @lru_cache(maxsize=1024)
-def _split(alternatives: str) -> list[tuple[str, ...]]:
-    return [tuple(map(plain, each.split("+"))) for each in alternatives.split("|") if plain(each)]
+def _split(alternatives: str) -> list[list[list[str]]]:
+    spelled = (each.split("+") for each in alternatives.split("|") if plain(each))
+    return [[[plain(name) for name in part.split("/")] for part in parts] for parts in spelled]

@@ -3,12 +3,17 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from zoneinfo import available_timezones
 
 from ethostream.services.base.choices import DateOrder
 from ethostream.services.base.errors import InputError
+
+if TYPE_CHECKING:
+    from pyproj import CRS
 
 
 def offset_minutes(zone: str) -> int | None:
@@ -35,6 +40,17 @@ def _is_named_zone(zone: str) -> bool:
     return zone in available_timezones()
 
 
+@lru_cache(maxsize=128)
+def coordinate_system(name: str) -> "CRS":
+    """Look up a coordinate system by its code, such as `EPSG:26912`, or its description for PROJ."""
+    import pyproj
+
+    with suppress(pyproj.exceptions.CRSError, ValueError):
+        if (system := pyproj.CRS.from_user_input(name.strip())).is_projected or system.is_geographic:
+            return system
+    raise InputError(f"--crs {name[:60]} is not a coordinate system such as EPSG:32612")
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """The options for reading files, as the command line, the API and a folder feed give them."""
@@ -46,8 +62,11 @@ class ReadOptions:
     time_zone: str | None = None
     animal: str | None = None
     encoding: str | None = None
+    crs: str | None = None
 
     def __post_init__(self) -> None:
+        if self.crs is not None:
+            coordinate_system(self.crs)
         if self.time_zone is not None and not is_time_zone(self.time_zone):
             raise InputError(f"--time-zone {self.time_zone} is not a zone such as Europe/Madrid or UTC+2")
         if "%Z" in (self.time_format or "").replace("%%", ""):
@@ -57,7 +76,7 @@ class ReadOptions:
             )
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf_8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise InputError(f"--encoding {self.encoding} is not an encoding such as cp1251 or shift_jis") from None
 
 

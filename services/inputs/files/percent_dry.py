@@ -1,4 +1,4 @@
-"""Derives haulouts from a Wildlife Computers timeline.
+"""Derives haulouts and spells at sea from a Wildlife Computers timeline.
 
 A row is a UTC day, and each bin the percent dry in a part of it.
 """
@@ -33,19 +33,26 @@ def checked_days(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def haulouts_of(days: pl.DataFrame) -> pl.DataFrame:
-    """Make a haulout of each run of dry bins in a day.
+    """Make a haulout of each run of dry bins in a day."""
+    return spells_of(days).filter(pl.col("_inactive_fraction") == 1)
 
+
+def spells_of(days: pl.DataFrame) -> pl.DataFrame:
+    """Make an activity report of each run of dry or of wet bins in a day.
+
+    Haulouts alone would leave a day that never arrived looking like one at sea; these say which hours were reported.
     Bins count from midnight, although the date of a tag's first day shows the hour at which it woke.
     """
     carried = [name for name in ("_line", "_animal", "_device", "_time", "_bins") if name in days.columns]
     bins = days.unpivot([f"_{name}" for name in _bins(days)], index=carried, value_name="dry")
     number, length = pl.col("variable").str.strip_prefix("_bin").cast(pl.Int64), DAY // pl.col("_bins")
-    start = pl.col("_time") // DAY * DAY + (number - 1) * length
-    dry = bins.filter(pl.col("dry") >= HAULED_OUT_PERCENT, number <= pl.col("_bins"))
-    dry = dry.with_columns(_time=start, _end=start + length).sort("_line", "_time")
-    follows = (pl.col("_line") == pl.col("_line").shift()) & (pl.col("_time") == pl.col("_end").shift())
-    runs = dry.group_by((~follows).fill_null(True).cum_sum().alias("run"), maintain_order=True)
-    return runs.agg(pl.col(carried).first(), pl.col("_end").last())
+    start, is_dry = pl.col("_time") // DAY * DAY + (number - 1) * length, pl.col("dry") >= HAULED_OUT_PERCENT
+    known = bins.filter(pl.col("dry").is_not_null(), number <= pl.col("_bins"))
+    known = known.with_columns(_time=start, _end=start + length, _inactive_fraction=is_dry.cast(pl.Float64))
+    is_alike = (pl.col(name) == pl.col(name).shift() for name in ("_line", "_inactive_fraction"))
+    follows = pl.all_horizontal(*is_alike, pl.col("_time") == pl.col("_end").shift())
+    runs = known.sort("_line", "_time").group_by((~follows).fill_null(True).cum_sum().alias("run"), maintain_order=True)
+    return runs.agg(pl.col(*carried, "_inactive_fraction").first(), pl.col("_end").last())
 
 
 def _bins(rows: pl.DataFrame) -> list[str]:

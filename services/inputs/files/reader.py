@@ -1,39 +1,85 @@
 """Reads files and folders: block by block in bounded memory, or all at once."""
 
 import re
+import tempfile
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 from ethostream.services.base.errors import InputError
+from ethostream.services.inputs.files.archives import is_archive, unpack
 from ethostream.services.inputs.files.blocks import Block, blocks_of
+from ethostream.services.inputs.files.column_choice import find_tables
+from ethostream.services.inputs.files.columnar import FEATHER, PARQUET
 from ethostream.services.inputs.files.containers import open_sheets
+from ethostream.services.inputs.files.headers import chosen_columns
 from ethostream.services.inputs.files.layouts import choose
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.sheets import UnknownKindError, naming_faults, printable, unpacked
-from ethostream.services.inputs.files.tables import Table, chosen_columns, find_tables
+from ethostream.services.inputs.files.tables import Table
 from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
 from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import Rows, join, key_of
 
-EXTENSIONS_IN_FOLDERS = ".csv .tsv .tab .txt .xlsx .xlsm .xls .ods .parquet .jsonl .ndjson .json .gpx"
+EXTENSIONS_IN_FOLDERS = (
+    *".csv .tsv .tab .txt .xlsx .xlsm .xls .ods .jsonl .ndjson .json .gpx .nmea".split(),  # noqa: SIM905
+    *PARQUET,
+    *FEATHER,
+)
 MOST_LOOKALIKES = 3
+
+
+class Source(NamedTuple):
+    """A file, a folder or an archive that a user gave."""
+
+    path: Path
+    members: list[Path] | None
+    """The files in a folder or an archive."""
 
 
 def read_blocks(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[Block]:
     """Read files block by block. One that cannot be used raises InputError, perhaps after earlier blocks."""
-    _refuse_absent_columns(paths, options)
-    spellings: dict[str, str] = {}
-    for path in paths:
-        understood = False
-        for block in _folder(path, received, options) if path.is_dir() else _file(path, received, options):
-            understood |= block.layout is not None
-            yield replace(block, notes=[*block.notes, *_lookalikes(block, spellings)[:MOST_LOOKALIKES]])
-        if not understood:
-            raise InputError(f"{path} holds no table in a known layout; `ethostream inspect` on a file says why")
+    with opened(paths) as (sources, reword):
+        _refuse_absent_columns(sources, options)
+        spellings: dict[str, str] = {}
+        for path, members in sources:
+            understood, passed_over = False, list[str]()
+            for block in _file(path, received, options) if members is None else _members(members, received, options):
+                understood |= block.layout is not None
+                passed_over += [] if block.layout else block.notes
+                block = replace(block, notes=[*block.notes, *_lookalikes(block, spellings)[:MOST_LOOKALIKES]])
+                yield block.reworded(reword) if is_archive(path) else block
+            if not understood:
+                why = max(passed_over, key=lambda note: "--" in note, default="").removeprefix("Not read: ").rstrip(".")
+                raise InputError(f"{path} holds no table in a known layout{f': {why}' if why else ''}")
+
+
+@contextmanager
+def opened(paths: Sequence[Path]) -> Iterator[tuple[list[Source], Callable[[str], str]]]:
+    """Unpack any archives for a while. The function, like any refusal, calls their files `archive.zip/file.csv`."""
+    with ExitStack() as stack:
+        sources, folders = [], dict[str, str]()
+
+        def reword(text: str) -> str:
+            return reduce(lambda said, folder: said.replace(*folder), folders.items(), text)
+
+        for path in paths:
+            if is_archive(path):
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ethostream-"))
+                folders[folder] = printable(path)
+                sources.append(Source(path, unpack(path, Path(folder), is_named_as_a_table)))
+            else:
+                sources.append(Source(path, files_in(path) if path.is_dir() else None))
+        try:
+            yield sources, reword
+        except InputError as error:
+            raise type(error)(reword(str(error))) from None
 
 
 def _lookalikes(block: Block, spellings: dict[str, str]) -> list[str]:
@@ -57,18 +103,26 @@ def files_in(path: Path) -> list[Path]:
         )
 
 
-def _folder(folder: Path, received: int, options: ReadOptions) -> Iterator[Block]:
-    for path in files_in(folder):
+def _members(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[Block]:
+    for path in paths:
         try:
-            if not _may_be_a_table(path):
+            if is_archive(path):
+                raise UnknownKindError(f"{path} is an archive within a folder; give it by itself")
+            if not may_be_a_table(path):
                 raise UnknownKindError(f"{path} is {'a folder within a folder' if path.is_dir() else 'not a table'}")
             yield from _file(path, received, options)
         except UnknownKindError as error:
             yield _passed_over(path, error)
 
 
-def _may_be_a_table(path: Path) -> bool:
-    return path.is_file() and unpacked(path).suffix.lower() in EXTENSIONS_IN_FOLDERS.split()
+def may_be_a_table(path: Path) -> bool:
+    return path.is_file() and is_named_as_a_table(path)
+
+
+def is_named_as_a_table(path: Path) -> bool:
+    """Say whether a file is worth trying. A readme may list a table's columns, and look like its header."""
+    is_about = re.fullmatch(r"(?i)(.*[-_ ])?(read[-_ ]?me|licen[cs]e|citation)([-_ ].*)?\.txt", path.name)
+    return unpacked(path).suffix.lower() in EXTENSIONS_IN_FOLDERS and not is_about
 
 
 def _passed_over(path: Path, error: UnknownKindError) -> Block:
@@ -98,24 +152,28 @@ def _tables(path: Path, options: ReadOptions) -> Iterator[Table | UnknownKindErr
     yield from unknown
 
 
-def _refuse_absent_columns(paths: Sequence[Path], options: ReadOptions) -> None:
+def _refuse_absent_columns(sources: Sequence[Source], options: ReadOptions) -> None:
     """Refuse a `--column` that holds for no table."""
     unused = chosen_columns(options)
-    files = (file for path in paths for file in files_in(path) if file == path or _may_be_a_table(file))
+    files = (
+        file for path, members in sources for file in ([path] if members is None else filter(may_be_a_table, members))
+    )
     refusal = None
     for file in files if unused else ():
         try:
             for table in (each for each in _tables(file, options) if isinstance(each, Table)):
-                taken = {
-                    ours for ours, theirs in unused.items() if choose(theirs, table.header) == table.columns.get(ours)
-                }
-                unused = {ours: theirs for ours, theirs in unused.items() if ours not in taken}
+                unused = {ours: theirs for ours, theirs in unused.items() if not _takes(table, ours, theirs)}
         except UnknownKindError as error:
             refusal = refusal or error
         if not unused:
             return
     for ours, theirs in unused.items():
         raise refusal or InputError(f"--column {ours}={theirs}: no file has such a column and a use for {ours}")
+
+
+def _takes(table: Table, ours: str, theirs: str) -> bool:
+    fields = ("battery_v", "battery_pct") if ours == "battery" else (ours,)
+    return choose(theirs, table.header) in map(table.columns.get, fields)
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """Sheets, the grids of text that every kind of file is read as, and the opening of files within size limits."""
 
 import gzip
+import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,13 +36,20 @@ class Sheet:
     """The name that its animal gets if nothing in the sheet gives one."""
     head: Sequence[Sequence[str]]
     """The first rows, of which one should be the header."""
-    body: Callable[[int, Sequence[int]], Iterator[pl.DataFrame]]
-    """Reads the rows below the header that are not blank, given the header's index in `head` and those of some columns.
+    body: Callable[[int, Sequence[str], Sequence[int]], Iterator[pl.DataFrame]]
+    """Reads the rows below a header that are not blank, given its index in `head`, its names and columns' places.
 
     A block has `_line`; `_problem`, which is null in a well-formed row; `_width`, the number of cells in a row that
     has more or fewer than the header; and each column's text under its place. Every call starts afresh.
     """
     notes: Sequence[str] = ()
+    crs: str | None = None
+    """The coordinate system that the file gives for its geometries."""
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    """Say whether a row starts as comments do. A cell that is only `#` is a column of numbers."""
+    return bool(cells and re.match(r"\s*(#.|//|%.)", cells[0]))
 
 
 def in_blocks(rows: Iterable[tuple[object, ...]], columns: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -75,7 +84,7 @@ def naming_faults(path: Path) -> Iterator[None]:
     """Turn errors in reading or unpacking into an InputError that names the file."""
     try:
         yield
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -1,25 +1,33 @@
-"""Finds a sheet's header, and gives the text of each of our fields."""
+"""Tables: sheets whose columns have been matched with our fields, and which give the text of each."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from ethostream.services.base.errors import InputError
-from ethostream.services.inputs.files import known_layouts as known
-from ethostream.services.inputs.files.layouts import Columns, Flag, Layout, choose, locate, plain
+from ethostream.services.inputs.files.common_columns import UTC_TIME
+from ethostream.services.inputs.files.layouts import Columns, Flag, Layout, locate, locate_all, offset_in, plain
 from ethostream.services.inputs.files.numbers import is_missing
 from ethostream.services.inputs.files.options import ReadOptions
-from ethostream.services.inputs.files.sheets import Sheet, UnknownKindError, printable
-from ethostream.services.inputs.files.times import are_shares_of_days, join_date_and_clock, zone_named
+from ethostream.services.inputs.files.sheets import Sheet, printable
+from ethostream.services.inputs.files.time_columns import (
+    are_shares_of_days,
+    as_clock,
+    join_date_and_clock,
+    join_parts,
+    parts_of,
+)
+from ethostream.services.inputs.files.times import zone_named
 from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.validation import LONGEST_NAME
 
 ATTRIBUTE = "attribute:"
 NAMES = ("animal", "device")
+TIMES = ("time", "end")
 PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
-_WHOLE_TIME = r"\d+[-/. ]\w+[-/. ]\d+[T_, ]+\d\d?[:.]\d\d|^\d{9}"
-_ZONED_TIME = r"(?i)(z|utc|gmt|:\d\d(\.\d+)? ?[-+][\d:]+)$|^\d{9,10}(\.\d+)?$|^\d{13}$"
 
 
 @dataclass(frozen=True)
@@ -28,21 +36,27 @@ class Table:
 
     sheet: Sheet
     header_row: int
+    names: Sequence[str]
+    """The header, as the file spells it."""
     layout: Layout
     columns: Columns
     """Each field's columns. Attributes are among them, with ATTRIBUTE before their names."""
     animal: str | None = None
     """The animal of all rows, where no column names one."""
     is_beside: bool = False
-    """Whether it is the second kind of record in its sheet, which rows without a time do not hold."""
+    """Whether it is the second kind of fix in its sheet, which only the rows with such a position hold."""
+    neighbours: Columns = field(default_factory=dict)
+    """The columns of the table that stands beside this one."""
+    own_factors: Mapping[str, float] = field(default_factory=dict)
+    notes: Sequence[str] = ()
 
     @property
     def source(self) -> str:
         return printable(self.sheet.source)
 
-    @property
+    @cached_property
     def header(self) -> list[str]:
-        return [plain(name) for name in self.sheet.head[self.header_row]]
+        return [plain(name) for name in self.names]
 
     def label(self, field: str) -> str:
         """Return the field's column as the file spells it."""
@@ -50,8 +64,19 @@ class Table:
 
     def spell(self, names: Sequence[str]) -> str:
         """Return these columns as the file spells them, joined by `+`."""
-        spelled = dict(zip(self.header, self.sheet.head[self.header_row], strict=True))
-        return "+".join(" ".join(spelled[name].split()) for name in names)
+        spelled = dict(zip(self.header, self.names, strict=True))
+        return "+".join(tidy(spelled[name]) for name in names)
+
+    def is_layouts_own(self, field: str) -> bool:
+        """Say whether a field's columns are those that the layout knows for it, so that its habits hold for them."""
+        alternatives = {**self.layout.required, **self.layout.optional}.get(field, "")
+        return field not in self.columns or self.columns[field] in locate_all(alternatives, self.header)
+
+    @property
+    def factors(self) -> dict[str, float]:
+        """For each field, the factor that turns its numbers into our units."""
+        usual = {field: factor for field, factor in self.layout.factors.items() if self.is_layouts_own(field)}
+        return {**usual, **self.own_factors}
 
     @property
     def fallbacks(self) -> Columns:
@@ -59,10 +84,18 @@ class Table:
         found = {field: locate(theirs, self.header) for field, theirs in self.layout.fallbacks.items()}
         return {field: names for field, names in found.items() if names and self.columns.get(field, names) != names}
 
+    @property
+    def unused(self) -> list[str]:
+        """The columns that are not read, as the file spells them."""
+        if self.is_beside:
+            return []
+        used = self._wanted.union([""], *self.neighbours.values())
+        return list(dict.fromkeys(tidy(name) for name in self.names if plain(name) not in used))
+
     def said_above(self, keys: str) -> str | None:
         """Find a key's value in a line above the header, such as `Product ID: 100892` or `CTN,701520A`."""
         said: dict[str, str] = {}
-        for row in self.sheet.head[: self.header_row]:
+        for row in self.sheet.head[: max(self.header_row, 0)]:
             key, *values = [cell for cell in row if cell.strip(PADDING)] or [""]
             parts = [text for part in (*key.split(":", 1), *values) if (text := part.strip(PADDING))]
             if len(parts) == 2:
@@ -72,12 +105,18 @@ class Table:
     @property
     def says_utc(self) -> bool:
         """Whether the layout, or the name of the time's column, says that times are in UTC."""
-        return self.layout.always_utc or bool(re.search(r"(utc|gmt)(?!\d)", "".join(self.columns.get("time", ()))))
+        names_utc = re.search(r"(utc|gmt)(?!\d)", "".join(self.columns.get("time", ())))
+        return not self.offset and (bool(names_utc) or (self.layout.always_utc and self.is_layouts_own("time")))
+
+    @property
+    def offset(self) -> str | None:
+        """The offset from UTC in the name of the time's column, as in `Time (UTC+2)`."""
+        return offset_in(self.label("time"))
 
     @property
     def unused_utc(self) -> tuple[str, ...]:
         """The columns of a time in UTC, where the fixes' times are taken from others."""
-        return locate(known.UTC_TIME, self.header) if self.layout.stream is FIXES and not self.says_utc else ()
+        return locate(UTC_TIME, self.header) if self.layout.stream is FIXES and not self.says_utc else ()
 
     def zone(self, options: ReadOptions) -> str | None:
         """Return the time zone of the times that name none.
@@ -88,78 +127,114 @@ class Table:
             return "UTC"
         if options.time_zone:
             return options.time_zone
-        if stated := self.said_above("time_zone|tz"):
+        if stated := self.offset or self.said_above("time_zone|tz"):
             return zone_named(stated)
         return None if re.search(r"local|lmt|(utc|gmt)\d", "".join(self.columns.get("time", ()))) else "UTC"
+
+    def first_cells(self, names: Sequence[str]) -> list[pl.Series]:
+        """Return the text of these columns in the first block."""
+        places = [self.header.index(name) for name in names]
+        block = next(self._body(places), None) if places else None
+        empty = pl.Series(dtype=pl.String)
+        return [empty if block is None else block[str(place)].str.strip_chars(PADDING) for place in places]
 
     def blocks(self, verbatim_dates: bool = False) -> Iterator[pl.DataFrame]:
         """Yield the rows in blocks, as text under our fields' names.
 
-        Beside those are `_line`, `_problem`, `_short`, `_excluded`, `_failed` and `_guessed`.
+        Beside those are `_line`, `_problem`, `_short`, `_excluded`, `_failed`, `_guessed` and `_among_others`.
         """
         header, layout = self.header, self.layout
-        fallbacks = self.fallbacks
-        flagged = [name for flag in (*layout.exclusions, *layout.failures) for name in _present(flag, header)]
-        wanted = {name for names in (*self.columns.values(), *fallbacks.values(), flagged) for name in names}
-        if repeated := sorted(name for name in wanted if header.count(name) > 1):
+        if repeated := sorted(name for name in self._wanted if header.count(name) > 1):
             raise InputError(f"{self.source} has more than one column called {repeated[0]}")
 
-        places = {name: header.index(name) for name in sorted(wanted)}
+        places = {name: header.index(name) for name in sorted(self._wanted)}
         needed = max(places[name] for field in layout.required for name in self.columns.get(field, ()))
         width = pl.col("_width")
         too_long = (width > len(header)) & (not layout.ragged)
         shares: dict[str, bool | None] = {}
-        for block in self.sheet.body(self.header_row, list(places.values())):
+        for block in self._body(list(places.values())):
             text = (pl.col(str(place)).str.strip_chars(PADDING).alias(name) for name, place in places.items())
             cells = block.select("_line", "_problem", "_width", *text)
             cells = self._without_repeated_headers(cells, places)
+            is_other = pl.any_horizontal(False, *(_raised(flag, header) for flag in layout.other_rows))
+            cells = self._own_rows(cells.with_columns(_among_others=is_other.any()).filter(~is_other))
             for clock in () if verbatim_dates else self._clocks.values():
                 if clock not in shares and cells[clock].str.contains(r"^0[.,]\d*[1-9]\d*$").any():
                     shares[clock] = are_shares_of_days(self._cells(places[clock]))
             misfit = pl.format(f"it has {{}} cells, and the header has {len(header)}", "_width")
             exclusions = (pl.when(_raised(flag, header)).then(pl.lit(flag.reason)) for flag in layout.exclusions)
-            fields = cells.select(
-                "_line",
-                pl.coalesce("_problem", pl.when((width <= needed) | too_long).then(misfit)),
-                *self._fields(fallbacks, verbatim_dates, shares),
-                _guessed=None in shares.values(),
-                _short=((width < len(header)) & (not layout.ragged)).fill_null(False),
-                _excluded=pl.coalesce(*exclusions, pl.lit(None, pl.String)),
-                _failed=pl.any_horizontal(False, *(_raised(flag, header) for flag in layout.failures)),
-            )
-            if len(fields := fields.filter(~is_missing(pl.col("time"))) if self.is_beside else fields):
-                yield fields
+            if len(cells):
+                yield cells.select(
+                    "_line",
+                    "_among_others",
+                    pl.coalesce("_problem", pl.when((width <= needed) | too_long).then(misfit)),
+                    *self._fields(verbatim_dates, shares),
+                    _guessed=None in shares.values(),
+                    _short=((width < len(header)) & (not layout.ragged)).fill_null(False),
+                    _excluded=pl.coalesce(*exclusions, pl.lit(None, pl.String)),
+                    _failed=pl.any_horizontal(False, *(_raised(flag, header) for flag in layout.failures)),
+                )
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        flags = (*self.layout.exclusions, *self.layout.failures, *self.layout.other_rows)
+        flagged = (
+            name for flag in flags for each in (flag, flag.overruled) if each for name in _present(each, self.header)
+        )
+        return set(flagged).union(*self.columns.values(), *self.fallbacks.values(), self.neighbours.get("lon", ()))
 
     @property
     def _clocks(self) -> dict[str, str]:
         """By field, the column of a clock that stands apart from its date."""
-        return {field: names[1] for field in ("time", "end") if len(names := self.columns.get(field, ())) == 2}
+        pairs = {field: names for field in TIMES if len(names := self.columns.get(field, ())) == 2}
+        return {field: names[1] for field, names in pairs.items() if not parts_of(names)}
+
+    def _body(self, places: Sequence[int]) -> Iterator[pl.DataFrame]:
+        return self.sheet.body(self.header_row, self.names, places)
 
     def _cells(self, place: int) -> Iterator[pl.Series]:
-        return (block[str(place)].str.strip_chars(PADDING) for block in self.sheet.body(self.header_row, [place]))
+        return (block[str(place)].str.strip_chars(PADDING) for block in self._body([place]))
 
-    def _fields(self, fallbacks: Columns, verbatim_dates: bool, shares: Mapping[str, bool | None]) -> Iterator[pl.Expr]:
+    def _fields(self, verbatim_dates: bool, shares: Mapping[str, bool | None]) -> Iterator[pl.Expr]:
         if self.animal is not None:
             yield pl.lit(self.animal).str.normalize("NFC").alias("animal")
-        for field, names in self.columns.items():
-            if field in self._clocks and not verbatim_dates:
-                text = join_date_and_clock(pl.col(names[0]), pl.col(names[1]), shares.get(names[1]) is not False)
+        for ours, names in self.columns.items():
+            if ours in self._clocks and not verbatim_dates:
+                clock = as_clock(pl.col(names[1]), names[1])
+                text = join_date_and_clock(pl.col(names[0]), clock, shares.get(names[1]) is not False)
+            elif ours in TIMES and not verbatim_dates and (parts := parts_of(names)):
+                text = join_parts(parts)
             else:
-                text = pl.concat_str(names, separator=" ") if len(names) > 1 else pl.col(names[0])
-            for other in fallbacks.get(field, ()):
+                text = pl.concat_str(names, separator=" ").str.strip_chars() if len(names) > 1 else pl.col(names[0])
+            for other in self.fallbacks.get(ours, ()):
                 text = pl.when(is_missing(text) & (pl.col(other) != "")).then(pl.col(other)).otherwise(text)
-            yield (text.str.normalize("NFC") if field in NAMES or field.startswith(ATTRIBUTE) else text).alias(field)
+            yield (text.str.normalize("NFC") if ours in NAMES or ours.startswith(ATTRIBUTE) else text).alias(ours)
+
+    def _own_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Drop the rows that hold only the position of the table beside this one."""
+        if not self.is_beside and not self.neighbours:
+            return cells
+        is_placed = ~is_missing(pl.col(self.columns["lon"][0]))
+        return cells.filter(is_placed if self.is_beside else is_placed | is_missing(pl.col(self.neighbours["lon"][0])))
 
     def _without_repeated_headers(self, cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
         """Drop the repeated headers of files that were joined end to end, and refuse the header of another table."""
-        spelled = [name.strip(PADDING) for name in self.sheet.head[self.header_row]]
+        spelled = [name.strip(PADDING) for name in self.names]
+        words = [each for each in spelled if each and not each.isdecimal()]
         required = [name for field in self.layout.required for name in self.columns.get(field, ())]
-        is_header = pl.all_horizontal(pl.col(name).is_in([each for each in spelled if each]) for name in set(required))
+        is_header = pl.all_horizontal(
+            pl.col(name).is_in(pl.Series(words, dtype=pl.String).implode()) for name in set(required)
+        )
         is_same = pl.all_horizontal(pl.col(name) == spelled[place] for name, place in places.items())
         foreign = cells.filter(is_header & (~is_same | pl.lit(self.animal is not None)))
         if len(foreign):
             raise InputError(f"{self.source}, line {foreign['_line'][0]}: another table starts; give each its own file")
         return cells.filter(~is_header)
+
+
+def tidy(column: str) -> str:
+    """Return a column's name on one line, and of a length that a message can hold."""
+    return " ".join(column.split())[:LONGEST_NAME]
 
 
 def _present(flag: Flag, header: Sequence[str]) -> list[str]:
@@ -168,110 +243,5 @@ def _present(flag: Flag, header: Sequence[str]) -> list[str]:
 
 def _raised(flag: Flag, header: Sequence[str]) -> pl.Expr:
     matches = (pl.col(name).str.contains(f"(?i){flag.pattern}") for name in _present(flag, header))
-    return pl.any_horizontal(False, *matches)
-
-
-def chosen_columns(options: ReadOptions) -> dict[str, str]:
-    """Return the columns that the user chose with `--column`, by field. The start of a span is its `time`."""
-    synonyms = {"start": "time", "behavior": "behaviour"}
-    chosen = {synonyms.get(ours, ours): theirs for ours, theirs in options.columns.items()}
-    if unknown := sorted(chosen.keys() - known.FIELDS):
-        raise InputError(f"--column {unknown[0]}=... names none of {', '.join(sorted({*known.FIELDS, 'start'}))}")
-    return chosen
-
-
-def find_tables(readings: Sequence[Sheet], options: ReadOptions) -> list[Table]:
-    """Find the header among a sheet's candidate readings, and return the tables under it.
-
-    Title rows may stand above the header. They can look like that of a list of animals, so those layouts come last.
-    """
-    chosen = chosen_columns(options)
-    rows = [(row, sheet, {*map(plain, cells)} - {""}) for sheet in readings for row, cells in enumerate(sheet.head)]
-    rows = sorted((each for each in rows if each[2]), key=lambda each: each[0])
-    if not rows:
-        raise UnknownKindError(f"{readings[0].source} is empty")
-    headers = [each for each in rows if len(each[2]) > 1]
-    about_animals = None
-    for row, sheet, header in headers:
-        if layout := _recognise(header, chosen):
-            table = Table(sheet, row, layout, layout.find(header, chosen))
-            if layout.stream:
-                return _tables(table, options)
-            about_animals = about_animals or table
-    row, sheet, header = max(headers or rows, key=lambda each: _nearest(each[2], chosen)[0])
-    if about_animals and (row <= about_animals.header_row or _nearest(header, chosen)[0] <= 0):
-        return _tables(about_animals, options)
-    raise _unknown(row, sheet, header, chosen)
-
-
-def _recognise(header: set[str], chosen: Mapping[str, str]) -> Layout | None:
-    return next(
-        (each for each in known.LAYOUTS if each.admits(header, chosen) and not each.missing(header, chosen)), None
-    )
-
-
-def _tables(table: Table, options: ReadOptions) -> list[Table]:
-    layout, header, chosen = table.layout, table.header, chosen_columns(options)
-    columns = dict(table.columns)
-    attributes = {name: found for name, theirs in layout.attributes.items() if (found := locate(theirs, header))}
-    if layout.other_columns_are_attributes:
-        others = set(header).difference([""], *columns.values())
-        spelled = (name for name in table.sheet.head[table.header_row] if plain(name) in others)
-        attributes = {re.sub(r"\W+", "_", name.lower()).strip("_"): (plain(name),) for name in spelled}
-    columns |= {ATTRIBUTE + name: found for name, found in attributes.items()}
-
-    animal = None
-    if "animal" not in columns or (options.animal and has_vague_animal(table, options)):
-        columns.pop("animal", None)
-        animal = options.animal or table.said_above(known.NAMES_IN_TITLES) or table.sheet.title
-    tables = [_preferring_utc(replace(table, columns=columns, animal=animal and printable(animal)), options)]
-    if layout.beside and not layout.beside.missing(header, chosen):
-        second = replace(table, layout=layout.beside, columns=layout.beside.find(header, chosen), is_beside=True)
-        tables += _tables(second, options)
-    return tables
-
-
-def _preferring_utc(table: Table, options: ReadOptions) -> Table:
-    """Switch to a column of whole times in UTC, if there is one: times beside it that name no zone are local."""
-    if not table.unused_utc or options.time_format or choose(chosen_columns(options).get("time", ""), table.header):
-        return table
-    in_utc = replace(table, columns=table.columns | {"time": table.unused_utc})
-    return in_utc if _most_times_match(in_utc, _WHOLE_TIME) and not _most_times_match(table, _ZONED_TIME) else table
-
-
-def _most_times_match(table: Table, pattern: str) -> bool:
-    block = next(table.blocks(), None)
-    return block is not None and block["time"].str.contains(pattern).sum() > len(block) / 2
-
-
-def has_vague_animal(table: Table, options: ReadOptions) -> bool:
-    """Say whether it is only a guess that the column which is taken for the animal holds one."""
-    guessed = table.layout.animal_is_a_guess and not choose(options.columns.get("animal", ""), table.header)
-    return guessed and bool(locate(known.VAGUE_ANIMAL, table.columns.get("animal", ())))
-
-
-def _nearest(header: set[str], chosen: Mapping[str, str]) -> tuple[int, Layout]:
-    """Return how close the header comes to its closest layout, and that layout. Any table might be one of fixes."""
-    candidates = [each for each in known.LAYOUTS if each.stream and each.admits(header, chosen)]
-    scores = [(len(each.required) - 2 * len(each.missing(header, chosen)), each) for each in candidates]
-    common = 4 - 2 * len(known.COMMON_FIXES.missing(header, chosen))
-    return max([(common, known.COMMON_FIXES), *scores], key=lambda each: each[0])
-
-
-def _unknown(row: int, sheet: Sheet, header: set[str], chosen: Mapping[str, str]) -> UnknownKindError:
-    layout = _nearest(header, chosen)[1]
-    spelled = [" ".join(name.split())[:30] for name in sheet.head[row] if plain(name)]
-    has = "".join(filter(str.isprintable, ", ".join(spelled[:12]))) + (", ..." if len(spelled) > 12 else "")
-    lacks = [
-        "start" if name == "time" and "end" in layout.required else name for name in layout.missing(header, chosen)
-    ]
-    if not lacks:
-        return UnknownKindError(
-            f"{sheet.source} has positions, but seems to be a table of something else; "
-            "if they are fixes, say so with --column lon=NAME"
-        )
-    kind = layout.stream.name if layout.stream else layout.name
-    return UnknownKindError(
-        f"{sheet.source} is not a table in a known layout: to be read as {kind} it lacks the columns "
-        f"{', '.join(lacks)}. It has {has}; say which is which, as in --column {lacks[0]}=NAME"
-    )
+    raised = pl.any_horizontal(False, *matches)
+    return raised & ~_raised(flag.overruled, header) if flag.overruled else raised

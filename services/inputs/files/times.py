@@ -9,21 +9,20 @@ import polars as pl
 
 from ethostream.services.base.choices import DateOrder
 from ethostream.services.base.errors import InputError
+from ethostream.services.inputs.files.months import month_numbers
 from ethostream.services.inputs.files.numbers import MISSING, parse_numbers
 from ethostream.services.inputs.files.options import is_time_zone, offset_minutes
 from ethostream.streams.core.records import DAY
 
 _NAMES_UTC = r"(?i)^(utc|gmt|z|etc/utc)?[-+]?[0:]*$"
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 EXCEL_DAY_OF_1970 = 25_569
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?Z?$"
 _ANY_ISO = r"^\d{4}-\d\d-\d\d([T ]|$)|^\d{8}T\d{4}"
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
-_SERIAL = r"^[2-7]\d{4}([.,]\d+)?$"
+CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 _TIME = (
-    r"^(?<first>\d{4}|\d{1,2})(?<mark>[-/. ])(?<second>\d{1,2}|[a-z]{3,9})[-/. ](?<third>\d{4}|\d{1,2})"
-    r"(?:(?:t|_|,? )(?<hour>\d{1,2})[:.](?<minute>\d\d)(?:[:.](?<seconds>\d\d(?:[.,]\d+)?))? ?(?<half>am|pm)?"
+    r"^(?<first>\d{4}|\d{1,2})(?<mark>[-/. ])(?<second>\d{1,2}|\p{L}{3,13})[-/. ](?<third>\d{4}|\d{1,2})"
+    r"(?:(?:t|_|,? |,)(?<hour>\d{1,2})[:.](?<minute>\d\d)(?:[:.](?<seconds>\d\d(?:[.,]\d+)?))? ?(?<half>am|pm)?"
     r" ?(?<utc>z|utc|gmt)? ?(?:(?<sign>[-+])(?<zone_hours>[01]?\d)(?::?(?<zone_minutes>[0-5]\d))?)?)?$"
 )
 # Each brings another spelling into the form of _TIME.
@@ -31,9 +30,12 @@ _RESPELLINGS = (
     (r"\s+", " "),
     (r"([ap])\. ?m\.", "${1}m"),
     (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
-    (rf"^({_CLOCK}),? (\d+[-/. ]\w+[-/. ]\d+)$", "${2} ${1}"),
-    (r"^([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?,? (\d{4})", "${2} ${1} ${3}"),
-    (r"^(\d{1,2})(?:st|nd|rd|th|\.)? ?([a-z]{3,9})\.?,? ?(\d{4})", "${1} ${2} ${3}"),
+    (rf"^({CLOCK}),? (\d+[-/. ]\w+[-/. ]\d+)$", "${2} ${1}"),
+    (r" (?:de|del|à|um|om|kl\.?|klo|alle|a las|às|r\.|г\.) ", " "),
+    (r"^[\p{L}-]{2,}\.?,? (\d{1,2}\.?[- ]?\p{L}{3})", "${1}"),
+    (r"^(\p{L}{3,13})\.? (\d{1,2})(?:st|nd|rd|th)?,? (\d{4})", "${2} ${1} ${3}"),
+    (r"^(\d{1,2})(?:st|nd|rd|th|er|\.)? ?(\p{L}{3,13})\.?,? ?(\d{4})", "${1} ${2} ${3}"),
+    (r"^(\d+[-/ ]\p{L}{3,13})\.([-/ ]\d)", "${1}${2}"),
     (r"^(\d{4})[年.] ?(\d{1,2})[月.] ?(\d{1,2})(?:日|\.) ?(\d)", "${1}-${2}-${3} ${4}"),
     (
         r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _]?(\d\d):?(\d\d):?(\d\d)([.,]\d+|z|[-+].*|$)",
@@ -55,32 +57,6 @@ def zone_named(text: str) -> str | None:
     text = re.sub(r"^(?=\d\d?:)", "+", text)
     # -300 is as likely minutes as 3:00.
     return text if is_time_zone(text) and not re.fullmatch(r"[-+]\d{3}", text) else None
-
-
-def are_shares_of_days(clocks: Iterable[pl.Series]) -> bool | None:
-    """Say whether a column's 0.30 is 7:12, as a spreadsheet has it, or half past midnight. None if no cell tells."""
-    for cells in clocks:
-        shares = cells.str.contains(r"^0[.,](\d|[6-9]\d|\d{3,})$").sum()
-        hours = cells.str.contains(r"^(0\d|[1-9]\d?)[.,]\d").sum()
-        if shares or hours:
-            return shares > hours
-    return None
-
-
-def join_date_and_clock(date: pl.Expr, clock: pl.Expr, shares_of_days: bool) -> pl.Expr:
-    """Join a column of dates and one of clock times into one text.
-
-    A spreadsheet gives a date a midnight, and a clock a day in 1899; both are dropped. A clock that has its own date
-    stands alone.
-    """
-    serial_date = (date.cast(pl.Int32, strict=False) - EXCEL_DAY_OF_1970).cast(pl.Date).cast(pl.String)
-    day = pl.when(date.str.contains(_SERIAL)).then(serial_date.fill_null(date)).otherwise(date)
-    day = day.str.replace(r"[T ]0?0:00(:00(\.0+)?)?$", "")
-    share = clock.str.extract(r"^(0|0[.,]\d+)$" if shares_of_days else "^(0)$").str.replace(",", ".").cast(pl.Float64)
-    from_share = ((share * 86_400).round().clip(0, 86_399).cast(pl.Int64) * 10**9).cast(pl.Time).cast(pl.String)
-    hour = from_share.fill_null(clock.str.replace(r"^(1899-12-3[01]|1904-01-01)[T ]", ""))
-    is_clock = hour.str.contains(rf"(?i)^({_CLOCK}|\d\d?\.\d\d(\.\d\d)?) ?(z|utc|gmt)? ?([-+][\d:]+)?$")
-    return pl.when(is_clock).then(day + " " + hour).otherwise(hour)
 
 
 @dataclass
@@ -171,7 +147,7 @@ class TimeReader:
         spans = _spans(pl.concat(_short_dates(_parts(cells)) for cells in self.all_times()).unique())
         if not _may_be_year_first(spans):
             return
-        example = dates["mark"][0].join(dates.select("first", "second", "third").row(0))
+        example = _example(dates)
         advice = "give --time-format, such as '%y/%m/%d %H:%M'"
         if (self.users_order or "") not in spans and list(spans.values()).count(spans[_YMD]) == 1:
             raise InputError(
@@ -185,24 +161,26 @@ class TimeReader:
     def _infer_order(self) -> DateOrder:
         """Settle the order of day and month.
 
-        A table's own dates come first, since one option serves many files. Dates with dots are day-first.
+        A table's own dates come first, since one option serves many files. Dates with dots are mostly day-first, and a
+        maker has its habit; but neither counts if the other order puts the dates much closer together.
         """
-        day_first = month_first = False
-        dotted, example = True, ""
-        for cells in self.all_times():
-            dates = _parts(cells).filter(_DOUBTFUL)
-            first, second = _number("first"), _number("second")
-            day_first |= bool(len(dates.filter(first.is_between(13, 31), second <= 12)))
-            month_first |= bool(len(dates.filter(second.is_between(13, 31), first <= 12)))
-            dotted &= (dates["mark"] == ".").all()
-            for one, mark, two, three in dates.head(1).select("first", "mark", "second", "third").iter_rows():
-                example = example or mark.join([one, two, three])
+        dates = pl.concat(_parts(cells).select(_DATE).unique(maintain_order=True) for cells in self.all_times())
+        doubtful, first, second = dates.filter(_DOUBTFUL), _number("first"), _number("second")
+        day_first = bool(len(doubtful.filter(first.is_between(13, 31), second <= 12)))
+        month_first = bool(len(doubtful.filter(second.is_between(13, 31), first <= 12)))
         if day_first != month_first:
             return DateOrder.DMY if day_first else DateOrder.MDY
         if self.users_order:
             return self.users_order
-        if not day_first and (dotted or self.makers_order):
-            return self.makers_order or DateOrder.DMY
+        example = _example(doubtful)
+        usual = self.makers_order or (DateOrder.DMY if (doubtful["mark"] == ".").all() else None)
+        spans = {order: _extent(dates.select(_date(order)).to_series()) for order in DateOrder}
+        if usual and not day_first and spans[usual] <= 2 * min(spans.values()):
+            taken = "day-first" if usual == DateOrder.DMY else "month-first"
+            self.notes.append(
+                f"Dates such as {example} in {self.source} were taken as {taken}; --date-order says otherwise."
+            )
+            return usual
         doubt = (
             "are day-first in some rows and month-first in others" if day_first else "could be day-first or month-first"
         )
@@ -225,7 +203,9 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
     if not text.str.contains(_TIME).all():
         for spelling, ours in _RESPELLINGS:
             text = text.str.replace_all(spelling, ours)
-    return text.str.extract_groups(_TIME).struct.unnest()
+    parts = text.str.extract_groups(_TIME).struct.unnest()
+    months = month_numbers() if parts["second"].str.contains(r"^\D").any() else {}
+    return parts.with_columns(month=pl.col("second").replace_strict(months, default=None, return_dtype=pl.Int64))
 
 
 def _excel(cells: pl.Series) -> pl.Expr:
@@ -256,17 +236,22 @@ def _number(name: str) -> pl.Expr:
 
 
 _YEAR_FIRST = pl.col("first").str.len_chars() == 4
-_NAMED_MONTH = pl.col("second").str.slice(0, 3).replace_strict(MONTHS, range(1, 13), default=None)
+_NAMED_MONTH = pl.col("month")
 _DOUBTFUL = ~_YEAR_FIRST & _number("second").is_not_null() & (_number("first") != _number("second"))
 
 
 _YMD = "ymd"
+_DATE = ("first", "mark", "second", "third", "month")
 
 
 def _short_dates(parts: pl.DataFrame) -> pl.DataFrame:
     """Return the dates of which either end may be the year, each once."""
     short = parts.filter(pl.col("first").str.len_chars() == 2, pl.col("third").str.len_chars() <= 2)
-    return short.select("first", "mark", "second", "third").unique(maintain_order=True)
+    return short.select(_DATE).unique(maintain_order=True)
+
+
+def _example(dates: pl.DataFrame) -> str:
+    return str(dates["mark"][0].join(dates.select("first", "second", "third").row(0)))
 
 
 def _spans(dates: pl.DataFrame) -> dict[str, int]:
@@ -274,7 +259,11 @@ def _spans(dates: pl.DataFrame) -> dict[str, int]:
     year_first = dates.with_columns(first="third", third="first").select(_date(DateOrder.DMY).alias(_YMD))
     read = year_first.hstack(dates.select(_date(order).alias(order.value) for order in DateOrder)).cast(pl.Int64)
     sound = (days.drop_nulls() for days in read if days.count() >= 0.9 * len(dates))
-    return {days.name: int(days.sort().diff().sum()) for days in sound}
+    return {days.name: _extent(days) for days in sound}
+
+
+def _extent(dates: pl.Series) -> int:
+    return int(dates.cast(pl.Int64).drop_nulls().sort().diff().sum())
 
 
 def _may_be_year_first(spans: dict[str, int]) -> bool:

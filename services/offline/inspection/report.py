@@ -1,8 +1,5 @@
 """The lines that `inspect` prints."""
 
-import re
-import zipfile
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
@@ -13,10 +10,10 @@ import polars as pl
 from ethostream.services.base.wording import counted, listed, titled
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.census import Census, take_census
-from ethostream.services.inputs.files.containers import ZONE_EXTENSIONS
+from ethostream.services.inputs.files.containers import holds_zones
 from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.preview import RejectionTally
 from ethostream.services.inputs.files.reader import files_in, read_blocks
-from ethostream.services.inputs.files.sheets import naming_faults, open_bytes, unpacked
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
 from ethostream.streams.core.records import FIXES, SPAN_STREAMS
@@ -28,7 +25,7 @@ MARINE_MAKERS = ("SMRU", "Wildlife Computers")
 
 def inspect_files(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[str]:
     """Each table and file of zones, and then what the tables hold together."""
-    maps = [file for path in paths for file in files_in(path) if _holds_zones(file)]
+    maps = [file for path in paths for file in files_in(path) if holds_zones(file)]
     for path in maps:
         yield from _zones(path, options)
     if not (tables := [path for path in paths if not files_in(path) or set(files_in(path)) - set(maps)]):
@@ -39,17 +36,6 @@ def inspect_files(paths: Sequence[Path], received: int, options: ReadOptions) ->
             yield from _table(table, spool)
         spool.sort(spool.contents.assigner())
         yield from _records(spool, take_census(spool))
-
-
-def _holds_zones(path: Path) -> bool:
-    extension = unpacked(path).suffix.lower()
-    if extension == ".json":
-        with open_bytes(path) as file:
-            return b'"coordinates"' in (start := file.read(65_536)) and b"[" not in start.partition(b"{")[0]
-    if extension == ".zip" and zipfile.is_zipfile(path):
-        with naming_faults(path), zipfile.ZipFile(path) as archive:
-            return any(name.lower().endswith(".shp") for name in archive.namelist())
-    return extension in ZONE_EXTENSIONS
 
 
 def _zones(path: Path, options: ReadOptions) -> Iterator[str]:
@@ -71,22 +57,19 @@ def _zones(path: Path, options: ReadOptions) -> Iterator[str]:
 
 
 def _table(blocks: Iterable[Block], spool: Spool) -> Iterator[str]:
-    rows, notes = 0, dict[str, None]()
-    reasons, examples = Counter[str](), dict[str, str]()
+    rows, notes, rejected = 0, dict[str, None](), RejectionTally()
     for block in blocks:
         spool.add(block)
         rows += block.rows
         notes |= dict.fromkeys(block.notes)
-        for rejection in block.rejections:
-            kind = re.sub(r'(?s)".*"|\d+', "", rejection.reason)
-            reasons[kind] += 1
-            examples.setdefault(kind, f"line {rejection.row}: {rejection.reason}")
+        rejected.add(block.rejections)
     if block.layout:
         yield titled("File", block.source)
         yield titled("Layout", f"{block.layout}, {counted(rows, 'row')}")
         yield from _under("Columns", [f"{ours:<16} {theirs}" for ours, theirs in block.understood.items()])
-        found = [f"{counted(count, 'row')}, as {examples[kind]}" for kind, count in reasons.most_common()]
-        yield from _under("Rejected", found or ["nothing"])
+        if block.unused:
+            yield titled("Not read", ", ".join(block.unused))
+        yield from _under("Rejected", rejected.lines() or ["nothing"])
     yield from (titled("Note", note) for note in notes)
     yield ""
 

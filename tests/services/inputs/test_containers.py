@@ -9,15 +9,9 @@ import pytest
 import xlsxwriter
 
 from ethostream.services.base.errors import InputError
-from ethostream.services.inputs.files import containers, sheets
+from ethostream.services.inputs.files import archives, containers, sheets
 from ethostream.services.inputs.files.reader import read_files
-from tests.support.files import NOW, fixes_of, read_path, reader
-
-
-@pytest.fixture
-def read(tmp_path):
-    return reader(tmp_path)
-
+from tests.support.files import NOW, fixes_of, read_path
 
 CLEAN = "animal,time,lon,lat\na,2026-05-24T06:30:00Z,-2.5,54.25\na,2026-05-24T18:31:00Z,-2.75,54.5\n"
 WANTED = [("007", "2026-05-24 06:30:00", -2.5, 54.25), ("17989", "2026-05-24 18:31:07", -2.123456789, 54.5)]
@@ -83,7 +77,7 @@ def test_gpx(read):
         ("a.jsonl", "[\n]", "neither a list of objects"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read .*ended before"),
         ("a.kml", "<kml/>", "a file of zones"),
-        ("a.zip", "", "unpack it"),
+        ("a.zip", "", "not a zip file"),
     ],
     ids=lambda value: repr(value)[:20],
 )
@@ -111,6 +105,34 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(tmp_path, m
         sheet.write("AB100", "x")
     with pytest.raises(InputError, match="reaches to cell AB100"):
         read_path(tmp_path / "a.xlsx")
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zip_gives_its_tables_and_names_the_rest(tmp_path):
+    readme = "The columns are\nanimal,time,lon,lat\nwho,when,where,where\n"
+    files = {"study/a.csv": CLEAN + "a,soon,1,2\n", "README.txt": readme, "__MACOSX/._a.csv": "\0", "b.zip": ""}
+    archive = zipped(tmp_path / "study.zip", files | {"../../worn.csv": "device,animal\na,Daisy\n"})
+    found = read_path(archive)
+    assert [fix[0] for fix in fixes_of(found)] == ["Daisy"] * 2
+    assert [table.source for table in found.tables] == [f"{archive}/study/a.csv", f"{archive}/worn.csv"]
+    assert found.rejections[0].source == f"{archive}/study/a.csv"
+    assert [note.split()[2] for note in found.notes] == [f"{archive}/README.txt", f"{archive}/b.zip"]
+    with pytest.raises(InputError, match=r"study\.zip/a\.csv is not a table in a known layout.*--column"):
+        read_path(zipped(archive, {"a.csv": CLEAN.replace("lat", "breite"), "notes.pdf": ""}))
+
+
+def test_a_zip_past_a_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "LARGEST_ARCHIVE", sheets.MEGABYTE)
+    with pytest.raises(InputError, match="more than 1 MB unpacked"):
+        read_path(zipped(tmp_path / "a.zip", {"a.csv": " " * 600_000, "b.csv": " " * 600_000}))
+    with pytest.raises(InputError, match="more than 1,000 files"):
+        read_path(zipped(tmp_path / "a.zip", {f"{number}.csv": "" for number in range(1001)}))
 
 
 def test_a_folder_gives_its_tables_and_names_the_rest(tmp_path):

@@ -7,12 +7,7 @@ from ethostream.services.base.errors import InputError
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.records import usable_fixes
 from ethostream.streams.core.rows import EARLIEST, LATEST
-from tests.support.files import at, fixes_of, read_path, reader
-
-
-@pytest.fixture
-def read(tmp_path):
-    return reader(tmp_path)
+from tests.support.files import at, fixes_of, read_path
 
 
 def test_movebank(read):
@@ -120,7 +115,38 @@ SAMPLES = {
         "2026.05.24 07:30:00,2026.05.24 07:30:00,Unresolved QFP,55,-3,,,No\n2026.05.24 08:00:00,,,,,,54,No\n",
         {"accuracy_m": 6.5},
     ),
-    "Digitanimal": (",id_collar,id_user,lat,lng,time_stamp\n0,a,1,54.25,-2.5,2026-05-24 06:30:00\n", {}),
+    "Ornitela": (
+        "device_id,UTC_datetime,UTC_date,UTC_time,datatype,satcount,U_bat_mV,bat_soc_pct,Latitude,Longitude\n"
+        "a,24/05/2026 06:30,2026-05-24,06:30:00,GPSS,6,3500,40,54.25,-2.5\n"
+        "a,24/05/2026 06:30,2026-05-24,06:30:01,SEN_ACC_20Hz,,,,54.25,-2.5\n"
+        "a,24/05/2026 07:30,2026-05-24,07:30:00,GPS,0,3500,40,0,0\n",
+        {"satellites": 6, "battery_v": 3.5, "battery_pct": 40},
+    ),
+    "Druid": (
+        "UUID,Transmitting time,Collecting time,Longitude,Latitude,Satellite used,HorAccuracy\n"
+        "a,2026-05-24T09:00:00Z,2026-05-24T06:30:00Z,-2.5,54.25,6,4.5\n"
+        "a,2026-05-24T09:00:00Z,2026-05-24T07:30:00Z,200.0,200.0,-99999,-99999.9\n",
+        {"satellites": 6, "accuracy_m": 4.5},
+    ),
+    "ATS": (
+        "CollarSerialNumber,Year,Julianday,Hour,Minute,Latitude,Longitude,HDOP,FixTime\na,26,144,6,30,54.25,-2.5,1.5,40\n",
+        {"hdop": 1.5},
+    ),
+    "Ecotone": (
+        "Logger ID;Year;Month;Day;Hour;Minute;Second;Latitude;Longitude;Searching time;Voltage;No GPS - timeout\n"
+        "a;2026;5;24;6;30;0;54.25;-2.5;20;3.5;\na;2026;5;24;7;30;0;54.25;-2.5;90;3.5;1\n",
+        {"battery_v": 3.5},
+    ),
+    "EarthRanger": (
+        "chronofile,recordserial,collar_id,fixtime (GMT-3:-30),dloadtime (GMT-3:-30),lon,lat,height,voltage\n"
+        ",0,a,05/24/2026 03:00:00,05/24/2026 04:00:00,-2.5,54.25,,3.5\n",
+        {"battery_v": 3.5},
+    ),
+    "Digitanimal": (
+        ",id_collar,id_user,lat,lng,time_stamp\n0,a,1,54.25,-2.5,2026-05-24 06:30:00\n"
+        "1,a,1,1.00390631,0.0,2026-05-24 07:30:00\n",
+        {},
+    ),
     "Domodis": ("Dispositivo;Latitud;Longitud;Fecha;Batería\na;54.25;-2.5;24-05-2026 06:30:00;LOW;\n", {}),
     "i-gotU": (
         "Index, Date, Time, Latitude, Longitude, MSVs_QCN, EHPE\n"
@@ -137,6 +163,34 @@ def test_a_makers_export(read, layout, case):
     found = read(case(content), "a.csv")
     assert (found.tables[0].layout, fixes_of(found)) == (layout, [("a", "2026-05-24 06:30:00", -2.5, 54.25)])
     assert {name: usable_fixes(found.records["fixes"])[name][0] for name in details} == details
+
+
+def test_a_maker_who_names_no_zone_gets_a_note(read):
+    assert "name no zone, and were taken as UTC" in read(SAMPLES["Digitanimal"][0]).notes[0]
+    assert read(SAMPLES["Digitanimal"][0], time_zone="UTC").notes == []
+
+
+def test_digitanimals_failed_fix_is_known_under_any_header(read):
+    found = read("animal,time,lon,lat\na,2026-05-24 06:30,0.0,1.003906\na,2026-05-24 07:30,0,1.004\n")
+    assert [fix[3] for fix in fixes_of(found)] == [1.004]
+
+
+def test_telonics_argos_fixes_and_a_mortality_message_with_no_fix(read):
+    found = read(
+        "CTN,a\nAcquisition Time,Argos Location Class,Argos Latitude,Argos Longitude,GPS Fix Attempt,GPS Latitude,"
+        "GPS Longitude,Mortality\n2026.05.24 06:00:00,,,,Succeeded,2,1,\n2026.05.24 07:00:00,2,4,3,,,,\n"
+        "2026.05.24 08:00:00,,,,,,,Yes\n"
+    )
+    assert found.records["fixes"][["argos_class", "mortality"]].tolist() == [(b"G", 0), (b"2", 0), (b"G", 1)]
+    assert [each.row for each in found.rejections] == [5]
+
+
+def test_an_ats_transmission_brings_the_battery_and_the_mortality_flag_but_no_position(read):
+    found = read(
+        "CollarSerialNumber,Date,NumberFixes,BattVoltage,Mortality,Latitude,Longitude\n"
+        "a,05/24/2026 06:30,4,7.5,Yes,2,1\n"
+    )
+    assert (found.records["fixes"][["battery_v", "mortality"]].tolist(), fixes_of(found)) == ([(7.5, 1)], [])
 
 
 def test_a_makers_order_of_dates_decides_where_the_file_does_not(read):
@@ -187,6 +241,18 @@ def test_percent_dry_hours_become_haulouts(read):
     assert [each.reason[-11:] for each in found.rejections] == ["percent dry", " percentage"]
 
 
+def test_a_day_that_is_missing_from_percent_dry_data_is_not_reported_as_at_sea(read):
+    bins, day = ",".join(f"Bin{number}" for number in range(1, 25)), ",".join(["", *["100"] * 5, *["0"] * 18])
+    rows = "".join(f"a,Percent,00:00:00 {date}-May-2026,{day}\n" for date in (24, 26))
+    reports = read(f"DeployID,HistType,Date,{bins}\n{rows}").records["activity"]
+    assert reports[["time", "end", "inactive_fraction"]].tolist() == [
+        (at("2026-05-24 01:00"), at("2026-05-24 06:00"), 1),
+        (at("2026-05-24 06:00"), at("2026-05-25"), 0),
+        (at("2026-05-26 01:00"), at("2026-05-26 06:00"), 1),
+        (at("2026-05-26 06:00"), at("2026-05-27"), 0),
+    ]
+
+
 def test_a_sensor_table_that_repeats_a_position_holds_no_fixes(read):
     content = "DeployID,Instr,Date,Latitude,Longitude,Temperature\na,Mk10,06:30:00 24-May-2026,2,1,4\n"
     with pytest.raises(InputError, match="seems to be a table of something else"):
@@ -225,7 +291,7 @@ def test_deployments_give_a_moved_collars_fixes_to_each_wearer(read, tmp_path):
     ("file", "count", "listed", "earliest"),
     [
         ("animotum.csv", 64, 0, "2012-03-05 05:09:33"),
-        ("digitanimal.csv", 299, 0, "2022-02-01 00:11:25"),
+        ("digitanimal.csv", 296, 3, "2022-02-01 00:11:25"),
         ("domodis.txt", 299, 0, "2022-07-21 10:20:37"),
         ("igotu.csv", 196, 2, "2017-12-12 00:55:03"),
         ("lotek-collar.csv", 12, 1, "2017-12-19 08:01:00"),

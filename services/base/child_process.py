@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO, NoReturn, TypeVar
 
@@ -24,12 +24,23 @@ class ChildProcess(subprocess.Popen[bytes]):
     """A module that calls `run_child`, as its parent sees it."""
 
     def __init__(
-        self, module: str, config: BaseModel, stdout: IO[bytes] | int | None = None, stderr: IO[bytes] | None = None
+        self,
+        module: str,
+        config: BaseModel,
+        stdout: IO[bytes] | int | None = None,
+        stderr: IO[bytes] | None = None,
+        environment: Mapping[str, str] = {},
     ) -> None:
         # In a session of its own, Ctrl-C reaches the parent alone, which then stops it in good order.
         command = [sys.executable, "-P", "-m", module]
         super().__init__(
-            command, bufsize=0, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, start_new_session=True
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+            env={**os.environ, **environment},
         )
         # The config holds passwords, and anyone can read a process's arguments.
         assert self.stdin
