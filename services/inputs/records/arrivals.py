@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pydantic_core
@@ -12,17 +13,37 @@ from pydantic import ValidationError
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Submission
-from ethostream.services.inputs.records.items import ITEMS
+from ethostream.services.inputs.records.items import ITEMS, Item
+from ethostream.services.inputs.records.paths import value_at
 from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of
-from ethostream.streams.core.validation import NO_POSITION, RANGES, checks_of, normalise_positions
+from ethostream.streams.core.validation import (
+    DISPENSABLE,
+    LONGEST_NAME,
+    NO_POSITION,
+    RANGES,
+    UNKNOWN_CLASS,
+    checks_of,
+    normalise_positions,
+)
 
 GPS_ERA = 1024 * 7 * DAY
 MENDED_WITHIN = 30 * DAY
 CLOCK_SLACK = HOUR
 FIRST_LIVE_TIME = clock.parse_time("2001-01-01")
 LONGEST_CONTENT = 2000
+UNKNOWN_TRACKER = "unknown"
+"""What a translator gives as a fix's `tracker` if no description fits its payload."""
+LEFT_OUT = "; such values are left out, and their records kept"
+NEEDS_DESCRIPTION = (
+    "its payload is of no known tracker, and counts only as a sign of life until it is described under [[tracker]] "
+    "in the feeds file"
+)
+_SENDERS = (
+    "animal|device.uniqueId|device|end_device_ids.device_id|end_device_ids.dev_eui|deviceInfo.deviceName"
+    "|deviceInfo.devEui|device_id|deviceid|id|deviceRef"
+)
 
 Translator = Callable[[Any, int], Iterable[Mapping[str, Any]]]
 """A function from one message in a maker's format, and the time of its arrival, to fixes in ours."""
@@ -40,17 +61,19 @@ class Arrivals:
         self.names: dict[int, str] = {}
         self.rejections: list[Rejection] = []
 
-    def add(self, stream: RecordStream, given: object) -> str | None:
-        """Take one item in our own JSON, or give the reason why it is rejected."""
+    def add(self, stream: RecordStream, given: object, **derived: object) -> str | None:
+        """Take one item in our own JSON, or give the reason why it is rejected. `derived` are fields that we set."""
         try:
-            item = ITEMS[stream.name].model_validate(given)
+            item, odd = _parse_item(stream, given)
         except ValidationError as error:
-            return self.reject(describe(error.errors()[0]), given)
-        values: dict[str, Any] = dict(item.__dict__, animal=item.animal or item.device)
-        for field, fails, reason in checks_of(values, self.latest):
+            return self.reject(describe(next(filter(_is_fatal, error.errors()))), given)
+        values: dict[str, Any] = dict(item.__dict__, animal=item.animal or item.device) | derived
+        for field, fails, reason in list(checks_of(values, self.latest)):
             if fails:
                 subject = f'{field} "{values[field]:.12g}" ' if field in RANGES else f"its {field} " if field else ""
-                return self.reject(subject + reason, given)
+                if field not in DISPENSABLE:
+                    return self.reject(subject + reason, given)
+                odd[field], values[field] = subject + reason, None
 
         if stream is FIXES:
             self._mend_rollover(values)
@@ -59,6 +82,9 @@ class Arrivals:
             values["location_id"] = values["location_id"] and location_key(values["location_id"])
             values["satellites"] = max(values["satellites"] or 0, 0)
             self.given_fixes.append(given)
+        for field, reason in odd.items():
+            # A device that does so once does so in every message.
+            self.reject(reason + LEFT_OUT, given, identity=f"odd {field} of {values['animal']}")
         for field in ("animal", "device"):
             if name := values[field]:
                 values[field] = key_of(name)
@@ -68,22 +94,22 @@ class Arrivals:
 
     def add_message(self, translate: Translator, message: bytes | Mapping[str, Any]) -> str | None:
         """Take the fixes in a maker's message, or give the reason why it cannot be understood as a whole."""
+        parsed = None
         try:
             parsed = parse_json(message) if isinstance(message, bytes) else message
             fixes = list(translate(parsed, self.received))
-        except ValidationError as error:
-            return self.reject(describe(error.errors()[0]), message)
         except ValueError as error:
-            return self.reject(str(error), message)
+            reason = describe(error.errors()[0]) if isinstance(error, ValidationError) else str(error)
+            return self.reject(reason, message, sender=_sender(parsed))
         for fix in fixes:
             self.add(FIXES, fix)
         return None
 
-    def reject(self, reason: str, given: object) -> str:
+    def reject(self, reason: str, given: object, *, sender: str | None = None, identity: str | None = None) -> str:
         content = given.decode(errors="replace") if isinstance(given, bytes) else json.dumps(given, ensure_ascii=False)
-        name = (given.get("animal") or given.get("device")) if isinstance(given, dict) else None
-        animal = key_of(str(name).strip()) if name else None
-        self.rejections.append(Rejection(self.source, 0, reason, content[:LONGEST_CONTENT].replace("\0", ""), animal))
+        name = sender or _sender(given)
+        content, animal = content[:LONGEST_CONTENT].replace("\0", ""), key_of(name) if name else None
+        self.rejections.append(Rejection(self.source, 0, reason, content, animal, name, identity))
         return reason
 
     def submission(self) -> Submission:
@@ -92,17 +118,42 @@ class Arrivals:
         for name, items in self.items.items():
             rows = found[name] = RECORD_STREAMS[name].blank(len(items))
             rows["received"] = self.received
-            for field in items[0]:
+            for field in {field for item in items for field in item}:
                 blank = np.nan if rows.dtype[field].kind == "f" else 0
-                rows[field] = [blank if item[field] is None else item[field] for item in items]
+                rows[field] = [blank if item.get(field) is None else item[field] for item in items]
         for index in np.flatnonzero(normalise_positions(found[FIXES.name])) if self.given_fixes else ():
-            self.reject(NO_POSITION, self.given_fixes[index])
+            given = self.given_fixes[index]
+            is_undescribed = isinstance(given, dict) and given.get("tracker") == UNKNOWN_TRACKER
+            self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
         return Submission(found, self.names, self.rejections)
 
     def _mend_rollover(self, fix: dict[str, Any]) -> None:
         # A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early.
         fix["time_mended"] = self.live and -CLOCK_SLACK <= self.received - (fix["time"] + GPS_ERA) <= MENDED_WITHIN
         fix["time"] += GPS_ERA * fix["time_mended"]
+
+
+def _parse_item(stream: RecordStream, given: Any) -> tuple[Item, dict[str, str]]:
+    """Parse an item without the odd values that it can do without, and say what is wrong with each of those."""
+    try:
+        return ITEMS[stream.name].model_validate(given), {}
+    except ValidationError as error:
+        if any(map(_is_fatal, error.errors())):
+            raise
+        odd = {str(problem["loc"][0]): describe(problem) for problem in error.errors()}
+    blanks = {field: UNKNOWN_CLASS if field == "argos_class" else None for field in odd}
+    return ITEMS[stream.name].model_validate({**given, **blanks}), odd
+
+
+def _is_fatal(problem: Mapping[str, Any]) -> bool:
+    return not problem["loc"] or problem["loc"][0] not in DISPENSABLE
+
+
+def _sender(message: object) -> str | None:
+    """Return the name of the animal or the device that a message in any of our formats is from."""
+    found = value_at(message, _SENDERS)
+    name = normalize("NFC", str(found).strip()) if isinstance(found, str | int) else ""
+    return name if 0 < len(name) <= LONGEST_NAME and "\0" not in name else None
 
 
 def parse_json(data: bytes) -> Any:

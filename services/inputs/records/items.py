@@ -47,7 +47,13 @@ def _field(stream: RecordStream, field: RecordField) -> tuple[Any, Any]:
         return Name | None, None
     number = float if np.dtype(field.dtype).kind == "f" else int
     described = Field(default, json_schema_extra={"minimum": field.limits[0], "maximum": field.limits[1]})
-    return number if field.required else Annotated[number | None, BeforeValidator(_missing_as_none)], described
+    tidy = _flag_as_number if field.name == "mortality" else _missing_as_none
+    return number if field.required else Annotated[number | None, BeforeValidator(tidy)], described
+
+
+def _flag_as_number(value: object) -> object:
+    word = str(value).lower()
+    return int(word in ("true", "yes")) if word in ("true", "yes", "false", "no") else _missing_as_none(value)
 
 
 def _missing_as_none(value: object) -> object:

@@ -74,10 +74,10 @@ class OsmAndJson(BaseModel):
     lon: Any = _from("location", "coords", "longitude")
     lat: Any = _from("location", "coords", "latitude")
     accuracy_m: Any = _from("location", "coords", "accuracy")
-    level: float | None = _from("location", "battery", "level")
+    level: Any = _from("location", "battery", "level")
 
 
 def osmand_json(message: Any, arrived: int) -> Iterator[dict[str, Any]]:
     report = OsmAndJson.model_validate(message)
-    known = report.level is not None and report.level >= 0
-    yield report.model_dump(exclude={"level"}) | {"battery_pct": 100 * (report.level or 0) if known else None}
+    known = isinstance(report.level, int | float) and report.level >= 0
+    yield report.model_dump(exclude={"level"}) | {"battery_pct": 100 * report.level if known else None}
