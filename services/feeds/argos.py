@@ -1,5 +1,6 @@
 """Polls the telemetry API of CLS for Argos and Kinéis fixes."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,34 +14,82 @@ from ethostream.services.feeds.settings import ArgosSettings
 from ethostream.services.inputs.records.arrivals import Arrivals
 from ethostream.services.inputs.records.gateway import Gateway
 
-WANTED = {"retrieveDoppler": True, "retrieveGpsLoc": True}
+WANTED = {"retrieveDoppler": True, "retrieveGpsLoc": True, "datetimeFormat": "DATETIME"}
 MESSAGES_A_PAGE = 1000
 OVERLAP = DAY
 """Messages reach CLS, and fixes are revised, hours after their time."""
+WINDOW = 3 * DAY
+"""History is asked for this much at a time, the newest first. A restart reads at most so much again."""
+GAP = "gap since "
+"""Before its start, the cursor that holds the end of a span of history that has yet to be read."""
+PAUSE_S, LONGEST_TURN_S, LONGEST_PAGE_S, RETRY_S = 0.2, 30, 120, 30
 
 
 class ArgosFeed(Feed):
+    """New messages come first at each poll, and history is read in the time between."""
+
     def __init__(self, settings: ArgosSettings, gateway: Gateway, population: int) -> None:
         super().__init__(f"Argos account {settings.username}", gateway, population)
         self.settings = settings
+        self.next_pages: dict[tuple[int, int], str] = {}
+        """For each window that is partly read, CLS's cursor of its next page."""
 
     def poll(self) -> float:
-        started, polled = clock.now(), self.recall("polled")
-        if polled and (early := polled + self.settings.every - started) > 0:
-            return early / SECOND
-        with http.client(base_url=self.settings.url) as client:
-            client.headers["Authorization"] = f"Bearer {self._token(client)}"
-            if (checkpoint := self.recall("checkpoint")) is None:
-                self._copy_since(client, polled - OVERLAP if polled else started - self.settings.history)
-            response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": checkpoint or 0})
-            if checkpoint is not None and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
-                self.remember("checkpoint", None)
-                raise RemoteError("the checkpoint has expired, so the next poll fills the gap", retry_after_s=60)
-            answer = http.check(response).json()
+        if not self._due_in_s() or self.recall_all(GAP):
+            with http.client(base_url=self.settings.url) as client:
+                client.headers["Authorization"] = f"Bearer {self._token(client)}"
+                if not self._due_in_s():
+                    self._copy_news(client)
+            self._copy_history(client.headers)
+        return PAUSE_S if self.recall_all(GAP) else self._due_in_s()
+
+    def _due_in_s(self) -> float:
+        polled, now = self.recall("polled"), clock.now()
+        return max(polled + self.settings.every - now, 0) / SECOND if polled and polled <= now else 0
+
+    def _copy_news(self, client: httpx.Client) -> None:
+        started, polled, checkpoint = clock.now(), self.recall("polled"), self.recall("checkpoint")
+        response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": checkpoint or 0})
+        if checkpoint is not None and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
+            self.remember("checkpoint", None)
+            raise RemoteError("the checkpoint has expired, so the next poll fills the gap", retry_after_s=60)
+        answer = http.check(response).json()
         self._take(answer)
+        if checkpoint is None:
+            self.remember(f"{GAP}{polled - OVERLAP if polled else started - self.settings.history}", started)
         self.remember("checkpoint", int(answer["checkpoint"]))
         self.remember("polled", started)
-        return self.settings.every / SECOND
+
+    def _copy_history(self, headers: httpx.Headers) -> None:
+        until = time.monotonic() + LONGEST_TURN_S
+        try:
+            with http.client(
+                LONGEST_PAGE_S, LONGEST_TURN_S + LONGEST_PAGE_S, base_url=self.settings.url, headers=headers
+            ) as client:
+                while (gaps := self.recall_all(GAP)) and self._due_in_s() and time.monotonic() < until:
+                    self._copy_page(client, *max((end, int(start)) for start, end in gaps.items()))
+                    time.sleep(PAUSE_S)
+        except RemoteError as error:
+            wait_s = min(error.retry_after_s or RETRY_S, self._due_in_s())
+            raise RemoteError(f"new fixes come, but the history waits: {error}", max(wait_s, PAUSE_S)) from None
+
+    def _copy_page(self, client: httpx.Client, end: int, gap_start: int) -> None:
+        window = max(gap_start, end - WINDOW), end
+        extent = {"fromDatetime": _milliseconds(window[0]), "toDatetime": _milliseconds(end)}
+        after = self.next_pages.get(window)
+        page = {"first": MESSAGES_A_PAGE} | ({} if after is None else {"after": after})
+        response = client.post("retrieve-bulk", json={**WANTED, **extent, "pagination": page})
+        if response.status_code == 400:  # The cursor may have expired.
+            self.next_pages.pop(window, None)
+        answer = http.check(response).json()
+        self._take(answer)
+        if not answer["pageInfo"]["hasNextPage"]:
+            self.next_pages.pop(window, None)
+            self.remember(f"{GAP}{gap_start}", window[0] if window[0] > gap_start else None)
+        elif answer["pageInfo"]["endCursor"] == after:
+            raise RemoteError("the server gives the same page again")
+        else:
+            self.next_pages[window] = answer["pageInfo"]["endCursor"]
 
     def _token(self, client: httpx.Client) -> str:
         form = {"grant_type": "password", "client_id": "api-telemetry", "username": self.settings.username}
@@ -48,16 +97,6 @@ class ArgosFeed(Feed):
             self.settings.token_url, data=form | {"password": self.settings.password.get_secret_value()}
         )
         return str(http.check(response).json()["access_token"])
-
-    def _copy_since(self, client: httpx.Client, since: int) -> None:
-        extent = {"fromDatetime": _milliseconds(since), "toDatetime": _milliseconds(clock.now())}
-        page: dict[str, object] = {"first": MESSAGES_A_PAGE}
-        while True:
-            answer = http.check(client.post("retrieve-bulk", json={**WANTED, **extent, "pagination": page})).json()
-            self._take(answer)
-            if not answer["pageInfo"]["hasNextPage"]:
-                return
-            page["after"] = answer["pageInfo"]["endCursor"]
 
     def _take(self, answer: dict[str, Any]) -> None:
         arrivals = Arrivals(self.name)
@@ -88,5 +127,5 @@ def _fixes(message: dict[str, Any], arrived: int) -> Iterator[dict[str, Any]]:
         yield device | {"time": value("msgDatetime"), "lon": None, "lat": None}
 
 
-def _milliseconds(time: int) -> str:
-    return clock.to_datetime(time).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _milliseconds(moment: int) -> str:
+    return clock.to_datetime(moment).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -28,6 +28,10 @@ class Feed(ABC):
         with self.handle.reading() as population:
             return population.feeds.position(self.name, cursor)
 
+    def recall_all(self, prefix: str) -> dict[str, int]:
+        with self.handle.reading() as population:
+            return population.feeds.positions(self.name, prefix)
+
     def remember(self, cursor: str, position: int | None) -> None:
         with self.handle.writing(WriteLock.BESIDE_LANES) as population:
             population.feeds.set_position(self.name, cursor, position)

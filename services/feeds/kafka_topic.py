@@ -11,6 +11,7 @@ from ethostream.streams.engines.kafka.cluster import Cluster
 
 FORMATS: dict[str, Translator] = {"ethostream": own_fix, "traccar": traccar.forwarded}
 RECORDS_A_LOAD = 5000
+LONGEST_COMMIT_MS = 30_000
 
 
 class KafkaFeed(Feed):
@@ -45,4 +46,4 @@ class KafkaFeed(Feed):
             arrivals.add_message(FORMATS[self.settings.format], record.value or b"")
         if batches:
             self.accept(arrivals.submission())
-            self.consumer.commit()
+            self.consumer.commit(timeout_ms=LONGEST_COMMIT_MS)

@@ -23,10 +23,21 @@ class MqttSettings(FeedSettings):
     port: Annotated[int, Field(ge=1, le=65535)] = 8883
     tls: bool = True
     ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    """Needed unless `cert_file` holds the key too."""
+    client_id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """By default, one that is made once and kept in the store."""
     application: str
     """For The Things Stack it includes `@tenant`, where there is one."""
     username: str | None = None
     password: Secret | None = None
+
+    @model_validator(mode="after")
+    def _certificate_can_be_used(self) -> Self:
+        if (self.cert_file and not self.tls) or (self.key_file and not self.cert_file):
+            raise ValueError("key_file needs cert_file, and that needs tls")
+        return self
 
 
 class KafkaSecurity(Security):
@@ -74,7 +85,9 @@ class FolderSettings(FeedSettings):
     date_order: DateOrder | None = None
     time_format: str | None = None
     time_zone: str | None = None
+    animal: str | None = None
     encoding: str | None = None
+    crs: str | None = None
     every: Duration = 5 * SECOND
 
 
