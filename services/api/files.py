@@ -2,8 +2,9 @@
 
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,13 +15,16 @@ from ethostream.services.api.access import Managing, Running, Viewing
 from ethostream.services.base import clock
 from ethostream.services.base.choices import DateOrder, Format
 from ethostream.services.base.errors import InputError
-from ethostream.services.inputs.files.options import ReadOptions
-from ethostream.services.inputs.files.reader import Contents, read_blocks
-from ethostream.services.inputs.files.zones import read_zones
-from ethostream.services.inputs.records.gateway import Submission
+from ethostream.services.inputs.files.blocks import Block
+from ethostream.services.inputs.files.options import ReadOptions, parse_columns
+from ethostream.services.inputs.files.preview import Preview, preview_of, zone_file
+from ethostream.services.inputs.files.reader import Contents
+from ethostream.services.inputs.files.reader_process import Parts, read_apart, whole_file
+from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.services.populations import zones
 from ethostream.services.populations.animals import adopt
 from ethostream.services.views import export, report
+from ethostream.streams.store.database import PopulationHandle
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["files"])
 
@@ -54,38 +58,62 @@ async def _upload(
 Upload = Annotated[Path, Depends(_upload)]
 
 
-@router.post("/files")
-def add_file(
-    handle: Managing,
-    service: Running,
-    path: Upload,
-    time_zone: str | None = None,
+def _options(
+    column: Annotated[list[str] | None, Query(description="OURS=YOURS, such as lon=X. May be repeated")] = None,
     date_order: DateOrder | None = None,
+    time_format: str | None = None,
+    time_zone: str | None = None,
     animal: str | None = None,
-) -> dict[str, Any]:
+    encoding: str | None = None,
+    crs: str | None = None,
+) -> ReadOptions:
+    return ReadOptions(parse_columns(column or ()), date_order, time_format, time_zone, animal, encoding, crs)
+
+
+Options = Annotated[ReadOptions, Depends(_options)]
+
+
+@router.post("/files")
+def add_file(handle: Managing, service: Running, options: Options, path: Upload) -> dict[str, Any]:
     """The body is a table that `run` can read. It is read through first, so one that is refused leaves nothing."""
-    options = ReadOptions(time_zone=time_zone, date_order=date_order, animal=animal)
-    contents, now = Contents(), clock.now()
-    with _called_by_its_name(path):
-        for block in read_blocks([path], now, options):
-            contents.add(block)
-    with handle.writing() as population:
-        adopt(population, contents)
-    for block in read_blocks([path], now, options):
-        rejections = [each._replace(source=_without_folder(each.source, path)) for each in block.rejections]
-        service.gateway.accept(handle.id, Submission({block.stream.name: block.records}, block.names, rejections))
+    with _called_by_its_name(path), read_apart(whole_file, path, clock.now(), options) as blocks:
+        contents = store_upload(service.gateway, handle, blocks, partial(_without_folder, path=path))
     return {
         "tables": [{"layout": each.layout, "rows": each.rows, "rejected": each.rejected} for each in contents.tables],
-        "notes": [_without_folder(note, path) for note in contents.notes],
+        "notes": contents.notes,
     }
 
 
-@router.post("/zones/files")
-def add_zone_file(handle: Managing, path: Upload) -> dict[str, list[str]]:
-    """The body is GeoJSON, KML, KMZ or a zipped shapefile. Zones with no dates hold from now."""
-    with _called_by_its_name(path):
-        found = read_zones(path, ReadOptions())
+def store_upload(
+    gateway: Gateway, handle: PopulationHandle, blocks: Parts[Block], reword: Callable[[str], str]
+) -> Contents:
+    """Store a file that has been read: first what it says of animals, which may be refused, and then its records."""
+    contents = Contents()
+    for block in blocks:
+        contents.add(block.reworded(reword))
     with handle.writing() as population:
+        adopt(population, contents)
+    for block in blocks:
+        rejections = block.reworded(reword).rejections
+        gateway.accept(handle.id, Submission({block.stream.name: block.records}, block.names, rejections))
+    return contents
+
+
+@router.post("/files/preview")
+def preview_file(options: Options, path: Upload) -> Preview:
+    """How a file of records or zones would be read, or as `problem` why it would be refused. Nothing is stored."""
+    with _called_by_its_name(path), read_apart(preview_of, path, clock.now(), options) as (preview,):
+        return preview.reworded(partial(_without_folder, path=path))
+
+
+@router.post("/zones/files")
+def add_zone_file(handle: Managing, options: Options, path: Upload) -> dict[str, list[str]]:
+    """The body is GeoJSON, KML, KMZ or a zipped shapefile. Zones with no dates hold from now."""
+    with (
+        _called_by_its_name(path),
+        read_apart(zone_file, path, clock.now(), options) as (found,),
+        handle.writing() as population,
+    ):
         notes = [*found.notes, *zones.add(population, found.zones, clock.now())]
     return {"zones": [zone.name for zone in found.zones], "notes": [_without_folder(note, path) for note in notes]}
 

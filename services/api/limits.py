@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LARGEST_BODY_BYTES = 8_000_000
 LARGEST_FILE_BYTES = 200_000_000
+FILE_ROUTES = ("/files", "/files/preview")
 LONGEST_LIST = 10_000
 
 PageSize = Annotated[int, Query(ge=1, le=LONGEST_LIST)]
@@ -20,7 +21,7 @@ class BodyLimit:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        read, largest = 0, LARGEST_FILE_BYTES if scope.get("path", "").endswith("/files") else LARGEST_BODY_BYTES
+        read, largest = 0, LARGEST_FILE_BYTES if scope.get("path", "").endswith(FILE_ROUTES) else LARGEST_BODY_BYTES
 
         async def limited() -> Message:
             nonlocal read

@@ -296,6 +296,44 @@ interface FormOptions {
   problem?: string;
 }
 
+/** How a file would be read. */
+interface Preview {
+  problem: string | null;
+  header: string[];
+  rows: string[][];
+  fields: string[];
+  tables: {
+    source: string;
+    layout: string;
+    rows: number;
+    rejected: number;
+    reasons: string[];
+    columns: Record<string, string[]>;
+    unused: string[];
+    records: Record<string, string | number | null>[];
+  }[];
+  animals: string[];
+  animal_count: number;
+  zones: string[];
+  notes: string[];
+}
+
+/** An upload from the choice of its file to its outcome. */
+interface Draft {
+  file?: File;
+  options: Record<string, string>;
+  /** The columns that the user has chosen, by field. */
+  columns: Record<string, string[]>;
+  preview?: Preview;
+  /** What the service is doing with the file. */
+  busy?: "Reading" | "Storing";
+  problem?: string;
+  stored?: { tables?: Preview["tables"]; zones?: string[]; notes: string[] };
+  /** Counts the requests for a preview, of which only the last one's answer is shown. */
+  asked: number;
+  show(): void;
+}
+
 interface PollOptions {
   everyMs: number | (() => number);
   longestMs?: number;
@@ -365,7 +403,14 @@ interface Health {
   stages: { stage: string; messages: number; animals: number }[] | null;
   rejected: number;
   causes: { example: string; count: number }[];
-  rejections: { source: string; row: number | null; reason: string; received: number; content: string }[];
+  rejections: {
+    source: string;
+    row: number | null;
+    reason: string;
+    animal: string | null;
+    received: number;
+    content: string;
+  }[];
   unsent: number;
   letters: { receiver: string; title: string; attempts: number; problem: string; written: number }[];
 }

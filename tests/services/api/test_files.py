@@ -38,6 +38,26 @@ def test_a_file_that_is_refused_is_called_by_its_name_and_leaves_nothing(herd):
     assert herd.get("animals") == herd.get("rejected") == []
 
 
+def test_a_preview_says_how_a_file_would_be_read_and_stores_nothing(herd):
+    content = "Koe,time,X,Y,Temp\nMies,2025-04-03T12:00:00Z,155000,463000,4\nBep,soon,1,1,4\n"
+    refused = upload(herd, "a.csv", content, path="files/preview")
+    assert (refused["problem"][:17], refused["header"][0], refused["rows"][1][0]) == ("a.csv has x and y", "Koe", "Bep")
+    seen = upload(herd, "a.csv", content, path="files/preview", column=["animal=Koe"], crs="EPSG:28992")
+    (table,) = seen["tables"]
+    assert (seen["problem"], seen["animals"], table["rejected"], table["unused"]) == (None, ["Mies"], 1, ["Temp"])
+    assert table["records"][0]["lat"] == pytest.approx(52.1552, abs=1e-4)
+    assert herd.get("animals") == herd.get("rejected") == []
+
+
+def test_overlapping_files_list_a_row_once(herd):
+    rows = ["a,2025-04-03T12:00:00Z,0,0\n", "a,2025-04-03T13:00:00Z,1,95\n", "a,2025-04-03T14:00:00Z,0,0\n"]
+    good = "animal,time,lon,lat\na,2025-04-03T11:00:00Z,1,2\n"
+    upload(herd, "monday.csv", good + "".join(rows[:2]))
+    upload(herd, "tuesday.csv", (good + "".join(rows[::-1])).replace("T", " ").replace(",", ";"))
+    listed = [(row["source"], row["row"]) for row in herd.get("rejected")]
+    assert listed == [("monday.csv", 3), ("monday.csv", 4), ("tuesday.csv", 3)]
+
+
 def test_zones_come_from_a_file_and_moves_are_listed(herd):
     zone = {"type": "Feature", "properties": {}, "geometry": square(0, 0, 100).__geo_interface__}
     assert upload(herd, "top.geojson", json.dumps(zone), path="zones/files")["zones"] == ["top 1"]

@@ -33,7 +33,7 @@ def test_one_bad_item_does_not_lose_the_others(herd):
         (fix(lat=104.8575), 'lat "104.8575" is not between -90 and 90'),
         (fix(lon=True), 'lon "True" is not a number'),
         (fix(time="03/04/2026 10:00"), 'time "03/04/2026 10:00" is not a time such as 2026-05-04T06:30:00Z'),
-        (fix(argos_class="Q"), 'argos_class "Q" is none of 3, 2, 1, 0, A, B, Z, G'),
+        (fix(animal="a\0b"), 'animal "a\0b" has a NUL character in it'),
         (fix(animal=None), "animal is missing"),
         ({"animal": "a", "time": at(0), "latitude": 5, "longitude": 5}, "lon is missing"),
         (fix(time=0), "its time is before 2001, so its device's clock has not been set"),
@@ -46,10 +46,20 @@ def test_one_bad_item_does_not_lose_the_others(herd):
     receipt = herd.post("fixes", [fix(1), *(item for item, _ in bad), fix(2)]).json()
     assert receipt == {"accepted": 2, "rejected": [{"index": n, "reason": why} for n, (_, why) in enumerate(bad, 1)]}
     herd.post("fixes", bad[0][0], status=422)
-    assert [(json.loads(row["content"]), row["reason"]) for row in herd.get("rejected", limit=3)] == bad
+    listed = [(json.loads(row["content"]), row["reason"]) for row in herd.get("rejected", limit=3)]
+    assert listed == [(item, why.replace("\0", "\\x00")) for item, why in bad]
     assert len(herd.get("positions", animal="a")) == 2
     backward = herd.post("haulouts", {"animal": "a", "start": at(5), "end": at(0)}, status=422)
     assert backward.json()["rejected"][0]["reason"] == "it ends before it starts"
+
+
+def test_an_odd_optional_value_is_listed_once_and_its_fixes_are_kept(herd):
+    assert herd.post("fixes", [fix(minute, argos_class="Q", hdop=-99999) for minute in (0, 1)]).json()["accepted"] == 2
+    assert [(row["argos_class"], row["hdop"]) for row in herd.get("fixes", animal="a")] == [("Z", None)] * 2
+    assert [(row["animal"], row["reason"].split()[0]) for row in herd.get("rejected")] == [
+        ("a", "argos_class"),
+        ("a", "hdop"),
+    ]
 
 
 def test_a_fix_dated_years_ahead_never_becomes_the_latest(herd):

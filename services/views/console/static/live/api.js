@@ -17,7 +17,9 @@ export class Refusal extends Error {
 export function connect(token, expired = () => {}, root = "api/v1") {
   /** @param {string} method @param {string} path @param {{query?: object, body?: any, signal?: AbortSignal}} parts */
   async function respond(method, path, { query = {}, body, signal } = {}) {
-    const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+    const given = Object.entries(query)
+      .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+      .filter(([, value]) => value != null && value !== "");
     const isJson = body !== undefined && !(body instanceof Blob);
     const headers = { Authorization: `Bearer ${token}`, ...(isJson && { "Content-Type": "application/json" }) };
     /** @type {RequestInit} */

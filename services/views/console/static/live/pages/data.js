@@ -1,14 +1,13 @@
 // Data: files in and out, and which animal wears which collar.
 
 import { fill, h } from "../../page/dom.js";
-import { counted, moment, number, SECOND, timeZone } from "../../page/format.js";
+import { moment, SECOND } from "../../page/format.js";
 import { longList } from "../../page/long-list.js";
 import { card, empty } from "../../page/parts.js";
 import { assignCollar, collarFields } from "../collars.js";
-import { action, field, form, menu, sentence } from "../forms.js";
+import { action, form, menu, sentence } from "../forms.js";
 import { onChange, poll } from "../polling.js";
-
-const ZONE_FILE = /\.(geojson|kml|kmz|zip)$/i;
+import { uploadCard } from "../upload.js";
 
 /** @param {Context} context */
 export function dataPage(context) {
@@ -29,56 +28,8 @@ export function dataPage(context) {
   return h(
     ".page",
     h("h1", "Data"),
-    h(".halves", h(".stack", admin && upload(context), exporting(context)), h(".stack", naming, worn)),
-  );
-}
-
-/** @param {Context} context */
-function upload({ api, herd, link }) {
-  const outcome = h(".stack", { role: "status" });
-  const submit = async ({ file, ...options }, element) => {
-    fill(outcome, h("p.note", `Reading ${file.name}…`));
-    const asZones = ZONE_FILE.test(file.name);
-    const answer = await api
-      .send("POST", asZones ? "zones/files" : "files", file, { filename: file.name, ...(asZones ? {} : options) })
-      .finally(() => fill(outcome));
-    const rejected = (count) => count > 0 && [", ", h("a", { href: link("health") }, `${number(count)} rejected`)];
-    const read = asZones
-      ? h("p", `Added ${counted(answer.zones.length, "zone")}.`)
-      : answer.tables.map((table) =>
-          h("p", `Read ${counted(table.rows, "row")} as ${table.layout}`, rejected(table.rejected), "."),
-        );
-    fill(
-      outcome,
-      h(
-        ".outcome",
-        read,
-        answer.notes.map((note) => h("p.note", note)),
-      ),
-    );
-    element.reset();
-    herd.refresh();
-  };
-  const options = h(
-    "details",
-    h("summary", "How to read it"),
-    menu("Its times are in", "time_zone", [
-      ["", "As the file says, or else UTC"],
-      ...[...new Set(["UTC", timeZone, ...Intl.supportedValuesOf("timeZone")])].map((zone) => [zone, zone]),
-    ]),
-    menu("03/04/2026 is", "date_order", [
-      ["", "Whichever the file shows"],
-      ["dmy", "3 April"],
-      ["mdy", "4 March"],
-    ]),
-    field("Its animal is", { name: "animal" }),
-  );
-  const note =
-    "Fixes, haulouts, dives, labels or deployments, as a maker's export or any table; or zones as GeoJSON, KML or a zipped shapefile.";
-  return card(
-    { title: "Upload a file", note },
-    form({ verb: "Upload", submit }, field("File", { name: "file", type: "file", required: true }), options),
-    outcome,
+    admin && uploadCard(context),
+    h(".halves", h(".stack", naming, exporting(context)), worn),
   );
 }
 
