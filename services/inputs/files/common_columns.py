@@ -25,7 +25,7 @@ DEVICE = (
     "device|device_id|device_name|collar|collar_id|collar_serial_number|tag|tag_id|ptt|platform_id|imei|dev_eui"
     "|tag_local_identifier|tag_ident|id_collar|"
     + with_endings("logger|tracker|transmitter", "id", "")
-    + "|unit_id|gps_id|ptt_id|"
+    + "|unit_id|gps_id|gps_number|ptt_id|"
     + with_endings("logger|tracker|transmitter|collar|tag|device", "no", "nr", "number", "serial", "serial_number")
 )
 VAGUE_ANIMAL = "id|name|track_name|gpx_track"

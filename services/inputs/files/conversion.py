@@ -1,7 +1,7 @@
 """Reads the values in a table's rows and checks them. Every row that is not used gets a reason."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -82,7 +82,7 @@ class RowChecker:
 
     def _values(self, text: pl.DataFrame) -> Iterator[pl.Series | pl.Expr]:
         table, factors = self.table, self.table.factors
-        mark = decimal_mark(text[field] for field in text.columns if field in RANGES)
+        mark = cache(lambda: decimal_mark(text[field] for field in text.columns if field in RANGES))
         for field in text.columns:
             cells, name = text[field], f"_{field}"
             if field in TIMES:
@@ -92,12 +92,12 @@ class RowChecker:
             elif field == "mortality":
                 yield self._deaths(cells).cast(pl.UInt8).alias(name)
             elif field in DEVIATIONS:
-                yield parse_numbers(cells, mark if field.endswith("_m") else None).alias(name)
+                yield parse_numbers(cells, mark() if field.endswith("_m") else None).alias(name)
             elif field in RANGES and field not in SIDES:
                 factor = factors.get(field, 1.0)
                 large = field in _MAY_HAVE_THOUSANDS or factor < 0.01
                 unit, worth = _UNITS.get(field.rpartition("_")[2], ("", factor))
-                yield (parse_numbers(cells, mark if large else None, unit, worth / factor) * factor).alias(name)
+                yield (parse_numbers(cells, mark() if large else None, unit, worth / factor) * factor).alias(name)
             elif field in WORDS:
                 words = cells.str.to_lowercase().str.replace(r"[.,]0+$", "")
                 yield words.replace_strict(WORDS[field], default=None, return_dtype=pl.String).alias(name)
@@ -164,7 +164,8 @@ class RowChecker:
             text, value = pl.col(field), pl.col(f"_{field}")
             if field in DISPENSABLE:
                 out_of_range = (check.fails for check in checks_of({field: value}, {}))
-                is_odd = pl.any_horizontal(value.is_null() & ~is_missing(text), *out_of_range)
+                is_unread = value.is_null() & ~is_missing(text) if frame[f"_{field}"].has_nulls() else False
+                is_odd = pl.any_horizontal(is_unread, *out_of_range)
                 blank = pl.lit(UNKNOWN_CLASS if field in WORDS else None)
             elif field.startswith(ATTRIBUTE) and table.layout.stream:
                 is_odd, value, blank = (

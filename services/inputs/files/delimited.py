@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, takewhile
 from operator import itemgetter
@@ -21,6 +21,7 @@ from ethostream.services.inputs.files.sheets import (
     MEGABYTE,
     Sheet,
     UnknownKindError,
+    holds_values,
     in_blocks,
     is_comment,
     open_bytes,
@@ -29,7 +30,7 @@ from ethostream.services.inputs.files.sheets import (
 
 DELIMITERS = ",;\t|"
 BLANK = " \t\xa0\0\x1a"
-LONGEST_LINE = MEGABYTE
+LONGEST_LINE, CHARACTERS_A_READ = MEGABYTE, 1 << 15
 MOST_COMMENTS = 1000
 CUT_SHORT = 'the file seems to be cut off within "{}"; if that is whole, end the file with a line end'
 NAME_THE_ENCODING = "save it as UTF-8, or name its encoding with --encoding"
@@ -57,13 +58,15 @@ class TextFile:
         with open_bytes(self.path) as file:
             text = io.TextIOWrapper(file, self.encoding, newline="")  # type: ignore[type-var]
             try:
-                line = text.readline(LONGEST_LINE + 1).removeprefix("\ufeff")
-                while line:
-                    if len(line) >= LONGEST_LINE:
+                part, self.ends_mid_line = text.read(CHARACTERS_A_READ).removeprefix("\ufeff"), False
+                while part:
+                    *whole, last = io.StringIO(part + text.readline(LONGEST_LINE), newline="")
+                    yield from whole
+                    if len(last) >= LONGEST_LINE:
                         raise InputError(f"{self.path} has a line of over {LONGEST_LINE:,} characters")
-                    self.ends_mid_line = line[-1] not in "\r\n"
-                    yield line
-                    line = text.readline(LONGEST_LINE)
+                    self.ends_mid_line = last[-1] not in "\r\n"
+                    yield last
+                    part = text.read(CHARACTERS_A_READ)
             except UnicodeError:
                 raise InputError(f"{self.path} is not all in {self.encoding}; {NAME_THE_ENCODING}") from None
 
@@ -84,7 +87,9 @@ def delimited_readings(file: TextFile) -> list[Sheet]:
     """Read the file as one candidate sheet for each delimiter. The header later tells which is right."""
     comments = list(takewhile(lambda line: is_comment([line]) or not line.strip(), islice(file.lines(), MOST_COMMENTS)))
     first_lines, readings = list(islice(file.lines(), len(comments), len(comments) + HEADER_WITHIN_ROWS)), []
-    for delimiter in DELIMITERS:
+    # Spaces stand in every sentence, so they part columns only where the values have nothing else between them.
+    spaced = [line for line in first_lines if holds_values(line.split()) and set(line).isdisjoint(DELIMITERS)]
+    for delimiter in " " if len(spaced) >= len(first_lines) / 2 > 0 else DELIMITERS:
         head, read = [], partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):  # It is met again, and named, if this is the delimiter.
             # Each comment stands alone, or a quote in one would run on into the table.
@@ -107,7 +112,8 @@ def _body(
     header_line = head[header_row][0] if header_row >= 0 else 0
     last = len(header) - 1
     usual = [cells[last].strip() for _, cells in head[header_row + 1 : -1] if len(cells) > last and last in columns]
-    return in_blocks(_rows(file, delimiter, header_line, header, columns, usual), columns)
+    # Passes over one file may be under way together, and each must know where its own last line ends.
+    return in_blocks(_rows(replace(file), delimiter, header_line, header, columns, usual), columns)
 
 
 def _rows(

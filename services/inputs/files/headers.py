@@ -1,6 +1,5 @@
 """Finds a sheet's header, and the layout that it belongs to."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from ethostream.services.inputs.files import known_layouts as known
 from ethostream.services.inputs.files.common_columns import UTM_ZONE
 from ethostream.services.inputs.files.layouts import Layout, choose, locate, plain
 from ethostream.services.inputs.files.options import ReadOptions
-from ethostream.services.inputs.files.sheets import Sheet, UnknownKindError, is_comment
+from ethostream.services.inputs.files.sheets import Sheet, UnknownKindError, holds_values, is_comment
 
 MOST_NAMED = 12
 
@@ -51,7 +50,7 @@ def find_header(readings: Sequence[Sheet], options: ReadOptions) -> Header:
     rows = sorted((each for each in rows if each.plain_names), key=lambda each: (is_comment(each.names), each.row))
     if not rows:
         raise UnknownKindError(f"{readings[0].source} is empty")
-    headers = [each for each in rows if len(each.plain_names) > 1 and not _holds_values(each.names)]
+    headers = [each for each in rows if len(each.plain_names) > 1 and not holds_values(each.names)]
     about_animals = None
     for header in headers:
         if layout := _recognise(header.plain_names, chosen, options):
@@ -69,12 +68,6 @@ def find_header(readings: Sequence[Sheet], options: ReadOptions) -> Header:
     return nearest
 
 
-def _holds_values(cells: Sequence[str]) -> bool:
-    numbers = [cell for cell in cells if re.match(r"\s*[-+−]?\d", cell)]
-    decimals = [cell for cell in numbers if re.fullmatch(r"\s*[-+−]?\d+[.,]\d+\s*", cell)]
-    return (len(numbers) >= 3 or len(decimals) >= 2) and 2 * len(numbers) >= sum(bool(each.strip()) for each in cells)
-
-
 def _above_values(readings: Sequence[Sheet]) -> Iterator[Header]:
     """Yield for each reading the header above its first row of values, or else one of numbers.
 
@@ -82,7 +75,7 @@ def _above_values(readings: Sequence[Sheet]) -> Iterator[Header]:
     """
     for sheet in reversed(readings):
         rows = [Header(sheet, row, cells) for row, cells in enumerate(sheet.head)]
-        if first := next((each for each in rows if _holds_values(each.names) and not is_comment(each.names)), None):
+        if first := next((each for each in rows if holds_values(each.names) and not is_comment(each.names)), None):
             width = max(len(each.names) for each in rows[first.row :])
             wide = [each for each in rows[: first.row] if len(each.plain_names) >= max(3, len(first.plain_names) / 2)]
             numbered = Header(sheet, first.row - 1, [str(place + 1) for place in range(width)], is_numbered=True)

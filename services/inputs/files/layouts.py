@@ -13,7 +13,7 @@ Columns = dict[str, tuple[str, ...]]
 """For each field its column, or the several that are read together, spelled as by `plain`."""
 
 
-_OFFSET = re.compile(r"(?i)[(\[] ?(?:utc|gmt) ?([-+])(\d\d?)(?::-?(\d\d?)|(\d\d))? ?[)\]]")
+_OFFSET = re.compile(r"(?i)[(（\[] ?(?:utc|gmt) ?([-+])(\d\d?)(?::-?(\d\d?)|(\d\d))? ?[)）\]]")
 _DBASE_TYPE = re.compile(r",[CNF],\d+(,\d+)?$|,[DLM](,\d+){0,2}$")
 
 

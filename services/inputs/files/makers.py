@@ -69,6 +69,13 @@ _LAYOUTS = (
         exclusions=(Flag("individual_local_identifier", "^$", "Movebank gives it to no animal"), GEOLOCATOR),
         always_utc=True,
     ),
+    # A shapefile's table cuts names to ten letters, and numbers those that then clash: the taxon comes first.
+    layout_of_fixes(
+        "Movebank, from a shapefile",
+        {"animal": "individu_1", "time": "timestamp", "lon": "location_l", "lat": "location_1"},
+        {"device": "tag_local", "sensor": "sensor_typ", "argos_class": "argos_lc", "hdop": "gps_hdop"},
+        always_utc=True,
+    ),
     Layout(
         "Movebank reference data",
         None,
@@ -182,6 +189,13 @@ _LAYOUTS = (
         GPS | {"animal": f"{ANIMAL}|collar_id"},
         fallbacks={"animal": "collar_id"},
         failures=FAILURES,
+        always_utc=True,
+    ),
+    layout_of_fixes(
+        "Vectronic",
+        {"device": "id_collar", "time": "acquisition_time"} | PLACE,
+        GPS | {"animal": f"{ANIMAL}|id_collar"},
+        marks="id_position|id_mortality_status|scts",
         always_utc=True,
     ),
     layout_of_fixes(

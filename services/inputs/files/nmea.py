@@ -14,7 +14,8 @@ from ethostream.services.inputs.files.delimited import TextFile
 from ethostream.services.inputs.files.sheets import HEADER_WITHIN_ROWS, Sheet, in_blocks, unpacked
 
 HEADER = ("NMEA time", "lon", "lat", "hdop", "satellites", "valid")
-_SENTENCE = re.compile(r"\$[A-Z]{2}(RMC|GGA|GLL|ZDA),[^$*\r\n]*(\*[0-9A-Fa-f]{0,2})?")
+_ANY_SENTENCE = re.compile(r"\$[A-Z]{4,}\d*,")
+_SENTENCE = re.compile(r"\$[A-Z]{2}(RMC|GGA|GLL|ZDA),[^$*]*(\*[0-9A-Fa-f]{0,2})?")
 # The receiver's word for a position that it has not measured, in the mode of an RMC and the quality of a GGA.
 _UNMEASURED = ("N", "E", "M", "S", "0", "6", "7", "8")
 
@@ -31,8 +32,15 @@ class Epoch:
 
 
 def is_nmea(file: TextFile) -> bool:
-    lines = [line for line in islice(file.lines(), HEADER_WITHIN_ROWS) if line.strip(" ,;\t\r\n")]
-    return sum(bool(re.search(r"\$[A-Z]{4,}\d*,", line)) for line in lines) > len(lines) / 2
+    lines = [line for _, line in islice(_lines(file), HEADER_WITHIN_ROWS)]
+    return sum(bool(_ANY_SENTENCE.search(line)) for line in lines) > len(lines) / 2
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines that are not blank, without what a spreadsheet has put into them."""
+    for number, line in enumerate(file.lines(), 1):
+        if (text := re.sub(r'[" \r\n]', "", re.sub("[;\t]", ",", line))).strip(","):
+            yield number, text
 
 
 def nmea_sheet(file: TextFile) -> Sheet:
@@ -50,7 +58,7 @@ def _dated(file: TextFile) -> Iterator[Epoch]:
     """Yield the epochs with their times. One with no date of its own follows the one before, over midnight too."""
     known = next((epoch for epoch in _epochs(file) if epoch.day), None)
     if not known or not known.day:
-        raise InputError(f"{file.path} is an NMEA log with no dates; set the receiver to write RMC or ZDA sentences")
+        raise InputError(f"{file.path} is an NMEA log with no dates: it has no RMC or ZDA sentence that is undamaged")
     day, clock = known.day, known.clock
     for epoch in _epochs(file):
         if epoch.clock and not epoch.problem:
@@ -63,12 +71,14 @@ def _dated(file: TextFile) -> Iterator[Epoch]:
 
 def _epochs(file: TextFile) -> Iterator[Epoch]:
     epoch, has_checksums = Epoch(0), False
-    for number, line in enumerate(file.lines(), 1):
+    for number, line in _lines(file):
+        if not _ANY_SENTENCE.search(line):
+            yield Epoch(number, problem="it is no NMEA sentence")
         for match in _SENTENCE.finditer(line):
             has_checksums |= bool(match[2])
             try:
                 said = _parsed(number, match[0], has_checksums)
-            except (ValueError, TypeError, AttributeError):
+            except (ValueError, TypeError, AttributeError, IndexError):
                 yield Epoch(number, problem=f'"{match[0][:90]}" is damaged, or does not match its checksum')
                 continue
             if said.clock and said.clock == epoch.clock:

@@ -87,7 +87,7 @@ class PlaceReader:
         stated = self.users_crs or (str(own) if own and self.are_points else None)
         system = coordinate_system(stated) if stated else None
         is_grid = bool(locate(GRID["lat"], table.columns["lat"]))
-        are_degrees = ((lat.abs() <= 90) & (lon.abs() <= 360)).sum() >= len(text) / 2
+        are_degrees = ((lat.abs() <= 90) & (lon.abs() <= 360)).sum() > len(text) / 2
         if are_degrees and not (system and system.is_projected and is_grid):
             if system and system.is_geographic and not table.layout.is_a_makers:
                 self._use(system)
@@ -169,7 +169,11 @@ def _points(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Parse points in well-known text, or well-known binary in hexadecimal, or as R writes them: `c(1, 2)`."""
     import shapely
 
-    text = cells.str.replace(r"(?i)^srid=\d+;", "").str.replace(r"^c\((.*),(.*)\)$", "POINT (${1} ${2})")
+    text = (
+        cells.str.normalize("NFKC")
+        .str.replace(r"(?i)^srid=\d+;", "")
+        .str.replace(r"^c\((.*),(.*)\)$", "POINT (${1} ${2})")
+    )
     is_binary = text.str.contains("^0[01][0-9A-Fa-f]{40,}$")
     shapes = shapely.from_wkt(text.set(is_binary, "").to_numpy(), on_invalid="ignore")
     shapes[is_binary.to_numpy()] = shapely.from_wkb(text.filter(is_binary).to_numpy(), on_invalid="ignore")
@@ -188,5 +192,6 @@ def _decimal_mark(text: pl.DataFrame) -> str:
 
 def _are_packed(text: pl.DataFrame) -> bool:
     """Say whether degrees and minutes are run together, as GPS receivers write 54°18.003′: `5418.003`."""
-    fits = text["lat"].str.contains(r"^[-NSns]? ?[0-8]?\d[0-5]\d[.,]\d") & text["lon"].str.contains(_PACKED)
-    return fits.sum() >= 0.9 * len(text)
+    numbers = text.filter(pl.col(axis).str.contains(r"^[-NSEWnsew]? ?[0-9]") for axis in SIDES)
+    fits = numbers["lat"].str.contains(r"^[-NSns]? ?[0-8]?\d[0-5]\d[.,]\d") & numbers["lon"].str.contains(_PACKED)
+    return fits.sum() > 0.9 * len(numbers)

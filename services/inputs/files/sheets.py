@@ -52,6 +52,13 @@ def is_comment(cells: Sequence[str]) -> bool:
     return bool(cells and re.match(r"\s*(#.|//|%.)", cells[0]))
 
 
+def holds_values(cells: Sequence[str]) -> bool:
+    """Say whether a row is mostly numbers and dates, and so no header."""
+    numbers = [cell for cell in cells if re.match(r"\s*[-+−]?\d", cell)]
+    decimals = [cell for cell in numbers if re.fullmatch(r"\s*[-+−]?\d+[.,]\d+\s*", cell)]
+    return (len(numbers) >= 3 or len(decimals) >= 2) and 2 * len(numbers) >= sum(bool(each.strip()) for each in cells)
+
+
 def in_blocks(rows: Iterable[tuple[object, ...]], columns: Sequence[int]) -> Iterator[pl.DataFrame]:
     """Gather rows into the blocks that `Sheet.body` yields."""
     schema = {"_line": pl.Int64, "_problem": pl.String, "_width": pl.Int64} | {str(each): pl.String for each in columns}

@@ -63,6 +63,8 @@ def join_parts(parts: dict[str, str]) -> pl.Expr:
         whole = pl.format("{} {}:{}:{}", date, *map(part, _CLOCKS[0]))
     elif column := parts.get("clock") or parts.get("hour"):
         clock = pl.col(column).str.replace(r"^(\d\d?:\d\d)$", "${1}:" + part("second"))
+        # 6.25 hours could be a quarter past, or 25 minutes.
+        clock = clock.str.replace(r"^(\d+[.,]\d*[1-9]\d*)$", "${1} h") if "hour" in parts else clock
         whole = join_date_and_clock(date, as_clock(clock, column), shares_of_days=True)
     else:
         whole = date
@@ -72,7 +74,7 @@ def join_parts(parts: dict[str, str]) -> pl.Expr:
 
 def as_clock(cells: pl.Expr, column: str) -> pl.Expr:
     """Write whole hours as clock times, if the column's name says that it has hours."""
-    return cells.str.replace(r"^(\d\d?)$", "${1}:00") if _PART_OF.get(column) == "hour" else cells
+    return cells.str.replace(r"^(\d\d?)([.,]0)?$", "${1}:00") if _PART_OF.get(column) == "hour" else cells
 
 
 def are_shares_of_days(clocks: Iterable[pl.Series]) -> bool | None:

@@ -39,7 +39,7 @@ def test_a_file_that_is_refused_is_called_by_its_name_and_leaves_nothing(herd):
 
 
 def test_a_preview_says_how_a_file_would_be_read_and_stores_nothing(herd):
-    content = "Koe,time,X,Y,Temp\nMies,2025-04-03T12:00:00Z,155000,463000,4\nBep,soon,1,1,4\n"
+    content = "Koe,time,X,Y,Temp\nMies,2025-04-03T12:00:00Z,155000,463000,4\nBep,soon,155000,463000,4\n"
     refused = upload(herd, "a.csv", content, path="files/preview")
     assert (refused["problem"][:17], refused["header"][0], refused["rows"][1][0]) == ("a.csv has x and y", "Koe", "Bep")
     seen = upload(herd, "a.csv", content, path="files/preview", column=["animal=Koe"], crs="EPSG:28992")

@@ -73,6 +73,8 @@ def test_parts_that_make_no_time_are_rejected_and_other_names_go_by_their_order(
     rows = "a,2025,365,0,0,1,2\na,2025,366,0,0,1,2\na,2025,1,24,30,1,2\na,2025,,1,0,1,2\n"
     found = read(f"animal,year,doy,hour,minute,lon,lat\n{rows}")
     assert (times(found), len(found.rejections)) == (["2025-12-31 00:00:00"], 3)
+    with pytest.raises(InputError, match=r'"6\.25 h" is not a time'):
+        read("animal,year,doy,hour,lon,lat\na,2025,1,6.25,1,2\n")
     named = read("animal,J,Ma,T,S,Mi,lon,lat\na,2025,3,4,5,6,1,2\n", columns={"time": "J+Ma+T+S+Mi"})
     assert times(named) == ["2025-03-04 05:06:00"]
 
@@ -102,6 +104,7 @@ def test_dotted_dates_are_day_first_with_a_note_unless_that_scatters_them(read):
         f"# animal,time,lon,lat\na,{WHEN},1,2\n",
         f"#,animal,time,lon,lat\n1,a,{WHEN},1,2\n",
         f'"ANIMAL,C,80","TIME,C,24","LON,N,19,11","LAT,N,19,11"\na,{WHEN},1,2\n',
+        f'"animal" "time" "lon"  "lat"\n"a" "{WHEN}" 1.0  2.0\n',
         f"Logger ID,time,lon,lat\na,{WHEN},1,2\n",
     ],
     ids=lambda content: content[:20],

@@ -69,6 +69,10 @@ SAMPLES = {
         "a,2026-05-24 06:30:00.000,-2.5,54.25,653\na,2026-05-24 07:30:00.000,NA,NA,653\n",
         {"argos_class": b"G"},
     ),
+    "Movebank, from a shapefile": (
+        "timestamp,location_l,location_1,individual,tag_local_,individu_1\n2026-05-24 06:30:00,-2.5,54.25,Ovis,t,a\n",
+        {},
+    ),
     "Wildlife Computers Locations": (
         "DeployID,Ptt,Instr,Date,Type,Quality,Latitude,Longitude,Error Semi-major axis,Error semi-minor axis\n"
         ",a,Mk10,06:30:00 24-May-2026,Argos,A,54.25,-2.5,900,80\n,a,Mk10,12:00:00 24-May-2026,GPE,,50,-2,,\n",
@@ -183,6 +187,12 @@ def test_telonics_argos_fixes_and_a_mortality_message_with_no_fix(read):
     )
     assert found.records["fixes"][["argos_class", "mortality"]].tolist() == [(b"G", 0), (b"2", 0), (b"G", 1)]
     assert [each.row for each in found.rejections] == [5]
+
+
+def test_vectronics_numbers_for_mortality(read):
+    rows = "".join(f"7,2026-05-24T0{code}:00:00,2,1,{code}\n" for code in (1, 2, 5))
+    found = read(f"idCollar,acquisitionTime,latitude,longitude,idMortalityStatus\n{rows}")
+    assert (found.tables[0].layout, found.records["fixes"]["mortality"].tolist()) == ("Vectronic", [0, 0, 1])
 
 
 def test_an_ats_transmission_brings_the_battery_and_the_mortality_flag_but_no_position(read):

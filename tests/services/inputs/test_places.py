@@ -128,5 +128,7 @@ def test_an_nmea_log_joins_the_sentences_of_each_fix_and_lists_damaged_ones(read
     ]
     assert found.records["fixes"][["satellites", "hdop"]][:2].tolist() == [(7, 1.5), (8, 2)]
     assert [(each.row, "damaged" in each.reason) for each in found.rejections] == [(5, False), (6, True), (7, True)]
+    resaved = read("".join(log).replace(",", ";") + "\nBattery low\n", "Ewe.csv")
+    assert (fixes_of(resaved), resaved.rejections[-1].reason) == (fixes_of(found), "it is no NMEA sentence")
     with pytest.raises(InputError, match="NMEA log with no dates"):
         read(log[0], "a.nmea")

@@ -53,7 +53,7 @@ def test_an_unfamiliar_file_is_explained_on_the_page_and_stored_only_when_told(p
     expect(card.get_by_role("alert")).to_contain_text("koeien.csv is not a table in a known layout")
     expect(card.get_by_role("cell", name="<b>Bep</b>").first).to_be_visible()
 
-    columns = {"Date and time": "Dag", "Date and time, column 2": "Uur"}
+    columns = {"Date and time": "Dag", "Date and time, part 2": "Uur"}
     for label, column in (columns | {"Longitude or easting": "X", "Latitude or northing": "Y"}).items():
         card.get_by_label(label, exact=True).select_option(column)
     expect(card.get_by_role("alert")).to_contain_text("under “Coordinate system”, such as EPSG:32612")

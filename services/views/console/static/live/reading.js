@@ -70,8 +70,8 @@ export function columnMenus({ preview, columns }, choose) {
     const chosen = columns[name] ?? found[name] ?? [];
     const count = name === "time" && chosen.length < MOST_TIME_COLUMNS ? chosen.length + 1 : chosen.length || 1;
     return Array.from({ length: count }, (_, place) => {
-      const label = place ? `${columnLabel(name)}, column ${place + 1}` : columnLabel(name);
-      const none = place ? "No further column" : preview.problem || chosen.length ? "Find it by its name" : "None";
+      const label = place ? `${columnLabel(name)}, part ${place + 1}` : columnLabel(name);
+      const none = place ? "No more" : preview.problem || chosen.length ? "Automatic" : "None";
       const options = [["", none], ...preview.header.map((column) => [column, column])];
       const element = menu(label, `${name} ${place}`, options, chosen[place] ?? "");
       element.querySelector("select").onchange = (event) => {
@@ -97,9 +97,9 @@ export function optionFields(options, choose) {
   return h(
     ".choices",
     { onchange: ({ target }) => choose(target.name, target.value.trim()) },
-    pick("time_zone", [["", "As the file says, or UTC"], ...[...zones, ...fixed].map((zone) => [zone, zone])]),
+    pick("time_zone", [["", "The file's, or UTC"], ...[...zones, ...fixed].map((zone) => [zone, zone])]),
     pick("date_order", [
-      ["", "As the file shows"],
+      ["", "The file's"],
       ["dmy", "03/04 is 3 April"],
       ["mdy", "03/04 is 4 March"],
     ]),
