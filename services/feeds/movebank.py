@@ -50,7 +50,7 @@ SENSORS = {
 }
 OVERLAP = HOUR
 ROWS_A_LOAD = 5000
-LONGEST_DOWNLOAD_S, LONGEST_WAIT_S = 7200, 900
+LONGEST_DOWNLOAD_S, LONGEST_WAIT_S = 5400, 900
 TAG_OWNERS, TAG = "Movebank", "tag "
 """The feed under which each tag's name has a cursor, with the first study of the population that used it."""
 HIDDEN_FIX = "hidden "

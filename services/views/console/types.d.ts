@@ -273,6 +273,7 @@ interface Answers {
   alerts: { items: Alert[] };
   coast: Coast;
   deployments: Deployment[];
+  imports: { items: Import[] };
   moves: Move[];
   session: Session;
   status: Status;
@@ -346,6 +347,18 @@ interface Deployment {
   animal: string;
   start: string | null;
   end: string | null;
+  /** False for one that only the newest fixes imply. */
+  stated?: boolean;
+}
+
+interface Import {
+  id: number;
+  name: string;
+  received: string;
+  records: number;
+  first: string | null;
+  last: string | null;
+  undone: string | null;
 }
 
 interface Move {

@@ -97,9 +97,9 @@ export function optionFields(options, choose) {
   return h(
     ".choices",
     { onchange: ({ target }) => choose(target.name, target.value.trim()) },
-    pick("time_zone", [["", "The file's, or UTC"], ...[...zones, ...fixed].map((zone) => [zone, zone])]),
+    pick("time_zone", [["", "Its own or UTC"], ...[...zones, ...fixed].map((zone) => [zone, zone])]),
     pick("date_order", [
-      ["", "The file's"],
+      ["", "Its own"],
       ["dmy", "03/04 is 3 April"],
       ["mdy", "03/04 is 4 March"],
     ]),
