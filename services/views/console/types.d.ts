@@ -273,7 +273,7 @@ interface Answers {
   alerts: { items: Alert[] };
   coast: Coast;
   deployments: Deployment[];
-  imports: { items: Import[] };
+  imports: { items: Import[]; next: string | null };
   moves: Move[];
   session: Session;
   status: Status;
