@@ -40,7 +40,7 @@ def _earthranger_event(receiver: Receiver, alert: dict[str, Any], clear: bool) -
         "time": alert["closed" if clear else "opened"],
         "priority": priority,
         "location": None if alert["lon"] is None else {"latitude": alert["lat"], "longitude": alert["lon"]},
-        "event_details": {"name": alert["animal"], "reason": alert["reason"]},
+        "event_details": {"name": alert["animal"], "details": alert["reason"]},
     }
 
 

@@ -15,7 +15,7 @@ def troubles(population: PopulationStore) -> ChartData:
         "rejected": sum(cause.rejections for cause in causes),
         "causes": [{"example": cause.example, "count": cause.rejections} for cause in causes[:MOST_LISTED]],
         "rejections": [
-            {"source": each.source, "row": each.row, "reason": each.reason}
+            {"source": each.source, "row": each.row, "reason": each.reason, "animal": each.animal}
             | {"received": each.received // 1000, "content": (each.content or "")[:LONGEST_CONTENT]}
             for each in population.rejections.newest(MOST_LISTED)
         ],

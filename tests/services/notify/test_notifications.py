@@ -218,6 +218,8 @@ def test_earthranger_gets_an_event_for_each_animal(night, phone):
     event = phone.messages[0]
     assert (event["event_type"], event["priority"], event["time"]) == ("geofence_break", 300, "2016-01-04T00:10:00Z")
     assert event["location"] == pytest.approx({"latitude": 50, "longitude": 10.0056}, abs=1e-4)
+    # EarthRanger drops keys that are not in the event type's schema.
+    assert (sorted(event["event_details"]), " m " in event["event_details"]["details"]) == (["details", "name"], True)
 
 
 @pytest.fixture

@@ -43,7 +43,12 @@ function deployments(context) {
     time("Until", "end", () => "now"),
   ];
   if (admin)
-    columns.push({ title: "Change", width: "2.5fr", text: () => "", show: (each) => editButton(context, each, refresh) });
+    columns.push({
+      title: "Change",
+      width: "2.5fr",
+      text: () => "",
+      show: (each) => editButton(context, each, refresh),
+    });
   const [list, notice] = [longList({ noun: "deployment", columns }), h("div")];
   const show = onChange((found) => {
     list.element.hidden = !found.length;

@@ -121,11 +121,14 @@ function rejectedCard([causes, rejections]) {
       { title: "Rejected records" },
       empty("None", "A record that cannot be used is listed here with its reason."),
     );
-  const entry = ({ reason, source, row, received, content }) =>
+  const entry = ({ reason, animal, source, row, received, content }) =>
     h(
       "li",
       h("strong", reason),
-      h("span.note", `${source}${row ? `, line ${number(row)}` : ""} · ${moment(received)}`),
+      h(
+        "span.note",
+        `${animal ? `${animal} · ` : ""}${source}${row ? `, line ${number(row)}` : ""} · ${moment(received)}`,
+      ),
       content && h("code", content),
     );
   const counts = table(
