@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,13 +22,15 @@ from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.inputs.files.reader_process import Parts, read_apart, whole_file
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.services.populations import zones
-from ethostream.services.populations.animals import adopt
+from ethostream.services.populations.imports import adopt
+from ethostream.services.results.source import Files
 from ethostream.services.views import export, report
 from ethostream.streams.store.database import PopulationHandle
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["files"])
 
 LONGEST_FILE_NAME_BYTES = 255
+EXPORT_WAIT_S = 45
 
 
 def _folder() -> Iterator[Path]:
@@ -77,26 +79,26 @@ Options = Annotated[ReadOptions, Depends(_options)]
 def add_file(handle: Managing, service: Running, options: Options, path: Upload) -> dict[str, Any]:
     """The body is a table that `run` can read. It is read through first, so one that is refused leaves nothing."""
     with _called_by_its_name(path), read_apart(whole_file, path, clock.now(), options) as blocks:
-        contents = store_upload(service.gateway, handle, blocks, partial(_without_folder, path=path))
+        number, contents = _store_upload(service.gateway, handle, blocks, path)
     return {
+        "import": number,
         "tables": [{"layout": each.layout, "rows": each.rows, "rejected": each.rejected} for each in contents.tables],
         "notes": contents.notes,
     }
 
 
-def store_upload(
-    gateway: Gateway, handle: PopulationHandle, blocks: Parts[Block], reword: Callable[[str], str]
-) -> Contents:
-    """Store a file that has been read: first what it says of animals, which may be refused, and then its records."""
-    contents = Contents()
+def _store_upload(gateway: Gateway, handle: PopulationHandle, blocks: Parts[Block], path: Path) -> tuple[int, Contents]:
+    """Store a file as an import: first what it says of animals, which may be refused, and then its records."""
+    contents, reword = Contents(), partial(_without_folder, path=path)
     for block in blocks:
         contents.add(block.reworded(reword))
     with handle.writing() as population:
-        adopt(population, contents)
+        number = population.imports.start(path.name, clock.now())
+        adopt(population, contents.deployments, contents.attributes, number)
     for block in blocks:
         rejections = block.reworded(reword).rejections
-        gateway.accept(handle.id, Submission({block.stream.name: block.records}, block.names, rejections))
-    return contents
+        gateway.accept(handle.id, Submission({block.stream.name: block.records}, block.names, rejections, {}, number))
+    return number, contents
 
 
 @router.post("/files/preview")
@@ -121,22 +123,27 @@ def add_zone_file(handle: Managing, options: Options, path: Upload) -> dict[str,
 @router.get("/export", response_class=FileResponse)
 def export_results(
     handle: Viewing,
+    service: Running,
     folder: Folder,
     file_format: Annotated[Format, Query(alias="format")] = Format.CSV,
 ) -> FileResponse:
     """The files of `ethostream export`, zipped."""
-    with handle.reading() as population:
-        results = export.load_results(population)
+    results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S)
     export.write_results(results, folder / "results", file_format)
-    return FileResponse(shutil.make_archive(str(folder / "results"), "zip", folder / "results"), filename="results.zip")
+    archive = shutil.make_archive(str(folder / "results"), "zip", folder / "results")
+    return FileResponse(archive, filename=_file_name("results.zip", results))
 
 
 @router.get("/report", response_class=HTMLResponse)
-def export_report(handle: Viewing) -> HTMLResponse:
+def export_report(handle: Viewing, service: Running) -> HTMLResponse:
     """report.html alone."""
-    with handle.reading() as population:
-        page = export.load_results(population)[report.FILE]
-    return HTMLResponse(page, headers={"Content-Disposition": f'attachment; filename="{report.FILE}"'})
+    results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S)
+    disposition = f'attachment; filename="{_file_name(report.FILE, results)}"'
+    return HTMLResponse(results[report.FILE], headers={"Content-Disposition": disposition})
+
+
+def _file_name(name: str, results: Files) -> str:
+    return name.replace(".", "-partial.") if export.PARTIAL_FILE in results else name
 
 
 @contextmanager

@@ -3,16 +3,28 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Request
+from pydantic import Field
 
 from ethostream.services.api.access import Feeding, Managing, Viewing
-from ethostream.services.api.limits import PageSize
+from ethostream.services.api.limits import LONGEST_LIST, PageSize
 from ethostream.services.api.results import Number, Page, page
 from ethostream.services.base import clock
-from ethostream.services.base.strict import Name
+from ethostream.services.base.strict import Name, Strict
 from ethostream.services.populations import imports
+from ethostream.services.populations.animals import Attributes
+from ethostream.services.populations.deployments import DeploymentChange
 from ethostream.streams.store.write_locks import WriteLock
 
 router = APIRouter(prefix="/api/v1/populations/{name}/imports", tags=["imports"])
+
+Id = Annotated[int, Path(ge=1, lt=2**62)]
+
+
+class Facts(Strict):
+    """Deployments, and each animal's attributes."""
+
+    deployments: list[DeploymentChange] = Field(default_factory=list, max_length=LONGEST_LIST)
+    attributes: dict[Name, Attributes] = Field(default_factory=dict, max_length=LONGEST_LIST)
 
 
 @router.get("")
@@ -31,8 +43,16 @@ def start_import(handle: Feeding, source: Annotated[Name, Body(embed=True, alias
         return {"id": population.imports.start(source, clock.now())}
 
 
+@router.post("/{number}/animals", status_code=204)
+def add_to_import(handle: Managing, number: Id, facts: Facts) -> None:
+    """What the import says of animals. It is taken back with the records."""
+    with handle.writing() as population:
+        population.imports.require_standing(number)
+        imports.adopt(population, [each.deployment() for each in facts.deployments], facts.attributes, number)
+
+
 @router.delete("/{number}", status_code=204)
-def undo_import(handle: Managing, number: Annotated[int, Path(ge=1, lt=2**62)]) -> None:
+def undo_import(handle: Managing, number: Id) -> None:
     """Records that have also come in another way stay."""
     with handle.writing() as population:
         imports.undo(population, number)

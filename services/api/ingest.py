@@ -54,10 +54,14 @@ def _route_for(kind: RecordStream) -> Callable[..., Any]:
         handle: Feeding,
         service: Running,
         history: Annotated[bool, Query(description="These are old records, whose dates must be left alone")] = False,
+        number: Annotated[int | None, Query(alias="import", ge=1, lt=2**62, description="From POST /imports")] = None,
     ) -> Receipt:
         """Takes one object or a list. A bad item is listed as rejected, and the others are kept."""
         submission, receipt = await run_in_threadpool(_check_items, kind, await request.body(), not history)
-        await _store(service, handle, submission)
+        if history or number:
+            await run_in_threadpool(_store_history, service, handle, submission._replace(imported_by=number))
+        else:
+            await _store(service, handle, submission)
         response.status_code = 422 if receipt.rejected and not receipt.accepted else 200
         return receipt
 
@@ -113,6 +117,13 @@ async def _take(
     await run_in_threadpool(arrivals.add_message, translate, message)
     await _store(service, handle, arrivals.submission())
     return Response()
+
+
+def _store_history(service: Running, handle: PopulationHandle, submission: Submission) -> None:
+    if submission.imported_by:
+        with handle.reading() as population:
+            population.imports.require_standing(submission.imported_by)
+    service.gateway.accept(handle.id, submission)
 
 
 async def _store(service: Running, handle: PopulationHandle, submission: Submission) -> None:

@@ -87,10 +87,15 @@ def add_deployments(
 
 @router.put("/deployments", status_code=204)
 def edit_deployment(
-    handle: Managing, confirmation: Confirmed, device: Device, change: DeploymentChange, start: Time | None = None
+    handle: Managing,
+    confirmation: Confirmed,
+    device: Device,
+    change: DeploymentChange,
+    start: Time | None = None,
+    animal: Name | None = None,
 ) -> Response:
-    """Corrects the one with this device and start. Where a move joins it to another, that one follows."""
-    return confirmation.carry_out(handle, lambda plan: plan.edit(device, start, change))
+    """Corrects the device's one with this start, or else of this animal. The other side of a move follows."""
+    return confirmation.carry_out(handle, lambda plan: plan.edit(device, start, change, animal))
 
 
 @router.delete("/deployments", status_code=204)

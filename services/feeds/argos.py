@@ -44,11 +44,11 @@ class ArgosFeed(Feed):
         return PAUSE_S if self.recall_all(GAP) else self._due_in_s()
 
     def _due_in_s(self) -> float:
-        polled, now = self.recall("polled"), clock.now()
+        polled, now = self.recall_time("polled"), clock.now()
         return max(polled + self.settings.every - now, 0) / SECOND if polled and polled <= now else 0
 
     def _copy_news(self, client: httpx.Client) -> None:
-        started, polled, checkpoint = clock.now(), self.recall("polled"), self.recall("checkpoint")
+        started, polled, checkpoint = clock.now(), self.recall_time("polled"), self.recall("checkpoint")
         response = client.post("retrieve-realtime", json=WANTED | {"fromCheckpoint": checkpoint or 0})
         if checkpoint is not None and response.status_code == 400 and "INVALID_CHECKPOINT" in response.text:
             self.remember("checkpoint", None)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.streams.store.write_locks import WriteLock
 
@@ -27,6 +28,11 @@ class Feed(ABC):
     def recall(self, cursor: str) -> int | None:
         with self.handle.reading() as population:
             return population.feeds.position(self.name, cursor)
+
+    def recall_time(self, cursor: str) -> int | None:
+        """A time that was noted. One that lies ahead is from a wrong clock, so nobody knows what has been missed."""
+        time = self.recall(cursor)
+        return time if time and time <= clock.now() else None
 
     def recall_all(self, prefix: str) -> dict[str, int]:
         with self.handle.reading() as population:

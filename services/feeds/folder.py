@@ -20,7 +20,7 @@ from ethostream.services.inputs.files.reader import is_named_as_a_table
 from ethostream.services.inputs.files.reader_process import read_apart, whole_file
 from ethostream.services.inputs.files.sheets import printable
 from ethostream.services.inputs.records.gateway import Gateway, Submission
-from ethostream.services.populations.animals import adopt
+from ethostream.services.populations.imports import adopt
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of
@@ -81,11 +81,17 @@ class FolderFeed(Feed):
         """Store a file, or list why it is refused, and say which."""
         try:
             with read_apart(whole_file, path, clock.now(), self.options) as blocks:
+                with self.handle.writing(WriteLock.BESIDE_LANES) as population:
+                    # A file that grows stays one import.
+                    name = f"{printable(path.name)}, in a folder"
+                    number = population.imports.standing(name) or population.imports.start(name, clock.now())
                 for block in blocks:
                     if block.deployments or block.attributes:
                         with self.handle.writing() as population:
-                            adopt(population, block)
-                    self.accept(Submission({block.stream.name: block.records}, block.names, block.rejections))
+                            adopt(population, block.deployments, block.attributes, number)
+                    self.accept(
+                        Submission({block.stream.name: block.records}, block.names, block.rejections, {}, number)
+                    )
                     for note in set(block.notes) - self.noted:
                         log.info("%s", _in_settings_words(note))
                         self.noted.add(note)

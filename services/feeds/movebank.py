@@ -144,7 +144,7 @@ class MovebankFeed(Feed):
                     refused.reject(f'its deployments are refused: "{error}"', {"tag": device})
 
     def _copy_events(self, sensor: int, devices: Mapping[str, str], deployed: set[str]) -> None:
-        started, polled = clock.now(), self.recall(f"sensor {sensor}")
+        started, polled = clock.now(), self.recall_time(f"sensor {sensor}")
         # By when a row was added or changed, not by its fix time, or late fixes would be missed.
         query = {"update_ts_start": _moment(polled - OVERLAP)} if polled else {}
         fixes, changes, newly_hidden = self._events(sensor, devices, **query), self.recall_all(HIDDEN_FIX), []

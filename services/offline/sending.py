@@ -13,7 +13,7 @@ from ethostream.services.base.formats import to_json_lines
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.inputs.files.spool import temporary_spool
-from ethostream.services.populations.animals import deployment_json
+from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results.records import record_frame
 from ethostream.streams.core.assignment import Assigner
 from ethostream.streams.core.records import FIXES, RECORD_STREAMS
@@ -33,10 +33,11 @@ class Sender:
             raise InputError(
                 f"name one of this token's populations with --population: {', '.join(known) or 'it has none'}"
             )
+        self.number = 0
         self.root = f"/api/v1/populations/{population or known[0]}"
 
-    def send_all(self, blocks: Iterable[Block], speed: float | None) -> None:
-        """Nothing is sent until all files have been read."""
+    def send_all(self, name: str, blocks: Iterable[Block], speed: float | None) -> None:
+        """Send files as one import. Nothing is sent until all files have been read."""
         with temporary_spool() as spool:
             for block in blocks:
                 spool.add(block)
@@ -44,6 +45,7 @@ class Sender:
                     self.complain(f"{rejection.source}, line {rejection.row}: {rejection.reason}")
             for note in spool.contents.notes:
                 self.complain(note)
+            self.number = self.request("POST", f"{self.root}/imports", json={"name": name}).json()["id"]
             self.describe(spool.contents)
             spool.sort(Assigner())
             streams, names = sorted(RECORD_STREAMS.values(), key=lambda stream: stream is FIXES), spool.contents.names
@@ -58,10 +60,11 @@ class Sender:
 
     def describe(self, contents: Contents) -> None:
         deployments = [deployment_json(each) for each in dict.fromkeys(contents.deployments)]
-        animals = [{"animal": name, "attributes": attributes} for name, attributes in contents.attributes.items()]
-        for method, path, items in (("POST", "deployments", deployments), ("PATCH", "animals", animals)):
-            for start in range(0, len(items), RECORDS_A_REQUEST):
-                self.request(method, f"{self.root}/{path}", json=items[start : start + RECORDS_A_REQUEST])
+        described = list(contents.attributes.items())
+        for start in range(0, max(len(deployments), len(described)), RECORDS_A_REQUEST):
+            some = slice(start, start + RECORDS_A_REQUEST)
+            facts = {"deployments": deployments[some], "attributes": dict(described[some])}
+            self.request("POST", f"{self.root}/imports/{self.number}/animals", json=facts)
 
     def send(self, stream: str, records: Rows, names: Mapping[int, str]) -> None:
         for start in range(0, len(records), RECORDS_A_REQUEST):
@@ -69,7 +72,9 @@ class Sender:
             items = to_json_lines(
                 table.drop("received", *(field.name for field in RECORD_STREAMS[stream].fields if field.derived))
             )
-            answer = self.request("POST", f"{self.root}/{stream}?history=true", content=f"[{','.join(items)}]").json()
+            answer = self.request(
+                "POST", f"{self.root}/{stream}?history=true&import={self.number}", content=f"[{','.join(items)}]"
+            ).json()
             self.accepted += answer["accepted"]
             for refusal in answer["rejected"]:
                 self.complain(f"{refusal['reason']}: {items[refusal['index']]}")

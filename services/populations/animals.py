@@ -10,21 +10,22 @@ from pydantic import Field
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
 from ethostream.services.base.strict import Name, Strict
-from ethostream.services.inputs.files.blocks import Block
-from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.pipeline.topology import plan_for
-from ethostream.services.populations.deployments import DeploymentChange, Redeployment
-from ethostream.services.populations.deployments import deployment_json as deployment_json
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.core.validation import LONGEST_ATTRIBUTE
 from ethostream.streams.store.animals import Fate
 from ethostream.streams.store.population import PopulationStore
 
 GROUP = "group"
 MARKS = re.compile(r"\d+|\b\w\w?\b")
+
+Attributes = Annotated[
+    dict[Name, Annotated[str, Field(max_length=LONGEST_ATTRIBUTE, pattern=r"^[^\x00]*$")]], Field(max_length=100)
+]
 
 
 class FateChange(Strict):
@@ -37,7 +38,7 @@ class AnimalChange(Strict):
     """Only what is named changes. A null group or fate, or an empty attribute, removes it."""
 
     animal: Name
-    attributes: dict[Name, Annotated[str, Field(max_length=1000)]] = Field(default_factory=dict, max_length=100)
+    attributes: Attributes = Field(default_factory=dict)
     group: Name | None = None
     group_since: Time | None = None
     """By default from now on; and an animal's first group, from the start."""
@@ -58,18 +59,6 @@ class AnimalChange(Strict):
 class Renaming(Strict):
     animal: Name
     to: Name
-
-
-def adopt(population: PopulationStore, found: Block | Contents) -> None:
-    population.deployments.add(found.deployments)
-    for animal, attributes in found.attributes.items():
-        describe(population, animal, attributes)
-
-
-def deploy(population: PopulationStore, changes: list[DeploymentChange], move: bool) -> None:
-    plan = Redeployment(population)
-    plan.add(changes, move)
-    plan.apply(population)
 
 
 def describe(population: PopulationStore, animal: str, attributes: Mapping[str, str]) -> None:

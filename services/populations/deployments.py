@@ -64,11 +64,14 @@ class Redeployment:
             self._warn_of_a_merge(collar, new)
             self.after = [*(rest for each in self.after for rest in _remainder(each, new, move)), new]
 
-    def edit(self, device: str, start: int | None, change: DeploymentChange) -> None:
-        """Correct a deployment. Where a move joins it to the one before or after, that one follows."""
+    def edit(self, device: str, start: int | None, change: DeploymentChange, animal: str | None = None) -> None:
+        """Correct a deployment. Where a move joins it to the one before or after, that one follows.
+
+        With no `start`, it is the one that has none, or else the last of the `animal`, by default the change's.
+        """
         self.population.animals.refuse_former_names([change.animal])
         if start is None and not any(each.device == device and each.start == EARLIEST for each in self.after):
-            start = self.last_of(device, change.animal).start
+            start = self.last_of(device, animal or change.animal).start
         (old,) = self._take_out(device, EARLIEST if start is None else start)
         _, new = self._collar_of(change.deployment())
         self.after = [_joined(each, old, new) if each.device == new.device else each for each in self.after] + [new]

@@ -6,7 +6,6 @@ from typing import Any
 from ethostream.services.base import clock
 from ethostream.services.populations.animals import GROUP, describe
 from ethostream.streams.core.assignment import Deployment, first_overlap
-from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.store.imports import Import
 from ethostream.streams.store.population import PopulationStore
 
@@ -41,8 +40,7 @@ def adopt(
 
 def undo(population: PopulationStore, number: int) -> None:
     """Take back an import. What another import has brought too stays, and so does what has been changed since."""
-    if population.imports.find(number).undone:
-        raise ConflictError(f"import {number} has been taken back already")
+    population.imports.require_standing(number)
     others = population.imports.facts()
     own = others.pop(number)
     going = _listed(own, "added") & _facts(population)

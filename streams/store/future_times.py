@@ -1,10 +1,9 @@
 """Mends what a clock that ran ahead has left in the store."""
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, select, update
 
 from ethostream.streams.store.schema.alerts import alerts, notified_alerts, outbox
 from ethostream.streams.store.schema.arrivals import imports
-from ethostream.streams.store.schema.feeds import feed_cursors
 from ethostream.streams.store.schema.populations import deletions, fits, retention
 from ethostream.streams.store.schema.service import events, rejections
 
@@ -30,5 +29,3 @@ def forget_future(db: Connection, population: int, now: int) -> None:
         db.execute(update(table).where(table.c.population == population, stamp > now).values({stamp: now}))
     own = notified_alerts.c.alert.in_(select(alerts.c.id).where(alerts.c.population == population))
     db.execute(update(notified_alerts).where(own, notified_alerts.c.time > now).values(time=now))
-    # Nobody knows what such a feed has missed, so it reads its source from the start.
-    db.execute(delete(feed_cursors).where(feed_cursors.c.population == population, feed_cursors.c.position > now))

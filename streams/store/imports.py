@@ -50,6 +50,10 @@ class Imports(PopulationScope):
             raise ConflictError(f"there is no import {number}")
         return Import(*row)
 
+    def require_standing(self, number: int) -> None:
+        if self.find(number).undone:
+            raise ConflictError(f"import {number} has been taken back already")
+
     def newest(self, limit: int | None = None, before: int | None = None) -> list[Import]:
         query = _LISTED.where(*self._own(imports), *([imports.c.id < before] if before else []))
         return [Import(*row) for row in self.db.execute(query.order_by(imports.c.id.desc()).limit(limit))]

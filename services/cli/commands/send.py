@@ -30,9 +30,12 @@ def send(
 
     from ethostream.services.base import clock
     from ethostream.services.inputs.files.reader import read_blocks
+    from ethostream.services.inputs.files.sheets import printable
     from ethostream.services.offline.sending import Sender
+    from ethostream.streams.core.validation import LONGEST_NAME
 
     with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token.strip()}"}, timeout=60) as client:
         sender = Sender(client, population, partial(print, file=sys.stderr))
-        sender.send_all(read_blocks(files, clock.now(), reading), speed)
+        name = printable(", ".join(path.name for path in files))[:LONGEST_NAME]
+        sender.send_all(name, read_blocks(files, clock.now(), reading), speed)
     print(f"{sender.accepted:,} records accepted")

@@ -17,7 +17,7 @@ from ethostream.services.inputs.records.items import ITEMS, Item
 from ethostream.services.inputs.records.paths import value_at
 from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
 from ethostream.streams.core.rejection import Rejection
-from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.rows import key_of, take
 from ethostream.streams.core.validation import (
     DISPENSABLE,
     LONGEST_NAME,
@@ -31,11 +31,14 @@ from ethostream.streams.core.validation import (
 GPS_ERA = 1024 * 7 * DAY
 MENDED_WITHIN = 30 * DAY
 CLOCK_SLACK = HOUR
+LONGEST_HOLD = 26 * HOUR
+"""A clock that is set to the wrong time zone is out by no more."""
 FIRST_LIVE_TIME = clock.parse_time("2001-01-01")
 LONGEST_CONTENT = 2000
 UNKNOWN_TRACKER = "unknown"
 """What a translator gives as a fix's `tracker` if no description fits its payload."""
 LEFT_OUT = "; such values are left out, and their records kept"
+HELD = "its time is in the future by our clock, so it is held until then"
 NEEDS_DESCRIPTION = (
     "its payload is of no known tracker, and counts only as a sign of life until it is described under [[tracker]] "
     "in the feeds file"
@@ -49,15 +52,25 @@ Translator = Callable[[Any, int], Iterable[Mapping[str, Any]]]
 """A function from one message in a maker's format, and the time of its arrival, to fixes in ours."""
 
 
+class Relayed(dict[str, Any]):
+    """A fix in our own JSON, with the time at which the network's server had it."""
+
+    def __init__(self, relayed: int | None, **fix: Any) -> None:
+        super().__init__(fix)
+        self.relayed = relayed
+
+
 class Arrivals:
     """The items of one request or one poll, checked one by one."""
 
     def __init__(self, source: str, *, live: bool = True) -> None:
         """Start with none. Old records that are being imported are not `live`, and their dates are left alone."""
         self.source, self.live, self.received = source, live, clock.now()
-        self.latest = {"time": self.received + CLOCK_SLACK, "end": self.received + DAY}
+        self.latest = {"time": self.received + (LONGEST_HOLD if live else CLOCK_SLACK), "end": self.received + DAY}
         self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.given_fixes: list[object] = []
+        self.present = self.received
+        """By our clock, or by that of the network's server if it is ahead."""
         self.names: dict[int, str] = {}
         self.rejections: list[Rejection] = []
 
@@ -90,7 +103,7 @@ class Arrivals:
                 values[field] = key_of(name)
                 self.names[values[field]] = name
         self.items[stream.name].append(values)
-        return None
+        return self.reject(HELD, given) if values["time"] > self.present + CLOCK_SLACK else None
 
     def add_message(self, translate: Translator, message: bytes | Mapping[str, Any]) -> str | None:
         """Take the fixes in a maker's message, or give the reason why it cannot be understood as a whole."""
@@ -102,6 +115,8 @@ class Arrivals:
             reason = describe(error.errors()[0]) if isinstance(error, ValidationError) else str(error)
             return self.reject(reason, message, sender=_sender(parsed))
         for fix in fixes:
+            if isinstance(fix, Relayed):
+                self.present = max(self.present, fix.relayed or 0)
             self.add(FIXES, fix)
         return None
 
@@ -125,7 +140,10 @@ class Arrivals:
             given = self.given_fixes[index]
             is_undescribed = isinstance(given, dict) and given.get("tracker") == UNKNOWN_TRACKER
             self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
-        return Submission(found, self.names, self.rejections)
+        early = {name: rows["time"] > self.present + CLOCK_SLACK for name, rows in found.items()}
+        held = {name: take(rows, early[name]) for name, rows in found.items() if early[name].any()}
+        found |= {name: take(found[name], ~early[name]) for name in held}
+        return Submission(found, self.names, self.rejections, held)
 
     def _mend_rollover(self, fix: dict[str, Any]) -> None:
         # A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early.

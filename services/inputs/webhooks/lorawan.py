@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from ethostream.services.base.clock import Time
+from ethostream.services.inputs.records.arrivals import Relayed
 from ethostream.services.inputs.webhooks.payloads import PayloadFormat, read_payload
 
 
@@ -24,7 +25,7 @@ class Uplink(BaseModel):
         if self.payload is None and self.port:
             raise ValueError("the uplink has no decoded payload: give the device a payload formatter or codec")
         for fix in read_payload(self.payload or {}, self.port, self.received or arrived, trackers):
-            yield {"animal": self.name, "device": self.eui, **fix}
+            yield Relayed(self.received, **{"animal": self.name, "device": self.eui} | fix)
 
 
 class ThingsStackUplink(Uplink):

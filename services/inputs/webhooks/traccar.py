@@ -7,7 +7,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base.clock import Time, format_time
-from ethostream.services.inputs.records.arrivals import FIRST_LIVE_TIME
+from ethostream.services.inputs.records.arrivals import FIRST_LIVE_TIME, Relayed
 
 STALE_FIX = MINUTE
 
@@ -41,11 +41,12 @@ def forwarded(message: Any, arrived: int) -> Iterator[dict[str, Any]]:
     usable = position.valid is not False and position.fix_time > FIRST_LIVE_TIME
     if usable:
         fix = position.model_dump(include={"device", "lon", "lat", "accuracy_m", "hdop", "satellites"})
-        yield (
-            fix | {"time": format_time(position.fix_time)} | (battery if heard - position.fix_time < STALE_FIX else {})
-        )
+        fresh = battery if heard - position.fix_time < STALE_FIX else {}
+        yield Relayed(position.server_time, **fix, time=format_time(position.fix_time), **fresh)
     if not usable or heard - position.fix_time >= STALE_FIX:
-        yield {"device": position.device, "time": format_time(heard), "lon": None, "lat": None, **battery}
+        yield Relayed(
+            position.server_time, device=position.device, time=format_time(heard), lon=None, lat=None, **battery
+        )
 
 
 class OsmAndQuery(BaseModel):

@@ -5,6 +5,10 @@ import pytest
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
+from ethostream.services.feeds.folder import FolderFeed
+from ethostream.services.feeds.settings import FolderSettings
+from ethostream.services.inputs.records.arrivals import HELD
+from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.profiles import load_profile
 from ethostream.services.server import retention
 from ethostream.services.server.ticks import Ticker
@@ -13,8 +17,12 @@ from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import take
 from ethostream.streams.store.models import LastFit
+from tests.support.broker import wait_until
+from tests.support.collars import EUI
 from tests.support.farm import Farm
 from tests.support.pipeline import assert_same
+from tests.support.service import Service
+from tests.support.wrong_clock import WrongClock
 
 NOW = START + 2 * DAY
 
@@ -72,8 +80,6 @@ def test_what_was_stamped_ahead_holds_nothing_up(farm):
     ahead = NOW + 60 * DAY
     with farm.at(ahead).handle.writing() as stored:
         stored.models.note_fit("smoother", LastFit(ahead))
-        stored.feeds.set_position("Movebank study 7", "sensor 653", ahead)
-        stored.feeds.set_position("Argos account a", "checkpoint", 42)
         stored.outbox.add("phone", "A title", "{}", ahead)
         stored.delete_animal("cow-001", ahead)
     farm.engine.drain()
@@ -82,10 +88,34 @@ def test_what_was_stamped_ahead_holds_nothing_up(farm):
     assert len(set(farm.feed({FIXES.name: farm.later}, NOW).rows(FIXES)["animal"])) == 3
     with farm.handle.reading() as stored:
         assert stored.models.last_fit("smoother").time == stored.outbox.after(0, 1)[0].next_attempt == NOW
-        assert stored.feeds.position("Movebank study 7", "sensor 653") is None
-        assert stored.feeds.position("Argos account a", "checkpoint") == 42
+
+
+def test_a_feed_forgets_a_place_that_lies_ahead(farm):
+    feed = FolderFeed(
+        FolderSettings(population="test", path="."), Gateway(farm.store, farm.engine, 10), farm.population
+    )
+    feed.remember("polled", NOW + 60 * DAY)
+    farm.now = NOW + 61 * DAY
+    assert feed.recall_time("polled")
+    farm.now = NOW
+    assert feed.recall_time("polled") is None
 
 
 def test_a_clock_that_has_not_been_set_drops_nothing(farm):
     before = farm.results()
     assert_same(farm.at(DAY).at(NOW).results(), before)
+
+
+def test_a_clock_that_is_two_hours_slow_loses_no_record(tmp_path, store_url):
+    wrong, recent = WrongClock(tmp_path), clock.format_time(clock.now() - MINUTE)
+    wrong.set(-2 * HOUR)
+    with Service(tmp_path / "service", store_url=store_url) as service:
+        service.environment |= wrong.environment
+        herd, place = service.population(), {"latitude": 50, "longitude": 10}
+        service.start("--no-learning")
+        herd.post("chirpstack", {"time": recent, "deviceInfo": {"deviceName": "a", "devEui": EUI}, "object": place})
+        herd.request("GET", "osmand", params={"id": "b", "timestamp": recent, "lat": 50, "lon": 10})
+        assert [each["animal"] for each in herd.get("animals")] == ["a"]
+        assert [each["reason"] for each in herd.get("rejected")] == [HELD]
+        wrong.set(0)
+        wait_until(lambda: [each["last_heard"] for each in herd.get("animals")] == [recent] * 2, "the held fix")

@@ -15,7 +15,7 @@ from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
 from tests.support.broker import wait_until
-from tests.support.browser import PHONE, chromium, middle_of, press, region, tab
+from tests.support.browser import PHONE, middle_of, press, region, tab
 from tests.support.service import Service, as_items
 from tests.support.web import local_server
 from tests.support.zones import square
@@ -25,12 +25,6 @@ pytestmark = pytest.mark.xdist_group("browser")
 HOSTILE = "</script><img src=x onerror=alert(1)>&\"'"
 CREDIT = "<b>Our own tiles</b>"
 NOTHING = httpx.Response(200, html="<p>Another site</p>")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -286,6 +280,11 @@ def test_a_file_is_uploaded_its_collar_named_and_the_results_downloaded(page, he
     press(page, "Upload")
     expect(region(page, "Upload a file")).to_contain_text("Read 31 rows as Ethostream fixes, 1 rejected.")
     assert [address.partition("?")[2] for address in page.requests if "/files?" in address] == ["filename=spring.csv"]
+    expect(region(page, "Imports")).to_contain_text("30 records")
+    herd.service.settle()
+    visit(page, herd, "now")
+    expect(region(page, "Animals").get_by_role("link")).to_have_text(["collar-7"])
+    visit(page, herd, "data")
     page.get_by_label("Collar", exact=True).fill("collar-7")
     page.get_by_label("Animal's name").fill("Clover")
     press(page, "Assign collar")

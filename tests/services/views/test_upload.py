@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import uplinks
-from tests.support.browser import PHONE, chromium, press, region, tab
+from tests.support.browser import PHONE, press, region, tab
 from tests.support.zones import square
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -16,12 +16,6 @@ pytestmark = pytest.mark.xdist_group("browser")
 COWS = "Koe;Dag;Uur;X;Y\n" + "".join(
     f"{cow};03/04/2025;08:{minute}0;15500{minute};463000\n" for cow in ("Mies", "<b>Bep</b>") for minute in range(3)
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

@@ -74,10 +74,17 @@ export function connect(token, expired = () => {}, root = "api/v1") {
     }
   }
 
+  /** @param {string} path @param {object} [query] */
+  async function file(path, query) {
+    const response = await respond("GET", path, { query });
+    const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    return { name, content: await response.blob().catch(cutShort) };
+  }
+
   return {
     send,
     get,
-    file: async (path, query) => (await respond("GET", path, { query })).blob().catch(cutShort),
+    file,
     of: (population) => connect(token, expired, `${root}/populations/${encodeURIComponent(population)}`),
   };
 }

@@ -44,7 +44,7 @@ function deployments(context) {
   ];
   if (admin)
     columns.push({
-      title: "Change",
+      title: "Edit",
       width: "2.5fr",
       text: () => "",
       show: (each) => editButton(context, each, refresh),

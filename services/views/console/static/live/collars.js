@@ -64,7 +64,13 @@ export function editDeployment(context, { device, animal, start, end, stated }, 
   const timeOf = (text, old) => (text === inField(old) ? old : instant(text));
   const submit = (values) => {
     const body = { device, animal: values.animal, start: timeOf(values.start, start), end: timeOf(values.end, end) };
-    return confirm(context, `Change ${device}?`, { method: "PUT", body, query: { device, start } }, "Saved.", done);
+    return confirm(
+      context,
+      `Change ${device}?`,
+      { method: "PUT", body, query: { device, start, animal } },
+      "Saved.",
+      done,
+    );
   };
   const remove = async () => {
     const query = { device, start, undated: !start, move: true };

@@ -24,8 +24,8 @@ function draftOf({ service, population }) {
   return own.get(population.name);
 }
 
-/** @param {Context} context */
-export function uploadCard(context) {
+/** @param {Context} context @param {() => unknown} uploaded */
+export function uploadCard(context, uploaded) {
   const { api, herd } = context;
   const draft = draftOf(context);
   const send = (path) => {
@@ -49,6 +49,7 @@ export function uploadCard(context) {
     try {
       begin(null, await send(draft.preview.zones.length ? "zones/files" : "files"));
       herd.refresh();
+      uploaded();
     } catch (error) {
       change({ busy: null, problem: error.message });
     }

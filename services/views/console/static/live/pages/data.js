@@ -1,52 +1,43 @@
 // Data: files in and out, and which animal wears which collar.
 
-import { fill, h } from "../../page/dom.js";
-import { moment, SECOND } from "../../page/format.js";
-import { longList } from "../../page/long-list.js";
-import { card, empty } from "../../page/parts.js";
-import { assignCollar, collarFields } from "../collars.js";
-import { action, form, menu, sentence } from "../forms.js";
-import { onChange, poll } from "../polling.js";
+import { h } from "../../page/dom.js";
+import { SECOND } from "../../page/format.js";
+import { card } from "../../page/parts.js";
+import { collarCards } from "../collar-cards.js";
+import { action, form, menu } from "../forms.js";
+import { importsCard } from "../imports.js";
 import { uploadCard } from "../upload.js";
 
 /** @param {Context} context */
 export function dataPage(context) {
-  const { admin } = context;
-  const { element: worn, refresh } = deployments(context);
-  const submit = async (values, element) => {
-    const message = await assignCollar(context, values);
-    element.reset();
-    refresh();
-    return message;
-  };
-  const naming =
-    admin &&
-    card(
-      { title: "Name an animal", note: "Give it its collar. Records already stored follow." },
-      form({ verb: "Assign collar", submit }, collarFields()),
-    );
+  const collars = collarCards(context);
+  const imports = importsCard(context, collars.refresh);
+  const uploaded = () => [collars, imports].map(({ refresh }) => refresh());
   return h(
     ".page",
     h("h1", "Data"),
-    admin && uploadCard(context),
-    h(".halves", h(".stack", naming, exporting(context)), worn),
+    context.admin && uploadCard(context, uploaded),
+    h(".halves", h(".stack", imports.element, exporting(context)), h(".stack", collars.elements)),
   );
 }
 
 /** @param {Context} context */
 function exporting({ api, population }) {
-  async function download(path, query, name) {
-    const href = URL.createObjectURL(await api.file(path, query));
+  async function download(path, query) {
+    const { name, content } = await api.file(path, query);
+    const href = URL.createObjectURL(content);
     h("a", { href, download: `${population.name}-${name}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60 * SECOND);
+    if (name.includes("-partial"))
+      throw new Error("this file is partial, as the newest records are still being worked through: try again later");
   }
-  const submit = ({ format }) => download("export", { format }, "results.zip");
+  const submit = ({ format }) => download("export", { format });
   const formats = menu("Tables as", "format", [
     ["csv", "CSV"],
     ["parquet", "Parquet"],
     ["geojson", "GeoJSON"],
   ]);
-  const others = action("Report alone", () => download("report", {}, "report.html"));
+  const others = action("Report alone", () => download("report"));
   return card(
     {
       title: "Export",
@@ -54,43 +45,4 @@ function exporting({ api, population }) {
     },
     form({ verb: "Download results", submit, others }, formats),
   );
-}
-
-/** @param {Context} context */
-function deployments({ api, link, signal }) {
-  const time = (title, name, open) => ({
-    title,
-    width: "4fr",
-    text: (each) => (each[name] ? moment(each[name]) : open),
-    order: (each) => +new Date(each[name]),
-  });
-  /** @type {Column<Deployment>[]} */
-  const columns = [
-    { title: "Collar", width: "3fr", text: (each) => each.device },
-    {
-      title: "Animal",
-      width: "3fr",
-      text: (each) => each.animal,
-      show: (each) => h("a", { href: link("animal", each.animal) }, each.animal),
-    },
-    time("From", "start", "the start"),
-    time("Until", "end", "now"),
-  ];
-  const [list, notice] = [longList({ noun: "deployment", columns }), h("div")];
-  const show = onChange((found) => {
-    list.element.hidden = !found.length;
-    list.update(found);
-    fill(
-      notice,
-      !found.length && empty("No collar is assigned", "Until one is, each animal goes by the name in its records."),
-    );
-  });
-  const failed = (error) => list.element.hidden && fill(notice, empty(sentence(error)));
-  list.element.hidden = true;
-  const refresh = poll(async () => show(await api.get("deployments", {}, signal)), {
-    everyMs: 60 * SECOND,
-    signal,
-    failed,
-  });
-  return { element: card({ title: "Collars" }, list.element, notice), refresh };
 }
