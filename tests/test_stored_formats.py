@@ -16,7 +16,7 @@ from ethostream.streams.core.rows import key_of
 # When a stage's layout changes, raise its `state_version` as well as changing the digest here.
 STATES = {
     "cattle": {
-        "watch": (1, "93d8da6f"),
+        "watch": (2, "0360e074"),
         "smoother": (1, "7e041a99"),
         "classifier": (1, "8253061b"),
         "haulouts": (1, "015c1a6c"),
@@ -25,7 +25,7 @@ STATES = {
         "diary": (1, "5d5b464c"),
     },
     "seal-haulout": {
-        "watch": (1, "93d8da6f"),
+        "watch": (2, "0360e074"),
         "smoother": (1, "c4967192"),
         "haulouts": (1, "015c1a6c"),
         "tracker": (1, "f7f8559c"),
@@ -44,8 +44,13 @@ def test_alert_kinds_keep_their_codes():
         5: "high_activity",
         6: "separated",
         7: "off_pattern",
+        10: "no_fix",
+        11: "confined",
+        16: "outage",
+        17: "downtime",
     }
     assert (kinds.OVER_FENCE, kinds.RUNNING) == (8, 9)
+    assert (kinds.RESTING, kinds.STILL, kinds.NARROWED, kinds.MORTALITY) == (12, 13, 14, 15)
     assert (signals.OUTSIDE, signals.KEPT_OUT, signals.LEFT_BEHIND) == (0, 1, 2)
 
 

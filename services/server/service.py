@@ -15,6 +15,7 @@ from ethostream.services.notify import channels
 from ethostream.services.notify.notifier import beat, notify
 from ethostream.services.notify.settings import Receivers
 from ethostream.services.pipeline.alerts.alerts_job import ALERTS
+from ethostream.services.pipeline.alerts.outages import Outages
 from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY
 from ethostream.services.pipeline.watch import WATCH
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
@@ -64,8 +65,10 @@ class Service:
                 *(job_task([lane.job for lane in self.engine.lanes if lane.stage == job]) for job in QUICK_JOBS),
             ]
         self.gateway = Gateway(store, self.engine, most_waiting)
+        self.outages = Outages(store)
         self.tasks += [
             PeriodicTask("ticks", Ticker(store, self.engine).step),
+            PeriodicTask("outages", self.outages.look),
             PeriodicTask("backlog", _every(MEASURE_S, self.gateway.measure)),
             PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
         ]

@@ -50,7 +50,7 @@ def _zones(path: Path, options: ReadOptions) -> Iterator[str]:
         hectares = Geod(ellps="WGS84").geometry_area_perimeter(orient_polygons(zone.shape))[0] / 1e4
         middle = zone.shape.centroid
         size = f"{hectares:,.2f} ha at lon {(middle.x + 180) % 360 - 180:.4f}, lat {middle.y:.4f}"
-        rule = f"{'keep-out' if zone.keep_out else 'keep-in'} for {zone.group or 'all animals'}"
+        rule = f"{zone.use or ('keep-out' if zone.keep_out else 'keep-in')} for {zone.group or 'all animals'}"
         yield titled("Zone", f"{zone.name}: {rule}{_span(zone.start, zone.end)}, {size}")
     yield from (titled("Note", note) for note in found.notes)
     yield ""

@@ -100,7 +100,8 @@ interface Animal extends ByKind<number> {
 
 interface Alert {
   id: number;
-  animal: string;
+  animal: string | null;
+  now?: { time: string; lon: number; lat: number; out_m: number | null } | null;
   kind: string;
   reason: string;
   urgent: boolean;
@@ -115,6 +116,7 @@ interface Zone {
   properties: {
     name: string;
     keep_out: boolean;
+    kind: "keep-in" | "keep-out" | "shared" | "housing";
     group: string | null;
     start: string | null;
     end: string | null;
@@ -275,6 +277,7 @@ interface Answers {
   deployments: Deployment[];
   imports: { items: Import[]; next: string | null };
   moves: Move[];
+  absences: Absence[];
   session: Session;
   status: Status;
   zones: { features: Zone[] };
@@ -363,9 +366,17 @@ interface Import {
 
 interface Move {
   group: string | null;
-  zone: string;
+  zones: string[];
   start: string;
   settled: string;
+  end: string | null;
+}
+
+interface Absence {
+  animal: string;
+  kind: "transit" | "store";
+  start: string;
+  end: string | null;
 }
 
 interface Snapshot {
@@ -413,6 +424,7 @@ interface Status {
 
 interface Health {
   failing: string[];
+  outage: string | null;
   stages: { stage: string; messages: number; animals: number }[] | null;
   rejected: number;
   causes: { example: string; count: number }[];

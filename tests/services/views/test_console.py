@@ -408,3 +408,27 @@ def test_the_report_opens_offline_asks_for_nothing_and_keeps_names_as_text(brows
         assert page.locator("img").count() == 0
         assert {address.partition(":")[0] for address in page.requests} <= {"file", "data"}
         assert sum(address.startswith("file") for address in page.requests) == 1
+
+
+def test_a_move_to_two_paddocks_is_ended_and_an_animal_is_marked_in_transit(page, herd):
+    stand(herd, [-3, -2, -1])
+    for name in ("Low", "Top"):
+        herd.post("zones", zone(name))
+    herd.post("zones", zone("Yard", kind="shared"))
+    herd.service.settle()
+    sign_in(page, herd, at="zones")
+    panel, dialog = region(page, "Zones"), page.get_by_role("dialog")
+    expect(page.get_by_role("listitem", name="Yard")).to_contain_text("Shared ground")
+    press(page, "Move a group")
+    dialog.get_by_text("Open more paddocks").click()
+    dialog.get_by_role("checkbox", name="Top").check()
+    press(page, "Move", dialog)
+    expect(panel).to_contain_text("All animals → Low, Top")
+    press(page, "End move")
+    expect(panel).to_contain_text("Ended")
+    press(page, "In transit")
+    dialog.get_by_label("Animal").fill("Daisy")
+    press(page, "Mark", dialog)
+    expect(panel).to_contain_text("Daisy: in transit")
+    press(page, "Arrived")
+    expect(panel).not_to_contain_text("Daisy")
