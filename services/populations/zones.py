@@ -7,17 +7,20 @@ import shapely
 
 from ethostream.services.base import clock
 from ethostream.services.base.clock import format_time
+from ethostream.services.base.errors import InputError
 from ethostream.services.base.wording import listed
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.pipeline.fencing import open_until
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.population import StoredMove, StoredZone
 from ethostream.streams.core.rows import EARLIEST, LATEST
+from ethostream.streams.core.validation import LONGEST_NAME
 from ethostream.streams.store.population import PopulationStore
 
 
 def add(population: PopulationStore, added: Sequence[Zone], undated_from: int) -> list[str]:
-    """Gives notes for the user."""
+    """Store zones, each in the place of any of its name, and give notes for the user."""
+    _check_names(added)
     present = population.zones.all()
     replaced = {zone.name for zone in present if zone.end > undated_from} & {zone.name for zone in added}
     # A zone with no start says nothing of later dates, so it gives way to a version that is scheduled.
@@ -40,6 +43,7 @@ def add(population: PopulationStore, added: Sequence[Zone], undated_from: int) -
 
 def edit(population: PopulationStore, name: str, feature: str, changed: Zone, now: int) -> list[str]:
     """One of `as_features`, from now on and within its dates. A new name is for the whole zone. Gives notes."""
+    _check_names([changed])
     old, part = _find(population, name, feature, now)
     population.zones.end_part(old, part, now)
     shape, start = shapely.to_wkb(changed.shape), max(old.start, now)
@@ -126,6 +130,13 @@ def last_versions(population: PopulationStore, since: int, until: int) -> list[d
 def _check_group(population: PopulationStore, group: str | None) -> None:
     if group and group not in {each.group for each in population.animals.memberships()}:
         raise ConflictError(f"no animal is in a group called {group}")
+
+
+def _check_names(zones: Sequence[Zone]) -> None:
+    for name in (text for zone in zones for text in (zone.name, zone.group or "")):
+        if len(name) > LONGEST_NAME or "\0" in name:
+            fault = "holds a NUL character" if "\0" in name else f"is longer than {LONGEST_NAME} characters"
+            raise InputError(f"the name {name[:40]!r} of a zone or its group {fault}")
 
 
 def _feature(zone: StoredZone, **more: object) -> dict[str, Any]:

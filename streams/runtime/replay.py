@@ -67,6 +67,11 @@ def replay(
     return output
 
 
+def far_behind(progress: Rows, length: int) -> Rows:
+    """The progress of the live animals that have more than this length of input to catch up with."""
+    return take(progress, (progress["dirty_from"] < progress["until"] - length) & ~progress["ended"])
+
+
 def replay_newest(population: PopulationStore, stage: Stage, progress: Rows, length: int) -> tuple[States, Rows]:
     """Run fresh states over the last stretch of these animals' input, and give them with their output."""
     animals, until = progress["animal"].copy(), progress["until"]
@@ -143,8 +148,7 @@ class Replayer:
 
     def _stand_in(self, population: PopulationStore, progress: Rows) -> None:
         """Give the live animals that have a long way to catch up a provisional row from their newest fixes alone."""
-        behind = progress[(progress["dirty_from"] < progress["until"] - self.quiet_after) & ~progress["ended"]]
-        if self.stage.source is FIXES and len(behind):
+        if self.stage.source is FIXES and len(behind := far_behind(progress, self.quiet_after)):
             states, _ = replay_newest(population, self.stage, behind, self.quiet_after)
             latest = latest_past_faults(self.stage, states.parts, states.animals, lambda *_: None)
             self._table(population).save(

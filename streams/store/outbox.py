@@ -22,6 +22,8 @@ class Notification(NamedTuple):
     problem: str | None
 
 
+ALWAYS_KEPT = 1000
+
 _ALL = select(*(outbox.c[name] for name in Notification._fields))
 _UNSENT = outbox.c.next_attempt.is_not(None)
 
@@ -43,7 +45,12 @@ class Outbox:
         self.db.execute(update(outbox).where(outbox.c.id == notification).values(values))
 
     def drop_sent(self, receiver: str, before: int) -> None:
-        self.db.execute(delete(outbox).where(outbox.c.receiver == receiver, ~_UNSENT, outbox.c.written < before))
+        """Drop a receiver's old notifications. The newest stay however old they seem, as the clock may be wrong."""
+        own = select(outbox.c.id).where(outbox.c.receiver == receiver).order_by(outbox.c.id.desc())
+        beyond = outbox.c.id <= own.offset(ALWAYS_KEPT).limit(1).scalar_subquery()
+        self.db.execute(
+            delete(outbox).where(outbox.c.receiver == receiver, ~_UNSENT, outbox.c.written < before, beyond)
+        )
 
 
 class PopulationOutbox(PopulationScope):

@@ -5,6 +5,7 @@ import numpy as np
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
 from ethostream.services.populations import alerts
+from ethostream.services.populations.deployments import DeploymentChange, redeploy
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START
 from tests.support.pipeline import Pipeline
@@ -31,6 +32,12 @@ class Farm(Pipeline):
     def change(self, function, *arguments):
         with self.handle.writing() as stored:
             function(stored, *arguments)
+        return self
+
+    def deploy(self, device, animal, start=None, end=None):
+        start, end = (time and clock.format_time(time) for time in (start, end))
+        change = DeploymentChange(device=device, animal=animal, start=start, end=end)
+        redeploy(self.handle, lambda plan: plan.add([change], move=False), merge=True)
         return self
 
     def acknowledge(self, *ids):

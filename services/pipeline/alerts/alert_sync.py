@@ -36,10 +36,12 @@ def sync_alerts(
     since: int,
     animals: Collection[int],
     undecided: Collection[tuple[int, str]] = (),
+    only_new: bool = False,
 ) -> None:
     """Open, revise and withdraw a job's alerts.
 
     Those closed before `since` stay as they are, and so do other animals', and the `undecided` animals and kinds.
+    With `only_new`, all that are stored do.
     """
     # Alerts that retention has dropped must not be found again.
     horizon = population.retention.horizon().closed_before
@@ -57,6 +59,8 @@ def sync_alerts(
     now = clock.now()
     for key in sorted((stored.keys() | found.keys()).difference(undecided)):
         for old, new in _pairs(stored[key], found[key]):
+            if old and only_new:
+                continue
             if old is None:
                 added = population.alerts.add(job, now, new)
                 # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
@@ -83,7 +87,7 @@ def sync_alerts(
 
 
 def being_recomputed(population: PopulationStore, animals: Column, stages: Sequence[str]) -> set[int]:
-    """The animals whose alerts must wait: in a rewind one has only its earlier rows, and after `reprocess` none."""
+    """The animals whose alerts must wait: in a rewind one has only its earlier rows, and at first none."""
     heard, waiting = population.progress(INTAKE).known(animals), set()
     for stage in stages:
         progress = population.progress(stage).known(animals)

@@ -14,6 +14,7 @@ from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
 from ethostream.streams.core.grouping import Grouping
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, bounds_of
 from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.progress import CLEAN
 
 News = Iterator[tuple[int, int]]
 """Animals, each with the time from which something has changed."""
@@ -51,7 +52,7 @@ class ChangedAnimals:
         progress, self.sequence = table.changed_after(self.sequence), population.sequence()
         changed = progress["animal"].tolist()
         standings = table.latest(TRANSITIONS, changed)
-        resumed = self.put_off.intersection(changed)
+        resumed = self.put_off.intersection(changed) | set(progress["animal"][progress["dirty_from"] != CLEAN].tolist())
         self.put_off -= resumed
         shared = _earliest(
             ((animal, EARLIEST) for animal in chain(resumed, self._regrouped(progress))),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ethostream.models.alerts.episodes import OPEN, Episode
+from ethostream.services.base import clock
 from ethostream.services.pipeline.alerts.absences import Absences
 from ethostream.streams.core.rows import EARLIEST, LATEST, Rows, key_of, take
 from ethostream.streams.core.stage import INTAKE
@@ -40,10 +41,17 @@ class DeploymentPeriods:
         bare = np.array(sorted({each.animal for each in episodes if each.animal in self.taken_off}), np.int64)
         heard = population.progress(INTAKE).load(bare)[["animal", "until"]].tolist()
         ends = {animal: self.taken_off[animal] for animal, until in heard if EARLIEST < until < self.taken_off[animal]}
+        # The last tick may be older than a fate that was given as "now".
+        now = max(as_of, clock.now())
         for episode in self.absences.outside(population, episodes, as_of):
             fate = self.fates.get(episode.animal)
             if episode.opened <= (end := min(ends.get(episode.animal, OPEN), fate.time if fate else OPEN)):
-                yield episode._replace(closed=min(episode.closed, end))
+                yield episode._replace(closed=min(episode.closed, end)) if end <= now else episode
+
+    def alarms(self) -> list[tuple[int, int]]:
+        """Each animal and time at which an alert may open or close with no new record."""
+        fates = ((animal, fate.time) for animal, fate in self.fates.items())
+        return [*self.absences.endings(), *fates, *self.taken_off.items()]
 
     def _wears(self, animal: int, time: int) -> bool:
         return animal not in self.worn or any(time in each for each in self.worn[animal])

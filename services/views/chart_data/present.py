@@ -68,7 +68,9 @@ def _columns(source: StoredResults, names: dict[int, str], now: int, described: 
     if described:
         groups, fates = roster.groups_at(source, now), source.population.animals.fates()
         columns["group"] = [groups.get(key) for key in keys.tolist()]
-        columns["fate"] = [fates[key].fate if key in fates else None for key in keys.tolist()]
+        columns["fate"] = [
+            fates[key].fate if key in fates and fates[key].time <= now else None for key in keys.tolist()
+        ]
     return columns
 
 

@@ -19,7 +19,7 @@ def routes(herd):
     """Every route that the API describes, and what it is for."""
     paths = herd.service.client.get("/api/v1/openapi.json").json()["paths"]
     return [
-        (method.upper(), path.format(name=herd.name, kind="positions"), operation["tags"][0])
+        (method.upper(), path.format(name=herd.name, kind="positions", number=1), operation["tags"][0])
         for path, operations in paths.items()
         for method, operation in operations.items()
         if path != "/health"

@@ -50,8 +50,7 @@ def test_a_cow_that_is_driven_off_is_reported_however_fast(fenced):
 
 
 def test_an_alert_closes_when_the_collar_is_taken_off(fenced):
-    off = animals.DeploymentChange(device="a", animal="a", end=clock.format_time(START + HOUR))
-    fenced.feed(herd_of(east(250, 380, 420))).change(animals.deploy, [off], False)
+    fenced.feed(herd_of(east(250, 380, 420))).deploy("a", "a", end=START + HOUR)
     assert fenced.feed({}).minutes("fence") == [("a", 10, 60)]
 
 
@@ -174,11 +173,7 @@ def test_the_end_of_a_run_a_fate_and_a_collar_taken_off_are_no_silence(farm, tmp
     fixes = herd_of(*(track(jitter(60, 60), 300, name=name) for name in "abc"))
     assert Farm(tmp_path / "run", load_profile("cattle"), NAMES).feed(fixes, LATEST).alerts() == []
     farm.change(lambda stored: stored.animals.set_fate("a", Fate("sold", START + 6 * HOUR)))
-    farm.change(
-        animals.deploy,
-        [animals.DeploymentChange(device="b", animal="b", end=clock.format_time(START + 6 * HOUR))],
-        False,
-    )
+    farm.deploy("b", "b", end=START + 6 * HOUR)
     assert [each["animal"] for each in farm.feed(fixes, as_of=START + DAY).alerts("silent")] == ["c"]
 
 

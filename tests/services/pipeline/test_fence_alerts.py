@@ -5,11 +5,15 @@ import pytest
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
+from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.zones import Zone
-from ethostream.services.populations import alerts, animals, zones
+from ethostream.services.learning import learners
+from ethostream.services.populations import alerts, zones
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.rows import EARLIEST
+from ethostream.streams.runtime import replay
+from ethostream.streams.store.animals import Fate
 from tests.support.farm import east, herd_of, watched_farm
 from tests.support.tracks import jitter, track
 from tests.support.zones import paddock, square
@@ -151,10 +155,7 @@ def test_a_collar_that_is_switched_on_again_is_out_of_store(farm):
 
 def test_a_collar_is_marked_by_its_own_name_and_leaves_the_store_when_it_is_deployed(farm):
     def deploy(start):
-        change = animals.DeploymentChange(
-            device="c7", animal="a", start=clock.format_time(start), end=clock.format_time(start + DAY)
-        )
-        farm.change(animals.deploy, [change], False)
+        farm.deploy("c7", "a", start, start + DAY)
 
     def listed():
         with farm.handle.reading() as stored:
@@ -167,3 +168,39 @@ def test_a_collar_is_marked_by_its_own_name_and_leaves_the_store_when_it_is_depl
     assert listed() == []
     with pytest.raises(ConflictError, match="no collar or animal called c8"):
         farm.change(alerts.mark_in_store, ["c8"], START)
+
+
+def test_a_break_out_opens_while_a_long_history_is_computed_again_and_is_the_same_alert_afterwards(fenced, monkeypatch):
+    fixes = east(*[0] * 600, 200, 400, 420, 430)
+    now = int(fixes["time"][-1])
+    fenced.feed({"fixes": fixes[:600]}, now)
+    monkeypatch.setattr(replay, "ROWS_A_SLICE", 20)
+    fenced.change(learners.reprocess, None).engine.poll()
+    fenced.submit("fixes", fixes[600:])
+    fenced.engine.poll()
+    fenced.engine.run_jobs()
+    with fenced.handle.reading() as stored:
+        assert stored.progress("watch").any_dirty()
+    (early,) = fenced.alerts("fence")
+    monkeypatch.undo()
+    (later,) = fenced.feed({}, now).alerts("fence")
+    assert (later["id"], later["opened"]) == (early["id"], early["opened"])
+
+
+@pytest.mark.parametrize("end", ["fate", "deployment"])
+def test_an_end_that_is_dated_ahead_closes_an_alert_only_when_it_comes(fenced, monkeypatch, end):
+    monkeypatch.setattr(clock, "now", lambda: START + HOUR)
+    fenced.feed({"fixes": east(200, 400, 420)}, START + HOUR)
+    if end == "fate":
+        fenced.change(lambda stored: stored.animals.set_fate("a", Fate("sold", START + 2 * HOUR)))
+    else:
+        fenced.deploy("a", "a", end=START + 2 * HOUR)
+    assert fenced.feed({}, START + HOUR).minutes("fence") == [("a", 10, None)]
+    assert fenced.feed({}, START + 3 * HOUR).minutes("fence") == [("a", 10, 120)]
+
+
+@pytest.mark.parametrize("name", ["a\0b", "x" * 201])
+def test_a_zones_name_has_limits(farm, name):
+    for zone in (paddock(name), paddock(group=name)):
+        with pytest.raises(InputError, match=r"NUL|200 characters"):
+            farm.change(zones.add, [zone], EARLIEST)
