@@ -15,7 +15,16 @@ from ethostream.models.parameters import DAY
 from ethostream.models.patterns.parameters import PatternParameters, SpotParameters
 
 POINT = np.dtype(
-    [("animal", "i8"), ("time", "i8"), ("lon", "f8"), ("lat", "f8"), ("radius95_m", "f4"), ("outlier", "?")]
+    [
+        ("animal", "i8"),
+        ("time", "i8"),
+        ("lon", "f8"),
+        ("lat", "f8"),
+        ("raw_lon", "f8"),
+        ("raw_lat", "f8"),
+        ("radius95_m", "f4"),
+        ("outlier", "?"),
+    ]
 )
 
 SPOTS = SpotParameters(period="1 d", stay_radius_m=30_000, look_ahead=3, shortest_stay="1 d", longest_gap="45 d")
@@ -70,6 +79,7 @@ def tracks(count, routes, rng, first_animal=0):
         points = np.zeros(len(places), POINT)
         points["animal"], points["time"] = animal, (rng.integers(365) + np.arange(len(places))) * DAY
         (points["lon"], points["lat"]), points["radius95_m"] = places.T, 1
+        points["raw_lon"], points["raw_lat"] = places.T
         found.append(points)
     return np.concatenate(found)
 

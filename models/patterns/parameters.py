@@ -80,7 +80,7 @@ class PatternParameters(Parameters):
     least_stages: Annotated[int, Field(ge=1)] = 1
     """The fewest stages that a reported pattern has [MinL]."""
     window: Duration
-    """Stays that ended longer ago are forgotten."""
+    """Stays that ended longer before the population's newest are forgotten."""
     longest_roost: Duration | None = None
     """A stay no longer than this is linked only to the stays just before and after it."""
     one_round: bool = True

@@ -23,6 +23,12 @@ def is_break(rate: Record, sighting: Record, elapsed: int, settings: TrackerSett
 
 
 @kernel
+def is_slow(rate: Record, settings: TrackerSettings) -> bool:
+    """Say whether the device is known to have its steps from fix to fix."""
+    return settings.steps_follow_fix_rate and fix_rate.usual_interval(rate) > SLOWER_BEYOND * settings.step
+
+
+@kernel
 def is_one_step(rate: Record, elapsed: int, settings: TrackerSettings) -> bool:
     """Say whether the time between two fixes, which is no gap, makes one step."""
     if not settings.steps_follow_fix_rate or elapsed <= SLOWER_BEYOND * settings.step:
@@ -35,8 +41,7 @@ def is_one_step(rate: Record, elapsed: int, settings: TrackerSettings) -> bool:
 @kernel
 def start_after_break(rate: Record, time: int, settings: TrackerSettings) -> int:
     """Return the start of the first step of a track that begins, or begins anew, with a fix at this time."""
-    slow = settings.steps_follow_fix_rate and fix_rate.usual_interval(rate) > SLOWER_BEYOND * settings.step
-    return time if slow else time // settings.step * settings.step
+    return time if is_slow(rate, settings) else time // settings.step * settings.step
 
 
 @kernel

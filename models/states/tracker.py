@@ -144,6 +144,9 @@ def _advance(
             if one_step and not track["unread"] and not fix_rate.usual_interval(rate):
                 start = _set_start(shifts, track["open_step"], state.buffers[animal][0]["time"], settings)
 
+            if broken and start == track["last_time"] and step_borders.is_slow(rate, settings):
+                track["buffered"] = 0  # One fix makes no move.
+
             taken_in = False
             while True:
                 end = step_borders.next_end(track, start, time, broken, one_step, settings.step)

@@ -6,7 +6,7 @@ from ethostream.models import fix_error
 from ethostream.models.fix_error import observations
 from ethostream.models.smoothing.parameters import MovementModel
 from ethostream.models.smoothing.speeds import SpeedLikelihood, fit_speeds
-from ethostream.services.pipeline.smoother import SmootherStage
+from ethostream.services.pipeline.smoother import POSITIONS, SmootherStage
 from ethostream.services.profiles import load_profile
 from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.stage import run_whole
@@ -15,6 +15,10 @@ from tests.support.tracks import changed, metres_of, track
 
 ONE_GAIT = changed(load_profile("cattle").smoother, gaits=[{"speed_m_s": 0.2, "memory": "5 min"}])
 UNLEARNED = MovementModel.unlearned(ONE_GAIT)
+
+
+def as_positions(fixes):
+    return POSITIONS.adopt(observations(fixes, ONE_GAIT.errors))
 
 
 def wander(speed_m_s, count, seed=0):
@@ -29,7 +33,7 @@ def wander(speed_m_s, count, seed=0):
 
 def test_with_one_gait_and_gaussian_errors_the_likelihood_is_filterpys():
     _, fixes = wander(0.3, 40)
-    likelihood = SpeedLikelihood([observations(fixes, ONE_GAIT.errors)], ONE_GAIT)
+    likelihood = SpeedLikelihood([as_positions(fixes)], ONE_GAIT)
     gaussian = np.zeros_like(likelihood.settings.mixtures)
     gaussian[:, :, 1] = 1
     likelihood.settings = likelihood.settings._replace(mixtures=gaussian)
@@ -48,7 +52,7 @@ def test_with_one_gait_and_gaussian_errors_the_likelihood_is_filterpys():
 @pytest.mark.parametrize("speed_m_s", [0.07, 0.6])
 def test_it_finds_the_true_speed_which_gives_better_positions(speed_m_s):
     path, fixes = wander(speed_m_s, 1200)
-    model = fit_speeds(np.split(observations(fixes, ONE_GAIT.errors), 12), ONE_GAIT, UNLEARNED)
+    model = fit_speeds(np.split(as_positions(fixes), 12), ONE_GAIT, UNLEARNED)
     assert model.speeds_m_s[0] == pytest.approx(speed_m_s, rel=0.15)
 
     def error(*versions):
@@ -59,7 +63,7 @@ def test_it_finds_the_true_speed_which_gives_better_positions(speed_m_s):
 
 @pytest.mark.parametrize(("speed_m_s", "count"), [(0.2, 1200), (0.6, 300)])
 def test_speeds_that_fit_already_or_too_few_fixes_change_nothing(speed_m_s, count):
-    assert fit_speeds([observations(wander(speed_m_s, count)[1], ONE_GAIT.errors)], ONE_GAIT, UNLEARNED) is None
+    assert fit_speeds([as_positions(wander(speed_m_s, count)[1])], ONE_GAIT, UNLEARNED) is None
 
 
 @pytest.mark.parametrize("parameters", [load_profile("cattle").smoother, changed(ONE_GAIT, learn_speeds=False)])
