@@ -15,7 +15,7 @@ from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.learning.learners import learn_for_all_time
 from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
 from ethostream.services.pipeline.tracker import TRACKER
-from ethostream.services.populations.animals import adopt
+from ethostream.services.populations.imports import adopt
 from ethostream.services.populations.zones import add as add_zones
 from ethostream.services.profiles import Profile
 from ethostream.services.results.source import Files
@@ -97,7 +97,7 @@ def _take_in(blocks: Iterable[Block], spool: Spool, handle: PopulationHandle, re
             population.rejections.add(block.rejections, received)
     with handle.writing() as population:
         population.names.add(spool.contents.names.values())
-        adopt(population, spool.contents)
+        adopt(population, spool.contents.deployments, spool.contents.attributes)
         assigner = population.assigner()
     spool.sort(assigner)
 

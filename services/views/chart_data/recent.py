@@ -8,7 +8,7 @@ import polars as pl
 from ethostream.models.parameters import HOUR
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.pipeline.smoother import POSITIONS
-from ethostream.services.populations import animals
+from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results import roster
 from ethostream.services.results.budgets import SCHEMA, budgeted_streams, budgeter_of
 from ethostream.services.results.source import StoredResults
@@ -65,7 +65,7 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
     worn = [each for each in population.deployments.all() if each.animal == name]
     return described | {
         "devices": _devices(source, fixes.read(key, heard)),
-        "deployments": [animals.deployment_json(each) for each in worn],
+        "deployments": [deployment_json(each) for each in worn],
         "alerts": alerts_as_json(population, population.alerts.of_animal(key, MOST_ALERTS)),
         "story": timeline,
     }
