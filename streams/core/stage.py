@@ -49,7 +49,10 @@ class Stage(Protocol):
 
     @property
     def state_version(self) -> int:
-        """A literal number, raised whenever a saved state would mean something else, as when the layout changes."""
+        """A literal number, raised whenever a saved state would mean something else, as when the layout changes.
+
+        A part that is added at the end needs no new number, if all zeros is right for a track that is under way.
+        """
 
     def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
         """Update the state in place and give the rows that became final, all later than those given before."""

@@ -33,10 +33,12 @@ class States:
 
     @classmethod
     def unpack(cls, layout: Layout, animals: Column, packed: Sequence[bytes | None]) -> Self:
-        """Read states from bytes. None stands for an animal that has had no row."""
+        """Read states from bytes. None stands for an animal that has had no row.
+
+        A state that was saved before a part was added to the end of the layout gets zeros for that part.
+        """
         whole = np.dtype([("", f"V{part.itemsize}") for part in (MARKS, *layout)])
-        fresh = FRESH_MARKS.ljust(whole.itemsize, b"\0")
-        joined = np.frombuffer(b"".join(state or fresh for state in packed), whole)
+        joined = np.frombuffer(b"".join((state or FRESH_MARKS).ljust(whole.itemsize, b"\0") for state in packed), whole)
         return cls(animals, layout, [joined[name].copy() for name in whole.names or ()])
 
     @property

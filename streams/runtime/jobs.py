@@ -145,8 +145,12 @@ def note_input(population: PopulationStore, job: str, partition: int, messages: 
 
 def window_snapshot(population: PopulationStore, job: Job, writer: str, as_of: int) -> Snapshot:
     """Read a job's window. `writer` is the stage whose output it reads."""
-    start = job.window_start(as_of)
-    final, latest = population.rows(job.source, start), population.latest(writer, job.source)
+    latest = population.latest(writer, job.source)
+    # The window counts back from the newest span and not from the present, or an imported study would lie outside it.
+    last_written = int(population.progress(writer).everyone()["written"].max(initial=EARLIEST))
+    newest = max(int(rows["end"].max(initial=0)) for rows in (population.rows(job.source, last_written), latest))
+    start = job.window_start(LATEST if as_of == LATEST else min(newest, as_of))
+    final = population.rows(job.source, start)
     # The latest row outlives the end of its track, and a rewind; either may have stored rows in its place.
     progress, animals = population.progress(writer).load(latest["animal"]), latest["animal"]
     taken_until = np.append(final["end"], EARLIEST)[np.searchsorted(final["animal"], animals, "right") - 1]

@@ -15,6 +15,7 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.preview import RejectionTally
 from ethostream.services.inputs.files.reader import files_in, read_blocks
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
+from ethostream.services.offline.inspection.taxa import taxa_of
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
 from ethostream.streams.core.records import FIXES, SPAN_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST
@@ -100,7 +101,7 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
         yield titled("Unused", f"{unused:,}: copies, earlier revisions, and rows with no position or wearer{outside}")
     if census.fixes or census.animals["haulouts"] or census.animals["dives"]:
         marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
-        yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine)))
+        yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine, taxa_of(given.attributes))))
 
 
 def _track(

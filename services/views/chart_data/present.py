@@ -38,6 +38,7 @@ def trails(source: StoredResults) -> ChartData:
     heard, found = population.progress(INTAKE).everyone(), []
     for key, until in heard[["animal", "until"]].tolist() if len(heard) <= MOST_TRAILED else ():
         rows = population.series(POSITIONS).read(key, until - length)
+        rows = rows[~np.isnan(rows["lon"])]
         rows = rows[evenly(len(rows), TRAIL_POINTS)]
         points = zip(numbers(rows["lon"]), numbers(rows["lat"]), moments(rows["time"]), strict=True)
         found.append([source.names[key], list(points)])

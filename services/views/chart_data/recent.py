@@ -41,7 +41,9 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
     population, key = source.population, key_of(name)
     fixes = population.series(FIXES)
     heard = fixes.last_time(key)
-    since, until = window.bounds(heard)
+    # A collar may go on sending after its animal's fate, or send only signs of life.
+    placed = roster.latest_rows(source, POSITIONS, np.array([key]))["time"]
+    since, until = window.bounds(int(placed.max()) if len(placed) else heard)
     pending = provisional_rows(population, source.plan, np.array([key]))
     rows = {stream.name: _overlapping(source, stream, key, since, until) for stream in SPAN_STREAMS}
     positions = join([population.series(POSITIONS).read(key, since, until), pending[POSITIONS.name]])

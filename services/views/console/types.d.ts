@@ -200,6 +200,7 @@ interface Route {
   rank: number;
   headline: boolean;
   route: number | null;
+  single_place: boolean;
   provisional: boolean;
   animals: number;
   names: string[];
@@ -210,6 +211,7 @@ interface Patterns {
   routes: Route[];
   patterns: number;
   capped: boolean;
+  window: { start: string; end: string } | null;
 }
 
 // The report
@@ -230,6 +232,7 @@ interface ReportAnimal {
   name: string;
   fixes: number;
   alerts: number;
+  observed: number;
   budget: ByKind<Estimate[] | null>;
   /** A `Timeline`, packed. */
   story: string | null;

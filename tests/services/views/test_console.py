@@ -52,7 +52,9 @@ def sown_farm(service):
     """A simulated herd in which every name that a user can choose is markup. Its tick comes during other tests."""
     start = clock.now() // HOUR * HOUR - 30 * HOUR
     simulation = simulate(Species.CATTLE, animals=4, days=1, seed=3, start=start)
-    names, farm = simulation.names | {min(simulation.names): HOSTILE}, service.population()
+    # A route has three of the four, and which depends on the hour, so two names are markup.
+    names = simulation.names | {min(simulation.names): HOSTILE, max(simulation.names): f"z{HOSTILE}"}
+    farm = service.population()
     for stream, rows in simulation.records.items():
         farm.post(stream, as_items(stream, rows, names))
     farm.request("PATCH", "animals", [{"animal": HOSTILE, "group": HOSTILE, "attributes": {"note": HOSTILE}}], 204)
