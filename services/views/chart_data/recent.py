@@ -8,7 +8,7 @@ import polars as pl
 from ethostream.models.parameters import HOUR
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.pipeline.smoother import POSITIONS
-from ethostream.services.populations import animals
+from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results import roster
 from ethostream.services.results.budgets import SCHEMA, budgeted_streams, budgeter_of
 from ethostream.services.results.source import StoredResults
@@ -41,7 +41,9 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
     population, key = source.population, key_of(name)
     fixes = population.series(FIXES)
     heard = fixes.last_time(key)
-    since, until = window.bounds(heard)
+    # A collar may go on sending after its animal's fate, or send only signs of life.
+    placed = roster.latest_rows(source, POSITIONS, np.array([key]))["time"]
+    since, until = window.bounds(int(placed.max()) if len(placed) else heard)
     pending = provisional_rows(population, source.plan, np.array([key]))
     rows = {stream.name: _overlapping(source, stream, key, since, until) for stream in SPAN_STREAMS}
     positions = join([population.series(POSITIONS).read(key, since, until), pending[POSITIONS.name]])
@@ -65,7 +67,7 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
     worn = [each for each in population.deployments.all() if each.animal == name]
     return described | {
         "devices": _devices(source, fixes.read(key, heard)),
-        "deployments": [animals.deployment_json(each) for each in worn],
+        "deployments": [deployment_json(each) for each in worn],
         "alerts": alerts_as_json(population, population.alerts.of_animal(key, MOST_ALERTS)),
         "story": timeline,
     }

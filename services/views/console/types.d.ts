@@ -100,7 +100,8 @@ interface Animal extends ByKind<number> {
 
 interface Alert {
   id: number;
-  animal: string;
+  animal: string | null;
+  now?: { time: string; lon: number; lat: number; out_m: number | null } | null;
   kind: string;
   reason: string;
   urgent: boolean;
@@ -115,6 +116,7 @@ interface Zone {
   properties: {
     name: string;
     keep_out: boolean;
+    kind: "keep-in" | "keep-out" | "shared" | "housing";
     group: string | null;
     start: string | null;
     end: string | null;
@@ -198,6 +200,7 @@ interface Route {
   rank: number;
   headline: boolean;
   route: number | null;
+  single_place: boolean;
   provisional: boolean;
   animals: number;
   names: string[];
@@ -208,6 +211,7 @@ interface Patterns {
   routes: Route[];
   patterns: number;
   capped: boolean;
+  window: { start: string; end: string } | null;
 }
 
 // The report
@@ -228,6 +232,7 @@ interface ReportAnimal {
   name: string;
   fixes: number;
   alerts: number;
+  observed: number;
   budget: ByKind<Estimate[] | null>;
   /** A `Timeline`, packed. */
   story: string | null;
@@ -273,7 +278,9 @@ interface Answers {
   alerts: { items: Alert[] };
   coast: Coast;
   deployments: Deployment[];
+  imports: { items: Import[]; next: string | null };
   moves: Move[];
+  absences: Absence[];
   session: Session;
   status: Status;
   zones: { features: Zone[] };
@@ -296,6 +303,44 @@ interface FormOptions {
   problem?: string;
 }
 
+/** How a file would be read. */
+interface Preview {
+  problem: string | null;
+  header: string[];
+  rows: string[][];
+  fields: string[];
+  tables: {
+    source: string;
+    layout: string;
+    rows: number;
+    rejected: number;
+    reasons: string[];
+    columns: Record<string, string[]>;
+    unused: string[];
+    records: Record<string, string | number | null>[];
+  }[];
+  animals: string[];
+  animal_count: number;
+  zones: string[];
+  notes: string[];
+}
+
+/** An upload from the choice of its file to its outcome. */
+interface Draft {
+  file?: File;
+  options: Record<string, string>;
+  /** The columns that the user has chosen, by field. */
+  columns: Record<string, string[]>;
+  preview?: Preview;
+  /** What the service is doing with the file. */
+  busy?: "Reading" | "Storing";
+  problem?: string;
+  stored?: { tables?: Preview["tables"]; zones?: string[]; notes: string[] };
+  /** Counts the requests for a preview, of which only the last one's answer is shown. */
+  asked: number;
+  show(): void;
+}
+
 interface PollOptions {
   everyMs: number | (() => number);
   longestMs?: number;
@@ -308,13 +353,33 @@ interface Deployment {
   animal: string;
   start: string | null;
   end: string | null;
+  /** False for one that only the newest fixes imply. */
+  stated?: boolean;
+}
+
+interface Import {
+  id: number;
+  name: string;
+  received: string;
+  records: number;
+  first: string | null;
+  last: string | null;
+  undone: string | null;
 }
 
 interface Move {
   group: string | null;
-  zone: string;
+  zones: string[];
   start: string;
   settled: string;
+  end: string | null;
+}
+
+interface Absence {
+  animal: string;
+  kind: "transit" | "store";
+  start: string;
+  end: string | null;
 }
 
 interface Snapshot {
@@ -362,10 +427,18 @@ interface Status {
 
 interface Health {
   failing: string[];
+  outage: string | null;
   stages: { stage: string; messages: number; animals: number }[] | null;
   rejected: number;
   causes: { example: string; count: number }[];
-  rejections: { source: string; row: number | null; reason: string; received: number; content: string }[];
+  rejections: {
+    source: string;
+    row: number | null;
+    reason: string;
+    animal: string | null;
+    received: number;
+    content: string;
+  }[];
   unsent: number;
   letters: { receiver: string; title: string; attempts: number; problem: string; written: number }[];
 }

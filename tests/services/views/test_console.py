@@ -15,7 +15,7 @@ from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
 from tests.support.broker import wait_until
-from tests.support.browser import PHONE, chromium, middle_of, press, region, tab
+from tests.support.browser import PHONE, middle_of, press, region, tab
 from tests.support.service import Service, as_items
 from tests.support.web import local_server
 from tests.support.zones import square
@@ -25,12 +25,6 @@ pytestmark = pytest.mark.xdist_group("browser")
 HOSTILE = "</script><img src=x onerror=alert(1)>&\"'"
 CREDIT = "<b>Our own tiles</b>"
 NOTHING = httpx.Response(200, html="<p>Another site</p>")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +52,9 @@ def sown_farm(service):
     """A simulated herd in which every name that a user can choose is markup. Its tick comes during other tests."""
     start = clock.now() // HOUR * HOUR - 30 * HOUR
     simulation = simulate(Species.CATTLE, animals=4, days=1, seed=3, start=start)
-    names, farm = simulation.names | {min(simulation.names): HOSTILE}, service.population()
+    # A route has three of the four, and which depends on the hour, so two names are markup.
+    names = simulation.names | {min(simulation.names): HOSTILE, max(simulation.names): f"z{HOSTILE}"}
+    farm = service.population()
     for stream, rows in simulation.records.items():
         farm.post(stream, as_items(stream, rows, names))
     farm.request("PATCH", "animals", [{"animal": HOSTILE, "group": HOSTILE, "attributes": {"note": HOSTILE}}], 204)
@@ -286,6 +282,11 @@ def test_a_file_is_uploaded_its_collar_named_and_the_results_downloaded(page, he
     press(page, "Upload")
     expect(region(page, "Upload a file")).to_contain_text("Read 31 rows as Ethostream fixes, 1 rejected.")
     assert [address.partition("?")[2] for address in page.requests if "/files?" in address] == ["filename=spring.csv"]
+    expect(region(page, "Imports")).to_contain_text("30 records")
+    herd.service.settle()
+    visit(page, herd, "now")
+    expect(region(page, "Animals").get_by_role("link")).to_have_text(["collar-7"])
+    visit(page, herd, "data")
     page.get_by_label("Collar", exact=True).fill("collar-7")
     page.get_by_label("Animal's name").fill("Clover")
     press(page, "Assign collar")
@@ -409,3 +410,27 @@ def test_the_report_opens_offline_asks_for_nothing_and_keeps_names_as_text(brows
         assert page.locator("img").count() == 0
         assert {address.partition(":")[0] for address in page.requests} <= {"file", "data"}
         assert sum(address.startswith("file") for address in page.requests) == 1
+
+
+def test_a_move_to_two_paddocks_is_ended_and_an_animal_is_marked_in_transit(page, herd):
+    stand(herd, [-3, -2, -1])
+    for name in ("Low", "Top"):
+        herd.post("zones", zone(name))
+    herd.post("zones", zone("Yard", kind="shared"))
+    herd.service.settle()
+    sign_in(page, herd, at="zones")
+    panel, dialog = region(page, "Zones"), page.get_by_role("dialog")
+    expect(page.get_by_role("listitem", name="Yard")).to_contain_text("Shared ground")
+    press(page, "Move a group")
+    dialog.get_by_text("Open more paddocks").click()
+    dialog.get_by_role("checkbox", name="Top").check()
+    press(page, "Move", dialog)
+    expect(panel).to_contain_text("All animals → Low, Top")
+    press(page, "End move")
+    expect(panel).to_contain_text("Ended")
+    press(page, "In transit")
+    dialog.get_by_label("Animal").fill("Daisy")
+    press(page, "Mark", dialog)
+    expect(panel).to_contain_text("Daisy: in transit")
+    press(page, "Arrived")
+    expect(panel).not_to_contain_text("Daisy")
