@@ -20,7 +20,7 @@ $(PRODUCT): pyproject.toml constraints.txt
 $(READY): $(PRODUCT)
 	$(INSTALL) '.[dev]'
 	mkdir -p .venv/src/ethostream
-	ln -sfn ../../../models ../../../streams ../../../services .venv/src/ethostream/
+	ln -sfn ../../../models ../../../streams ../../../services ../../../library/__init__.py .venv/src/ethostream/
 	touch $@
 
 $(JS_READY): package.json

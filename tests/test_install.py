@@ -1,5 +1,6 @@
 """The package as users get it, away from the checkout. Every way installs the last commit."""
 
+import json
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import contents, read_csv, succeeds
+from tests.support.examples import code_blocks
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
@@ -42,7 +44,7 @@ def git_url(clone, _):
 def test_the_demo_installs_no_developers_tool(clone):
     names = installed(clone / ".venv")
     assert "numba" in names
-    assert not {"mypy", "playwright", "pytest", "ruff"} & names.keys()
+    assert not {"geopandas", "mypy", "pandas", "playwright", "pytest", "ruff"} & names.keys()
 
 
 def test_all_that_is_installed_is_pinned(clone):
@@ -73,3 +75,14 @@ def test_it_runs_outside_the_checkout(source, clone, user_environment, broker, t
     if source is wheel:
         succeeds(*run, "kafka", "--kafka", broker.address, **options)
         assert contents(tmp_path / "kafka") == contents(tmp_path / "embedded")
+        follow_the_tutorial(clone, user_environment, tmp_path / "tutorial")
+
+
+def follow_the_tutorial(clone, environment, folder):
+    folder.mkdir()
+    for program, language in (("bash", "sh"), (clone / ".venv/bin/python", "python")):
+        script = "\n".join(code_blocks(clone / "docs/tutorial.md", language))
+        subprocess.run([program, "-c", script], cwd=folder, env=environment, check=True)
+    assert {"directed", "resident"} <= {row["state"] for row in read_csv(folder / "results/states.csv")}
+    assert all(each["geometry"] for each in json.loads((folder / "results/ranges.geojson").read_text())["features"])
+    assert (folder / "range.png").stat().st_size > 20_000

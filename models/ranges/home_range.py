@@ -88,7 +88,7 @@ def variance_from_shape(smoothing: Smoothing, level: float) -> float:
 
     sizes = eval_genlaguerre(HIGHER_ORDERS - 1, 1, -math.log1p(-level)) / HIGHER_ORDERS
     damped = sizes / (1 + smoothing.squared_bandwidth) ** HIGHER_ORDERS
-    return float(damped**2 @ [smoothing.mean_correlation(2 * order) for order in HIGHER_ORDERS])
+    return float(damped**2 @ [smoothing.mean_correlation(2 * order) for order in HIGHER_ORDERS.tolist()])
 
 
 def _interval_factor(variance: float) -> float:

@@ -35,7 +35,7 @@ class TrackPosterior:
         merged = np.concatenate([fix_times, np.setdiff1d(times, fix_times)])
         order = np.argsort(merged, kind="stable")
         node_times, is_fix = merged[order], order < len(positions)
-        next_fix = np.cumsum(is_fix) - is_fix
+        next_fix: Array = np.cumsum(is_fix) - is_fix
         self.asked = np.searchsorted(node_times, times, "right") - 1
 
         places = EARTH_RADIUS_M * to_vectors(positions["raw_lon"].copy(), positions["raw_lat"].copy())
@@ -97,8 +97,8 @@ def _motion(node_times: Array, next_fix: Array, account: Account) -> tuple[Array
     seconds = np.diff(node_times, prepend=node_times[0]) / SECOND
     steps = np.array(list(map(motion.step, seconds, account.speeds_m_s[next_fix], account.memories_s[next_fix])))
     reach, decay, position, shared, velocity, stationary = steps.T
-    moves = np.moveaxis([[np.ones_like(reach), reach], [np.zeros_like(reach), decay]], -1, 0)
-    noises = np.moveaxis([[position, shared], [shared, velocity]], -1, 0)
+    moves = np.array([[np.ones_like(reach), reach], [np.zeros_like(reach), decay]]).transpose(2, 0, 1)
+    noises = np.array([[position, shared], [shared, velocity]]).transpose(2, 0, 1)
     fresh = account.new_gait[next_fix] & (np.diff(next_fix, prepend=0) > 0)
     of_velocity = moves[fresh, :, 1:]
     noises[fresh] += stationary[fresh, None, None] * of_velocity @ of_velocity.mT
@@ -119,12 +119,12 @@ def _error_covariances(positions: Array, variances: Array) -> Array:
 def _east_and_north(lon: Array, lat: Array) -> Array:
     lon, lat = np.radians(lon), np.radians(lat)
     east = [-np.sin(lon), np.cos(lon), np.zeros_like(lon)]
-    return np.moveaxis([east, [-np.sin(lat) * np.cos(lon), -np.sin(lat) * np.sin(lon), np.cos(lat)]], -1, 0)
+    return np.array([east, [-np.sin(lat) * np.cos(lon), -np.sin(lat) * np.sin(lon), np.cos(lat)]]).transpose(2, 0, 1)
 
 
 def _degrees(vectors: Array) -> Array:
     x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], axis=-1))
+    return np.stack([np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))], axis=-1)
 
 
 def _square_roots(covariances: Array) -> Array:

@@ -55,5 +55,12 @@ def _filter(
     for index in range(1, len(fixes)):
         seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
         forward_filter.extend(
-            histories, suspicions[0], fixes[index], seconds, False, settings, work.histories, work.components
+            histories,
+            suspicions[0],
+            fixes[index],
+            seconds,
+            forward_filter.UNSURE,
+            settings,
+            work.histories,
+            work.components,
         )

@@ -14,15 +14,17 @@ from ethostream.services.api.access import Viewing
 from ethostream.services.api.limits import PageSize
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
-from ethostream.services.base.formats import to_json_lines
+from ethostream.services.base.formats import to_geojson, to_json_lines
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.topology import RESULT_TABLES
-from ethostream.services.results import budgets, patterns, roster
+from ethostream.services.pipeline.tracker import STATES
+from ethostream.services.results import budgets, patterns, ranges, roster
 from ethostream.services.results.records import record_frame
 from ethostream.services.results.source import StoredResults
 from ethostream.services.results.stage_tables import stage_frame
+from ethostream.services.results.step_measures import measures_of_page
 from ethostream.streams.core.records import RECORD_STREAMS
-from ethostream.streams.core.rows import EARLIEST, LATEST, key_of, with_finality
-from ethostream.streams.runtime.provisional import provisional_rows
+from ethostream.streams.core.rows import EARLIEST, LATEST, key_of, take
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["results"])
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 else:
     RowKind = Literal[(*RESULT_TABLES, *RECORD_STREAMS)]
 Number = Annotated[int, Query(ge=0, lt=2**62)]
+MOST_RANGES = 50
 
 
 class Page(BaseModel):
@@ -99,6 +102,24 @@ def current_patterns(request: Request, source: Stored, offset: Number = 0, limit
     return Response(json.dumps(found | {"features": one.items, "next": one.next}), media_type="application/geo+json")
 
 
+@router.get("/ranges")
+def home_ranges(
+    request: Request,
+    source: Stored,
+    period: Period,
+    animal: Annotated[str | None, Query(description="By default all, by name")] = None,
+    after: str = "",
+    limit: Annotated[int, Query(ge=1, le=MOST_RANGES, description="Of animals")] = MOST_RANGES,
+) -> Response:
+    """The features of ranges.geojson for a period, as a FeatureCollection that has a `next`."""
+    names = source.population.animals.in_order(after, limit) if animal is None else {_known(source, animal): animal}
+    tracks = ((name, source.one_animal(POSITIONS, key, *period)) for key, name in names.items())
+    found = json.loads(to_geojson(ranges.table((name, take(rows, ~rows["outlier"])) for name, rows in tracks)))
+    last = found["features"][-1]["properties"]["animal"] if names else ""
+    following = page(request, [], animal is None and len(names) == limit, after=last).next
+    return Response(json.dumps(found | {"next": following}), media_type="application/geo+json")
+
+
 @router.get("/rejected")
 def rejected_records(request: Request, source: Stored, after: Number = 0, limit: PageSize = 1000) -> Page:
     """In the order of their arrival."""
@@ -112,21 +133,22 @@ def one_animals_rows(
     request: Request, source: Stored, kind: RowKind, animal: str, period: Period, limit: PageSize = 1000
 ) -> Page:
     """Results, with the columns of their files, or records as they came in. They start from `since` up to `until`."""
-    key, population, (since, until) = key_of(animal), source.population, period
-    if not population.names.has(animal):
-        raise HTTPException(404, "there is no such animal")
-    if (declared := RESULT_TABLES.get(kind)) and declared not in source.tables:
-        raise HTTPException(404, f"this population's profile gives no {kind}")
-
-    stream = declared.stream if declared else RECORD_STREAMS[kind]
-    rows = population.series(stream).read(key, since, until - 1, limit)
-    more, pending = len(rows) >= limit, rows[:0]
-    if declared:
-        if not more:
-            pending = provisional_rows(population, source.plan.leading_to(stream), np.array([key]))[kind]
-            pending = pending[(pending["time"] >= since) & (pending["time"] < until)]
-        table = stage_frame(declared, with_finality(stream, rows, pending), {key: animal}, source.profile)
+    key, population, (since, until) = _known(source, animal), source.population, period
+    if declared := RESULT_TABLES.get(kind):
+        if declared not in source.tables:
+            raise HTTPException(404, f"this population's profile gives no {kind}")
+        rows = source.one_animal(declared.stream, key, since, until, limit)
+        measures = measures_of_page(source, rows) if declared.stream is STATES else {}
+        table, stored = stage_frame(declared, rows, {key: animal}, source.profile, **measures), rows["final"].sum()
     else:
+        rows = population.series(RECORD_STREAMS[kind]).read(key, since, until - 1, limit)
         names = population.names.of([key, *np.unique(rows["device"]).tolist()])
-        table = record_frame(RECORD_STREAMS[kind], rows, names)
+        table, stored = record_frame(RECORD_STREAMS[kind], rows, names), len(rows)
+    more = bool(stored >= limit)
     return page(request, table, more, since=clock.format_time(int(rows["time"][-1]) + 1) if more else "")
+
+
+def _known(source: StoredResults, animal: str) -> int:
+    if not source.population.names.has(animal):
+        raise HTTPException(404, "there is no such animal")
+    return key_of(animal)

@@ -40,11 +40,28 @@ def words(codes: Column, vocabulary: Sequence[str]) -> pl.Series:
     return pl.Series(list(vocabulary)).gather(codes)
 
 
+def with_uniform_times(table: pl.DataFrame) -> pl.DataFrame:
+    """Write times as text, with the same number of decimals throughout a column, as pandas and R need."""
+
+    def as_text(column: pl.Series) -> pl.Series:
+        fractions = column.dt.microsecond()
+        decimals = "%.6f" if (fractions % 1000 > 0).any() else "%.3f" if (fractions > 0).any() else ""
+        return column.dt.to_string(f"%Y-%m-%dT%H:%M:%S{decimals}Z")
+
+    return table.with_columns(as_text(column) for column in table if column.dtype == pl.Datetime("us", "UTC"))
+
+
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    text = pl.col(pl.String)
-    # A spreadsheet would run such a cell as a formula. The apostrophe is its own mark for text.
-    formula = text.str.contains(r"^[=+\-@\t\r]") & ~text.str.contains(r"^[+-]?\d+(\.\d+)?$")
-    guarded = frame.with_columns(pl.when(~formula).then(text).otherwise("'" + text))
+    header = pl.Series(frame.columns, dtype=pl.String)
     # Excel reads UTF-8 only after a byte-order mark. Plain ASCII goes without, since some programs trip over it.
-    beyond_ascii = any(column.str.contains(r"[^\x00-\x7f]").any() for column in frame.select(text).iter_columns())
-    guarded.write_csv(path, include_bom=beyond_ascii, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ", float_scientific=False)
+    texts = [column for column in frame if column.dtype == pl.String]
+    beyond_ascii = any(column.str.contains(r"[^\x00-\x7f]").any() for column in (header, *texts))
+    guarded = with_uniform_times(frame.with_columns(map(_as_plain_text, texts)))
+    guarded.columns = _as_plain_text(header).to_list()
+    guarded.write_csv(path, include_bom=beyond_ascii, float_scientific=False)
+
+
+def _as_plain_text(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe, a spreadsheet's own mark for text, before each cell that it would run as a formula."""
+    formula = cells.str.contains(r"^[=+\-@\t\r]") & ~cells.str.contains(r"^[+-]?\d+(\.\d+)?$")
+    return ("'" + cells).zip_with(formula.fill_null(False), cells).alias(cells.name)

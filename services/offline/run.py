@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import cast
+
+import polars as pl
 
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.temporary_store import temporary_store
@@ -18,8 +21,7 @@ from ethostream.services.pipeline.tracker import TRACKER
 from ethostream.services.populations.imports import adopt
 from ethostream.services.populations.zones import add as add_zones
 from ethostream.services.profiles import Profile
-from ethostream.services.results.source import Files
-from ethostream.services.views.export import load_results
+from ethostream.services.views.export import Export, load_results
 from ethostream.streams.core.records import FIXES, LABELS, RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST, cut_between_times
 from ethostream.streams.engines.embedded import EmbeddedEngine
@@ -37,7 +39,7 @@ EngineStarter = Callable[[], AbstractContextManager[tuple[Store, Engine]]]
 @dataclass(frozen=True)
 class RunResult:
     given: Contents
-    results: Files
+    results: Export
     notes: list[str]
     """What the user should know about how the input was used."""
 
@@ -86,7 +88,10 @@ def run(
             engine.drain()
         notes = [*spool.contents.notes, *_notes(spool.contents, census, profile, plan), *about_zones, *learned]
         with handle.reading() as population:
-            return RunResult(spool.contents, load_results(population), notes)
+            results, assigner = load_results(population), population.assigner()
+    positions = cast(pl.DataFrame, results["positions.csv"])
+    results["positions.csv"] = spool.contents.other_columns.added_to(positions, assigner, results.tracks.names)
+    return RunResult(spool.contents, results, notes)
 
 
 def _take_in(blocks: Iterable[Block], spool: Spool, handle: PopulationHandle, received: int) -> None:

@@ -1,22 +1,22 @@
 """The few lines that `run` prints."""
 
 import json
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from ethostream.models.behaviour.parameters import BEHAVIOURS
 from ethostream.models.states.parameters import STATES
 from ethostream.services.base.wording import counted, titled
+from ethostream.services.inputs.files.reader import TableSummary
 from ethostream.services.offline.pattern_summary import summarise_patterns
-from ethostream.services.offline.run import RunResult
 from ethostream.services.results.budgets import in_words
+from ethostream.services.results.source import Files
 
 
-def summarise(outcome: RunResult, folder: Path) -> Iterator[str]:
-    tables = {name: table for name, table in outcome.results.items() if not isinstance(table, str)}
-    for file in outcome.given.tables:
+def summarise(results: Files, read: Sequence[TableSummary], notes: Sequence[str]) -> Iterator[str]:
+    tables = {name: table for name, table in results.items() if not isinstance(table, str)}
+    for file in read:
         rejected = f", {file.rejected:,} listed in rejected.csv" if file.rejected else ""
         yield titled("Read", f"{file.source} as {file.layout}: {counted(file.rows, 'row')}{rejected}")
 
@@ -34,7 +34,7 @@ def summarise(outcome: RunResult, folder: Path) -> Iterator[str]:
             if len(own := whole.filter(pl.col("category").is_in(categories))):
                 covered = own.select("observed_h", "unknown_share").row(0)
                 yield titled(title, in_words(categories, own["share"].to_list(), *covered))
-    if isinstance(geojson := outcome.results.get("patterns.geojson"), str):
+    if isinstance(geojson := results.get("patterns.geojson"), str):
         found = json.loads(geojson)
         patterns = len({feature["properties"]["pattern"] for feature in found["features"]})
         yield f"{'Patterns':<10} {patterns:,} from {counted(len(tables['spots.csv']), 'stay')}"
@@ -42,5 +42,13 @@ def summarise(outcome: RunResult, folder: Path) -> Iterator[str]:
     if "alerts.csv" in tables:
         kinds = tables["alerts.csv"]["kind"].value_counts().sort("count", "kind", descending=[True, False])
         yield titled("Alerts", ", ".join(f"{count:,} {kind}" for kind, count in kinds.iter_rows()) or "none")
-    yield from (titled("Note", note) for note in outcome.notes)
-    yield f"{'Written':<10} {folder}"
+    yield from (titled("Note", note) for note in notes)
+
+
+def summarise_ranges(ranges: pl.DataFrame) -> str:
+    widest = ranges.filter(pl.col("level") == pl.col("level").max())
+    areas, lacking = widest["area_km2"].drop_nulls().sort(), widest["area_km2"].null_count()
+    extent = " to ".join(dict.fromkeys(f"{area:,g}" for area in areas.gather([0, -1]))) if len(areas) else ""
+    found = f"{counted(len(areas), 'animal')}, of {extent} km² at {widest['level'][0]:.0%}" if len(areas) else ""
+    missing = f"none for {counted(lacking, 'animal')}, and ranges.geojson says why" if lacking else ""
+    return titled("Ranges", "; ".join(filter(None, [found, missing])))

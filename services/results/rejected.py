@@ -1,11 +1,14 @@
 """What was left out, and why."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from ethostream.services.base.formats import to_json_lines
 from ethostream.services.results.records import record_frame
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.streams.core.records import FIXES
+from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import take
 
 FILES = ("rejected.csv",)
@@ -16,10 +19,14 @@ UNUSED = {
 
 
 def files(source: StoredResults) -> Files:
-    rejected = [rejection[:4] for rejection in source.population.rejections.all()]
+    rejected = list(source.population.rejections.all())
     fixes = source.population.rows(FIXES)
     for flag, reason in UNUSED.items():
         unused = record_frame(FIXES, take(fixes, fixes[flag]), source.names).select("animal", "time", "lon", "lat")
-        rejected += [(FIXES.name, 0, reason, line) for line in to_json_lines(unused)]
+        rejected += [Rejection(FIXES.name, 0, reason, line) for line in to_json_lines(unused)]
+    return {"rejected.csv": rejection_frame(rejected)}
+
+
+def rejection_frame(rejections: Iterable[Rejection]) -> pl.DataFrame:
     schema = {"source": pl.String, "row": pl.Int64, "reason": pl.String, "content": pl.String}
-    return {"rejected.csv": pl.DataFrame(rejected, schema, orient="row")}
+    return pl.DataFrame([each[:4] for each in rejections], schema, orient="row")

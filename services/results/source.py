@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from ethostream.services.pipeline.topology import RESULT_TABLES, plan_for
@@ -36,6 +37,14 @@ class StoredResults:
                 rows = with_finality(stream, rows, self._provisional[stream.name])
             self._rows[stream.name] = rows
         return self._rows[stream.name]
+
+    def one_animal(self, stream: Stream, animal: int, since: int, until: int, limit: int | None = None) -> Rows:
+        """A stage's rows from `since` up to `until`, as `rows` gives them. If `limit` are final, no more are read."""
+        final = self.population.series(stream).read(animal, since, until - 1, limit)
+        pending = final[:0]
+        if limit is None or len(final) < limit:
+            pending = provisional_rows(self.population, self.plan.leading_to(stream), np.array([animal]))[stream.name]
+        return with_finality(stream, final, pending[(pending["time"] >= since) & (pending["time"] < until)])
 
     @cached_property
     def _provisional(self) -> dict[str, Rows]:

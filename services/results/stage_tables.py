@@ -4,24 +4,32 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from ethostream.services.base.columns import Cells
 from ethostream.services.base.tables import frame_of
 from ethostream.services.pipeline.declaration import ResultTable
+from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.topology import RESULT_TABLES
+from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import Profile
 from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.step_measures import step_measures
 from ethostream.streams.core.rows import Rows
 
 FILES = tuple(f"{name}.csv" for name in RESULT_TABLES)
 
 
 def files(source: StoredResults) -> Files:
-    return {
-        f"{table.stream.name}.csv": stage_frame(table, source.rows(table.stream), source.names, source.profile)
-        for table in source.tables
-    }
+    tables: Files = {}
+    for table in source.tables:
+        rows = source.rows(table.stream)
+        measures = step_measures(rows, source.rows(POSITIONS)) if table.stream is STATES else {}
+        tables[f"{table.stream.name}.csv"] = stage_frame(table, rows, source.names, source.profile, **measures)
+    return tables
 
 
-def stage_frame(table: ResultTable, rows: Rows, names: Mapping[int, str], profile: Profile) -> pl.DataFrame:
+def stage_frame(
+    table: ResultTable, rows: Rows, names: Mapping[int, str], profile: Profile, **more: Cells
+) -> pl.DataFrame:
     """A stage's rows as users get them."""
     shown = table.shown(rows)
-    return frame_of(shown, names, **table.columns(shown, profile))
+    return frame_of(shown, names, **table.columns(shown, profile), **more)

@@ -3,14 +3,28 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+
+import polars as pl
 
 from ethostream.services.base.choices import Format
 from ethostream.services.base.errors import InputError
-from ethostream.services.base.formats import write_table
+from ethostream.services.base.formats import to_geojson, write_table
 from ethostream.services.pipeline.topology import STAGES
-from ethostream.services.results import alerts, budgets, daily, patterns, provenance, rejected, stage_tables
+from ethostream.services.results import (
+    alerts,
+    budgets,
+    daily,
+    patterns,
+    provenance,
+    ranges,
+    rejected,
+    stage_tables,
+    track_lines,
+)
 from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.tracks import Tracks
 from ethostream.services.views import report
 from ethostream.streams.runtime.barrier import Ends, wait_for_results
 from ethostream.streams.store.database import PopulationHandle
@@ -19,36 +33,60 @@ from ethostream.streams.store.population import PopulationStore
 PARTS = (stage_tables, budgets, daily, patterns, alerts, rejected, provenance)
 PARTIAL_FILE = "PARTIAL.txt"
 PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."
-FILES = [file for part in PARTS for file in part.FILES] + [report.FILE, PARTIAL_FILE]
+FILES = [file for part in PARTS for file in part.FILES] + [ranges.FILE, report.FILE, PARTIAL_FILE]
 LONGEST_IDLE_S = 20
 """Longer than a job rests."""
 
 
-def load_results(population: PopulationStore) -> Files:
+class Export(Files):
+    """A population's files, by name. Ranges and lines are made from its tracks only when they are asked for."""
+
+    def __init__(self, files: Files, tracks: Tracks) -> None:
+        super().__init__(files)
+        self.tracks = tracks
+
+    @cached_property
+    def ranges(self) -> pl.DataFrame:
+        return ranges.table(self.tracks.each())
+
+
+def load_results(population: PopulationStore) -> Export:
     source = StoredResults(population)
     results = {name: content for part in PARTS for name, content in part.files(source).items()}
-    return results | {report.FILE: report.page(source, results)}
+    return Export(results | {report.FILE: report.page(source, results)}, Tracks.of(source))
 
 
-def current_results(handle: PopulationHandle, ends: Ends, longest_s: float) -> Files:
+def current_results(handle: PopulationHandle, ends: Ends, longest_s: float) -> Export:
     """Load the results once all that has been accepted is in them. If that takes too long, they say so."""
     complete = wait_for_results(handle.store, STAGES, handle.id, ends, longest_s, LONGEST_IDLE_S)
     with handle.reading() as population:
-        return load_results(population) | ({} if complete else {PARTIAL_FILE: PARTIAL})
+        results = load_results(population)
+    if not complete:
+        results[PARTIAL_FILE] = PARTIAL
+    return results
 
 
-def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+def check_folder(folder: Path, inputs: Sequence[Path], file_format: Format = Format.CSV) -> None:
     """Refuse at the start what would fail, or do harm, at the end."""
     existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"cannot write to {folder}: {existing} is not a folder that you may write in")
+    names = {*FILES, *(file.replace(".csv", f".{file_format}") for file in FILES)}
+    names |= {track_lines.FILE} if file_format is Format.GEOJSON else set()
     for path in inputs:
-        if any(path.resolve() == (folder / file).resolve() for file in FILES):
+        if path.resolve() == folder.resolve():
+            raise InputError(
+                f"the results would be read as input next time; choose another folder than {folder} for --out"
+            )
+        if any(path.resolve() == (folder / name).resolve() for name in names):
             raise InputError(f"the results would replace the input {path}; choose another folder for --out")
 
 
-def write_results(results: Files, folder: Path, file_format: Format = Format.CSV) -> None:
+def write_results(export: Export, folder: Path, file_format: Format = Format.CSV) -> None:
     """No earlier file is touched until all new ones are whole. Those of stages that are now off are removed."""
+    results = export | {ranges.FILE: to_geojson(export.ranges)}
+    if file_format is Format.GEOJSON:
+        results[track_lines.FILE] = to_geojson(track_lines.table(export.tracks))
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
         for file, content in results.items():

@@ -12,6 +12,7 @@ from ethostream.services.inputs.files.doubts import doubts_of, refuse_local_time
 from ethostream.services.inputs.files.makers import PERCENT_DRY
 from ethostream.services.inputs.files.numbers import is_missing
 from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.other_columns import OtherCells, other_cells, with_other_columns
 from ethostream.services.inputs.files.tables import ATTRIBUTE, TIMES, Table
 from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.records import ACTIVITY, FIXES, RecordStream
@@ -43,6 +44,7 @@ class Block:
     """The columns that were not read."""
     notes: Sequence[str] = ()
     """For the user: what was assumed. Later blocks may repeat them."""
+    other_cells: OtherCells | None = None
 
     def reworded(self, reword: Callable[[str], str]) -> "Block":
         """Return the block with every text that may name its file changed."""
@@ -54,7 +56,9 @@ class Block:
 def blocks_of(table: Table, received: int, options: ReadOptions) -> Iterator[Block]:
     """Read a table as one block or more. One whose first block shows a misreading is refused before it gives any."""
     checker, first = RowChecker(table, received, options), True
-    for text in table.blocks(verbatim_dates=bool(options.time_format)):
+    for text in (with_other_columns(table) if options.other_columns else table).blocks(
+        verbatim_dates=bool(options.time_format)
+    ):
         rows = checker.checked(text)
         rows = percent_dry.checked_days(rows) if table.layout is PERCENT_DRY else rows
         good = rows.filter(pl.col("_problem").is_null())
@@ -87,7 +91,9 @@ def _filled(block: Block, table: Table, rows: pl.DataFrame, good: pl.DataFrame, 
         )
     if stream is FIXES and (unplaced := normalise_positions(block.records)).any():
         unused = pl.concat([unused, good.filter(unplaced).with_columns(_problem=pl.lit(NO_POSITION))]).sort("_line")
-    return replace(block, attributes=_attributes(good), rejections=_rejections(table, unused))
+    return replace(
+        block, attributes=_attributes(good), rejections=_rejections(table, unused), other_cells=other_cells(good)
+    )
 
 
 def _with_records(block: Block, stream: RecordStream, rows: pl.DataFrame, received: int) -> Block:

@@ -63,6 +63,8 @@ class ReadOptions:
     animal: str | None = None
     encoding: str | None = None
     crs: str | None = None
+    other_columns: bool = False
+    """Whether to give the numeric columns of fixes that no stage reads."""
 
     def __post_init__(self) -> None:
         if self.crs is not None:

@@ -3,7 +3,7 @@
 import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -19,6 +19,7 @@ from ethostream.services.inputs.files.containers import open_sheets
 from ethostream.services.inputs.files.headers import chosen_columns
 from ethostream.services.inputs.files.layouts import choose
 from ethostream.services.inputs.files.options import ReadOptions
+from ethostream.services.inputs.files.other_columns import OtherColumns
 from ethostream.services.inputs.files.sheets import UnknownKindError, naming_faults, printable, unpacked
 from ethostream.services.inputs.files.tables import Table
 from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
@@ -195,6 +196,7 @@ class Contents:
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)
     tables: list[TableSummary] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    other_columns: OtherColumns = field(default_factory=OtherColumns)
 
     def add(self, block: Block) -> None:
         self.names |= block.names
@@ -203,6 +205,8 @@ class Contents:
         for animal, attributes in block.attributes.items():
             self.attributes.setdefault(animal, {}).update(attributes)
         self.notes += [note for note in block.notes if note not in self.notes]
+        if block.other_cells:
+            self.other_columns.add(block.records, block.other_cells)
         if block.layout:
             if not self.tables or (self.tables[-1].source, self.tables[-1].layout) != (block.source, block.layout):
                 self.tables.append(TableSummary(block.source, block.layout))
@@ -227,8 +231,12 @@ class Input(Contents):
 
 
 def read_files(paths: Sequence[Path], received: int, options: ReadOptions | None = None) -> Input:
+    return gather(read_blocks(paths, received, options or ReadOptions()))
+
+
+def gather(blocks: Iterable[Block]) -> Input:
     found, parts = Input(), {name: [stream.blank()] for name, stream in RECORD_STREAMS.items()}
-    for block in read_blocks(paths, received, options or ReadOptions()):
+    for block in blocks:
         found.add(block)
         found.rejections += block.rejections
         parts[block.stream.name].append(block.records)

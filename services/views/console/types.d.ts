@@ -110,6 +110,21 @@ interface Alert {
   acknowledged: string | null;
 }
 
+interface HomeRange {
+  geometry: Outline | null;
+  properties: {
+    level: number;
+    area_km2: number | null;
+    low95_km2: number | null;
+    high95_km2: number | null;
+    start: string | null;
+    end: string | null;
+    fixes: number;
+    effective_fixes: number | null;
+    note: string | null;
+  };
+}
+
 interface Zone {
   id: number;
   geometry: Outline;
@@ -281,6 +296,7 @@ interface Answers {
   imports: { items: Import[]; next: string | null };
   moves: Move[];
   absences: Absence[];
+  ranges: { features: HomeRange[] };
   session: Session;
   status: Status;
   zones: { features: Zone[] };

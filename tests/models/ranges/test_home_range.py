@@ -79,7 +79,7 @@ def commuting(years):
         (as_positions(jitter(1000, 500), np.arange(1000) * 60), "too few fixes"),
         (as_positions(np.zeros((300, 2)), EVERY_SIX_HOURS), "within their error"),
         (as_positions(jitter(300, 3), EVERY_SIX_HOURS), "within their error"),
-        (as_positions((jitter(300, 500) + (200, 0)).cumsum(axis=0), EVERY_SIX_HOURS), "migra"),
+        (as_positions((jitter(300, 500) + np.array([200, 0])).cumsum(axis=0), EVERY_SIX_HOURS), "migra"),
         (commuting(1), "as a migrant does"),
         (commuting(12), "as a migrant does"),
     ],

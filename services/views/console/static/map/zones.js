@@ -12,7 +12,7 @@ export const ZONE_KINDS = {
 const ENDED = "#7c8582";
 const SMALLEST_NAMED_PX = 20;
 
-/** @param {Zone} zone */
+/** @param {{geometry: Outline}} zone */
 export const cornersOf = (zone) => polygonsOf(zone.geometry).flat(2);
 
 /**

@@ -2,8 +2,9 @@
 
 import { timeline } from "../charts/timeline.js";
 import { createMap } from "../map/map.js";
+import { paintRanges } from "../map/ranges.js";
 import { paintTrack, placesOf } from "../map/track.js";
-import { paintZones } from "../map/zones.js";
+import { cornersOf, paintZones } from "../map/zones.js";
 import { categoryOf, chip, KINDS } from "../page/categories.js";
 import { fill, h } from "../page/dom.js";
 import { counted, distance, moment, number, period } from "../page/format.js";
@@ -18,10 +19,11 @@ const [PLAY_MS, FRAME_MS] = [20_000, 40];
 export function trackPicture(ground, abilities) {
   const shown = { index: 0, kind: abilities.kinds[0], gap: 0, raw: true };
   let /** @type {Timeline | null} */ story = null;
-  let [zones, lanes, player] = [[], null, 0];
+  let [zones, ranges, lanes, player] = [[], [], null, 0];
   /** @type {Paint} */
   const paint = (pen, view) => {
     paintZones(pen, view, zones);
+    paintRanges(pen, view, ranges);
     if (story) paintTrack(pen, view, story.track, shown);
   };
   const map = createMap({ ground, label: "Map of the track", paint });
@@ -93,6 +95,13 @@ export function trackPicture(ground, abilities) {
     seek(time);
   }
 
+  /** @param {HomeRange[]} found */
+  function showRanges(found) {
+    ranges = found.filter((range) => range.geometry);
+    if (ranges.length) map.fit([...placesOf(story.track), ...ranges.flatMap(cornersOf)]);
+    map.redraw();
+  }
+
   const tools = h(".tools", h("label.tick", raw, "Raw fixes"), kinds);
   const element = card(
     { title: "Track", note: summary, tools },
@@ -102,5 +111,5 @@ export function trackPicture(ground, abilities) {
     holder,
   );
   element.classList.add("track");
-  return { element, update };
+  return { element, update, showRanges };
 }

@@ -1,9 +1,10 @@
-// An animal: its track and timeline, its budgets against the population's, and its alerts.
+// An animal: its track, timeline and home range, its budgets against the population's, and its alerts.
 
 import { fill, h } from "../../page/dom.js";
 import { duration, MINUTE, moment, SECOND, timeZone } from "../../page/format.js";
 import { button, card, empty } from "../../page/parts.js";
 import { animalBudget } from "../../pictures/budgets.js";
+import { rangePicture } from "../../pictures/ranges.js";
 import { trackPicture } from "../../pictures/track.js";
 import { liveAlerts } from "../acknowledging.js";
 import { assignCollar, collarFields, rename } from "../collars.js";
@@ -59,12 +60,20 @@ export function animalPage(context) {
         card({ title: "Track" }, empty("No positions in this period", "Choose a longer one, or wait for a fix.")),
       );
     }
-    if (!track) fill(tracks, (track = trackPicture(ground, population)).element);
+    if (!track) fill(tracks, (track = trackPicture(ground, population)).element, rangePicture(estimateRange));
     track.update(told, zones);
   });
   const showBudgets = onChange(([own, periods, kinds]) => {
     fill(budgets, own && population.kinds.map((kind) => animalBudget(kind, own[kind], periods[kind], kinds?.[kind])));
   });
+
+  async function estimateRange() {
+    const [since, until] = [story.since, story.until + 1].map((time) => new Date(time).toISOString());
+    const shown = track;
+    const { features } = await api.get("ranges", { animal: subject, since, until }, signal);
+    shown?.showRanges(features);
+    return features;
+  }
 
   async function load() {
     const wanted = asked;
