@@ -1,4 +1,7 @@
-"""How often the 95% intervals of home ranges hold the true areas of simulated animals with Gaussian ranges."""
+"""How often the 95% intervals of home ranges hold the true areas of simulated animals with Gaussian ranges.
+
+Run with `python -m benchmarks.range_coverage`.
+"""
 
 import time
 

@@ -1,4 +1,7 @@
-"""How often `radius95_m` of the regular track holds the true position of simulated animals whose fixes are thinned."""
+"""How often `radius95_m` of the regular track and of the states holds simulated animals whose fixes are thinned.
+
+Run with `python -m benchmarks.track_coverage`.
+"""
 
 import numpy as np
 import polars as pl
@@ -23,7 +26,7 @@ def main() -> None:
     for species, days, name, step, thinnings in CASES:
         simulation = simulate(species, 4, days, seed=21)
         fixes, truth = simulation.records[FIXES.name], simulation.positions
-        # The truth is known only at the fixes, so each track's clock is moved until those fall on the step.
+        # The truth is known only at the fixes, so their times are rounded down to the step.
         for rows in (fixes, truth):
             rows["time"] -= rows["time"] % parse_duration(step)
         true = frame_of(truth, simulation.names, time=times(truth["time"]), east=truth["lon"], north=truth["lat"])

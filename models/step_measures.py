@@ -9,6 +9,8 @@ from ethostream.models.geodesy import EARTH_RADIUS_M, to_vectors
 
 NEIGHBOURS = 4
 """On each side, the fixes from which the animal's straying is judged."""
+ONE_SIDED_SHARE = 1.645 / 2.448
+"""Seen from far off, only the far side of a 95% circle matters, and this share of its radius holds 95%."""
 
 
 def turns(lon: Array, lat: Array) -> Array:
@@ -52,9 +54,11 @@ def radii95_m(points: Array, positions: Array, reach: int) -> Array:
     freedom = 2 * np.maximum(known.sum(axis=1), 1)
     variance = bridge * squares / (2 * np.where(total > 0, total, math.nan))
     of_track = np.interp(asked, times, positions["radius95_m"])
-    radii: Array = np.sqrt(
-        np.vecdot(off_track, off_track) + of_track**2 + variance * freedom * (20 ** (2 / freedom) - 1)
+    around, away = (
+        np.sqrt(of_track**2 + variance * freedom * (20 ** (2 / freedom) - 1)),
+        np.linalg.norm(off_track, axis=1),
     )
+    radii: Array = np.sqrt(away**2 + around**2 + 2 * ONE_SIDED_SHARE * away * around)
     return radii
 
 

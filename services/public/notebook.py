@@ -60,7 +60,7 @@ def _map(tracks: Tracks) -> str:
         f'<span style="color:{colour}">●</span> {escape(name)}'
         for (name, _), colour in zip(drawn, COLOURS, strict=False)
     )
-    caption = legend if len(placed) <= len(COLOURS) else f"The tracks of {len(drawn):,} of {len(placed):,} animals"
+    caption = legend if len(placed) <= len(COLOURS) else f"The tracks of {len(drawn):,} animals"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" role="img" '
         f'aria-label="Map of the tracks" style="max-width:100%;height:auto">{shapes}</svg><p>{caption}</p>'

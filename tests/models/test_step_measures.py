@@ -15,12 +15,13 @@ def test_a_turn_is_the_change_of_bearing_to_the_left(origin):
     assert np.exp(1j * turns(lon, lat)) == pytest.approx(np.exp(1j * np.radians(back[:-1] + 180 - leaving[1:])))
 
 
-def test_the_radius_holds_a_random_walk_between_its_fixes():
+@pytest.mark.parametrize("offset", [0, 0.001, 0.1])
+def test_the_radius_holds_a_random_walk_between_its_fixes(offset):
     truth = as_positions(jitter(6001, 50).cumsum(axis=0), np.arange(6001) * 600, radius95_m=0)
     fixes, between = truth[::6], np.delete(truth, np.s_[::6])
     points = between.copy()
     for axis in ("lon", "lat"):
-        points[axis] = np.interp(points["time"], fixes["time"], fixes[axis])
+        points[axis] = np.interp(points["time"], fixes["time"], fixes[axis]) + offset
     assert 0.93 < np.mean(metres_apart(points, between) < radii95_m(points, fixes, DAY)) < 0.97
 
 

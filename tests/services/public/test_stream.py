@@ -58,7 +58,7 @@ def test_silence_opens_an_alert_once_and_a_fix_closes_it_after_a_restart(cows, t
         assert stream.push(now=later).alerts.is_empty()
         closed = stream.push(fixes.row(-1, named=True) | {"time": later}).alerts
         assert closed.select("id", "closed").rows() == [(opened["id"][0], later)]
-        assert_frame_equal(ethostream.load("stream", store).positions, stream.results().positions)
+        assert_frame_equal(ethostream.load("stream", store, wait_s=0).positions, stream.results().positions)
     with pytest.raises(InputError, match="another profile"):
         Stream("sheep", store=store)
     with pytest.raises(InputError, match="no population called farm; there are stream"):

@@ -52,7 +52,6 @@ def test_the_animals_page_estimates_a_range_for_its_period(browser, farm):
         page.goto(f"{farm.service.url}/#population={farm.name}&page=animal&animal=cow-001")
         press(page, "Estimate")
         expect(region(page, "Home range")).to_contain_text("95% of its time")
-        page.screenshot(path="/tmp/lib/page.png", full_page=True)
         press(page, "Day")
         expect(region(page, "Home range")).not_to_contain_text("95% of its time")
         press(page, "Estimate")
