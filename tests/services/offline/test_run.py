@@ -40,6 +40,7 @@ def test_it_writes_every_file_with_its_columns(herd):
         "patterns.geojson",
         "pattern_stays.csv",
         "sites.csv",
+        "ranges.geojson",
         "provenance.json",
         "report.html",
     }
