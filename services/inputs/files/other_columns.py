@@ -16,6 +16,7 @@ from ethostream.services.inputs.files.tables import Table
 from ethostream.streams.core.assignment import Assigner
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import Rows
+from ethostream.streams.core.validation import RANGES
 
 OTHER = "other:"
 LEAST_NUMERIC_SHARE = 0.8
@@ -45,14 +46,11 @@ def other_cells(rows: pl.DataFrame) -> OtherCells | None:
     columns = [column.alias(column.name.removeprefix(OTHER)) for column in rows if column.name.startswith(OTHER)]
     if not columns:
         return None
-    return OtherCells(pl.DataFrame(map(_numbers, columns)), {column.name: _filled(column) for column in columns})
-
-
-def _numbers(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.count() < _filled(cells):
-        numbers = parse_numbers(cells, decimal_mark([cells]))
-    return pl.select(pl.when(numbers.is_finite()).then(numbers)).to_series().alias(cells.name)
+    mark = decimal_mark(column for column in rows if column.name in RANGES)
+    return OtherCells(
+        pl.DataFrame([parse_numbers(column, mark).alias(column.name) for column in columns]),
+        {column.name: _filled(column) for column in columns},
+    )
 
 
 def _filled(cells: pl.Series) -> int:
@@ -60,7 +58,7 @@ def _filled(cells: pl.Series) -> int:
 
 
 def _is_text(cells: pl.Series) -> bool:
-    return _numbers(cells).count() < _filled(cells) / 2
+    return parse_numbers(cells, decimal_mark([cells])).count() < _filled(cells) / 2
 
 
 @dataclass

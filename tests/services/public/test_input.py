@@ -92,7 +92,7 @@ def test_other_numeric_columns_follow_their_fixes(tmp_path):
         "device;time;lon;lat;Höhe;remark;final;+sum;blank\n"
         "c1;2026-05-04 07:00;10,001;50;1204,5;lame;2;1;\n"
         "c1;2026-05-04 06:00;10;50;NA;7;1;1;\n"
-        "c1;2026-05-04 06:00;10;50;1200;well;1;1;\n"
+        "c1;2026-05-04 06:00;10;50;1.200;well;1;1;\n"
         "c1;never;10;50;1;;1;1;\n"
         "c1;2026-05-04 08:00;10,002;50;-3;lame;3;1;\n"
     )
