@@ -10,12 +10,6 @@ from ethostream.services.base.choices import Format
 from ethostream.services.base.tables import with_uniform_times, write_csv
 from ethostream.streams.core.rows import Column
 
-GEOPARQUET = {
-    "version": "1.1.0",
-    "primary_column": "geometry",
-    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
-}
-
 
 def with_text_times(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col(pl.Datetime("us", "UTC")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
@@ -66,10 +60,7 @@ def from_geojson(text: str) -> pl.DataFrame:
 
 def write_table(table: pl.DataFrame, path: Path, file_format: Format) -> None:
     """The path's suffix becomes the format's. A table that has no places cannot be GeoJSON, and stays CSV."""
-    if file_format is Format.PARQUET and has_places(table):
-        shapes = pl.Series("geometry", shapely.to_wkb(geometries(table)).tolist(), pl.Binary)
-        table.with_columns(shapes).write_parquet(path.with_suffix(".parquet"), metadata={"geo": json.dumps(GEOPARQUET)})
-    elif file_format is Format.PARQUET:
+    if file_format is Format.PARQUET:
         table.write_parquet(path.with_suffix(".parquet"))
     elif file_format is Format.GEOJSON and has_places(table):
         path.with_suffix(".geojson").write_text(to_geojson(table) + "\n", encoding="utf-8")

@@ -1,4 +1,3 @@
-import json
 import pickle
 from datetime import UTC, date, datetime, timedelta
 from xml.etree import ElementTree
@@ -67,11 +66,6 @@ def test_layers_open_in_a_gis(cows, tmp_path):
         layer = geopandas.read_file(tmp_path / f"{name}.geojson")
         assert (set(layer.geom_type.dropna()), len(layer)) == ({kind}, len(getattr(results, name)))
     assert results.tracks["animal"].to_list() == ["cow-001", "cow-002", "cow-002", "cow-003"]
-
-    results.write(tmp_path, "parquet")
-    assert json.loads(pl.read_parquet_metadata(tmp_path / "spots.parquet")["geo"])["primary_column"] == "geometry"
-    points = shapely.from_wkb(pl.read_parquet(tmp_path / "spots.parquet")["geometry"])
-    assert shapely.get_x(points).tolist() == results.spots["lon"].to_list()
 
 
 def test_a_track_is_cut_at_180_degrees():
