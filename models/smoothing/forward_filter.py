@@ -152,8 +152,9 @@ def _best_jump(
     if blank or made_up:
         return -math.inf
 
-    # After a gap, a fix from somewhere else is more likely true than wild.
-    chance = 3 * settings.wild_chance if seconds * SECOND > settings.longest_gap else settings.jump_chance
+    # After a gap, a fix within the animal's own reach is more likely true than wild. One beyond it needs a second.
+    has_roamed = seconds * SECOND > settings.longest_gap and metres <= own_reach_m
+    chance = 3 * settings.wild_chance if has_roamed else settings.jump_chance
     score: float = -math.inf if impossible and footing == SURE else histories[leader]["score"] + math.log(chance)
     onward = wild_fixes.metres_from(histories[JUMP]["belief"], fix)
     if onward > own_reach_m and not wild_fixes.is_impossible(onward, seconds, fix, settings):

@@ -38,6 +38,14 @@ def test_a_placeholder_is_no_truer_after_a_silence():
     assert np.flatnonzero(positions["outlier"]).tolist() == list(range(30, 50))
 
 
+@pytest.mark.parametrize(("later_fixes", "outliers"), [(1, [10]), (2, [])])
+def test_after_a_silence_it_takes_two_fixes_to_put_a_sheep_far_away(later_fixes, outliers):
+    index = np.arange(10 + later_fixes)
+    metres = jitter(len(index), 5) + np.outer(index >= 10, [900_000, 0])
+    positions = smoothed(track(metres, seconds=1800 * index + 7e5 * (index >= 10)), "sheep")
+    assert np.flatnonzero(positions["outlier"]).tolist() == outliers
+
+
 def test_a_track_that_starts_with_blanks_has_no_position_until_a_true_fix_is_near():
     fixes = failing(np.r_[:20], BLANK, 40)
     positions = smoothed(fixes, "sheep")
