@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.broker import free_ports, wait_until
 from tests.support.command import read_csv, succeeds
+from tests.support.examples import code_blocks
 
 pytestmark = pytest.mark.install
 
@@ -25,7 +26,7 @@ trap 'for job in $(jobs -p); do kill "$job"; done; wait' EXIT
 
 @pytest.fixture
 def commands(clone):
-    blocks = re.findall(r"^```sh\n(.*?)^```", (clone / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = code_blocks(clone / "README.md", "sh")
     return [line.split("  #")[0].strip() for block in blocks for line in block.splitlines() if line]
 
 

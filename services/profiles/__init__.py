@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
@@ -38,6 +39,8 @@ def _known_zone(name: str) -> str:
 
 
 class Profile(Parameters):
+    """The stages that run for a population, each with its parameters."""
+
     name: str | None = None
     """That of the built-in profile or of the file. The loader sets it."""
     quiet_after: Duration
@@ -60,9 +63,12 @@ class Profile(Parameters):
         return self
 
 
-def load_profile(name: str) -> Profile:
-    """By the name of a built-in profile, or the path of a TOML file."""
-    table = _read(name, Path(), []) | {
+def load_profile(name: str, /, **changes: Any) -> Profile:
+    """By the name of a built-in profile, or the path of a TOML file. Changes are as in a file that extends it."""
+    changes = deepcopy(changes)
+    read_named_model(changes, Path())
+    _fix_stated_scales(changes)
+    table = _overlay(_read(name, Path(), []), changes) | {
         "name": name.strip().lower() if name.strip().lower() in BUILT_IN else Path(name).name
     }
     try:
