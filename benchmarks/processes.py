@@ -18,6 +18,11 @@ def memory_gb(pid: int, field: str = "VmRSS") -> float:
     return sum(int(kb) for status in _read(pid, "status") for kb in re.findall(rf"{field}:\s*(\d+)", status)) * 1024e-9
 
 
+def written_gb(pid: int) -> float:
+    """What they have sent to the disk."""
+    return sum(int(size) for io in _read(pid, "io") for size in re.findall(r"\nwrite_bytes: (\d+)", io)) * 1e-9
+
+
 def _read(pid: int, file: str) -> Iterator[str]:
     with suppress(FileNotFoundError, ProcessLookupError):
         yield Path(f"/proc/{pid}/{file}").read_text()

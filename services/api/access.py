@@ -2,16 +2,20 @@
 
 import base64
 import binascii
+import time
 from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ethostream.services.base.choices import Role
 from ethostream.services.server.service import Service
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.tokens import Grant
+
+TRUSTED_S = 1.0
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -68,6 +72,26 @@ def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
     return find
 
 
-Feeding = Annotated[PopulationHandle, Depends(_population_for(Role.INGEST, Role.ADMIN))]
+_to_feed = _population_for(Role.INGEST, Role.ADMIN)
+
+
+async def _feeding(
+    request: Request, name: Annotated[str, Path(description="The population's name")], bearer: Bearer
+) -> PopulationHandle:
+    """An ingest token that was good a moment ago is not looked up again, which would cost more than its fix."""
+    service: Service = request.app.state.service
+    recent: dict[tuple[str, str | None], tuple[PopulationHandle, float]] = request.app.state.ingest_tokens
+    key, now = (name, bearer.credentials if bearer else _device_token(request)), time.monotonic()
+    if key not in recent or now - recent[key][1] > TRUSTED_S:
+        recent.pop(key, None)
+        grant = await run_in_threadpool(_grant, request, bearer, service)
+        handle = await run_in_threadpool(_to_feed, name, grant, service)
+        if grant.role != Role.INGEST:
+            return handle
+        recent[key] = handle, now
+    return recent[key][0]
+
+
+Feeding = Annotated[PopulationHandle, Depends(_feeding)]
 Viewing = Annotated[PopulationHandle, Depends(_population_for(Role.VIEWER, Role.ADMIN))]
 Managing = Annotated[PopulationHandle, Depends(_population_for(Role.ADMIN))]

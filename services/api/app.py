@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 def build_app(service: Service) -> FastAPI:
     app = FastAPI(title="Ethostream", version=version("ethostream"), openapi_url=None, redirect_slashes=False)
-    app.state.service, app.state.tiles = service, load_tiles()
+    app.state.service, app.state.tiles, app.state.ingest_tokens = service, load_tiles(), {}
     # The results' last route takes any name, so they come last.
     for module in (operations, ingest, management, alerts, files, imports, chart_data, stream, results):
         app.include_router(module.router)

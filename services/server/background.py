@@ -27,6 +27,7 @@ from ethostream.streams.store.database import Store
 
 REPORT_S = 0.5
 NICENESS = 10
+LONGEST_BETWEEN_LOOKS_S = 6 * 3600
 
 
 class BackgroundConfig(BaseModel):
@@ -87,7 +88,7 @@ def main(config: BackgroundConfig) -> None:
         tasks += [
             PeriodicTask(
                 f"learning for the {each.stage}",
-                partial(_learn, store, each),
+                partial(_learn, store, each, {}),
                 longest_retry_s=600,
                 patience_s=LONGEST_RUN_S,
             )
@@ -102,11 +103,20 @@ def main(config: BackgroundConfig) -> None:
             print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
 
 
-def _learn(store: Store, learner: Learner) -> float:
-    failures = []
-    for handle in store.handles():
+def _learn(store: Store, learner: Learner, looks: dict[int, tuple[object, float, float]]) -> float:
+    """Go once round the populations. `looks` has each one's activity, when that changed, and when it was looked at."""
+    failures, now = [], time.monotonic()
+    with store.reading() as db:
+        activities = db.activity()
+    for population, activity in activities.items():
+        seen, changed, looked = looks.get(population, (None, 0.0, 0.0))
+        changed = changed if activity == seen else now
+        # A learner may be waiting for the stages or for its next turn, so it looks again ever more seldom.
+        if now - looked < min(looked - changed, LONGEST_BETWEEN_LOOKS_S):
+            continue
         try:
-            learner.refresh(handle, clock.now())
+            learner.refresh(store.handle(population), clock.now())
+            looks[population] = activity, changed, now
         except Exception as error:
             failures.append(error)
     # One population's trouble keeps no other from learning.

@@ -74,7 +74,9 @@ class Retention:
         return wait_s
 
     def _round(self) -> Iterator[float]:
-        for handle in self.store.handles():
+        with self.store.reading() as db:
+            limited = db.with_retention()
+        for handle in map(self.store.handle, limited):
             yield from self.sweep(handle, clock.now())
         yield LOOK_S
 

@@ -2,6 +2,8 @@
 
 import logging
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -29,7 +31,8 @@ from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.engines.kafka.engine import KafkaEngine
 from ethostream.streams.store.database import Store
 
-IDLE_S, MEASURE_S, RELAY_S, TRIM_S, CHECK_S = 0.05, 1.0, 0.2, 600.0, 5.0
+GATHER_S, IDLE_S = 0.1, 0.5
+MEASURE_S, RELAY_S, TRIM_S, CHECK_S = 1.0, 0.2, 600.0, 5.0
 HEARTBEAT, MOST_WAITING_WHEN_WELL = "heartbeat", 20
 SLOW_JOBS = [job.name for job in JOB_DECLARATIONS if job.slow]
 QUICK_JOBS = [job.name for job in JOB_DECLARATIONS if not job.slow]
@@ -60,7 +63,7 @@ class Service:
         else:
             self.engine = EmbeddedEngine(store, TOPOLOGY)
             self.tasks = [
-                PeriodicTask("stages", _whenever(self._poll_stages)),
+                PeriodicTask("stages", partial(self._poll_stages, store.watch())),
                 *(job_task([lane.job for lane in self.engine.lanes if lane.stage == job]) for job in QUICK_JOBS),
             ]
         self.gateway = Gateway(store, self.engine, most_waiting)
@@ -74,7 +77,7 @@ class Service:
         )
         if learning or not kafka:
             self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))
-        self.writer = PeriodicTask("gateway", _whenever(self.gateway.write_pending, idle_s=0))
+        self.writer = PeriodicTask("gateway", _every(0, self.gateway.write_pending))
         self.feeds = {
             feed_task(partial(open_feed, each, feeds, self.gateway, population, kafka)): population
             for each in each_of(feeds)
@@ -134,23 +137,25 @@ class Service:
         for task in (self.writer, *self.tasks, *self.feeds, *self.notifiers):
             task.check()
 
-    def _poll_stages(self) -> bool:
+    def _poll_stages(self, committed: threading.Event) -> float:
+        """Go one round. Commands write from other processes, so the store is also looked at now and then."""
         assert isinstance(self.engine, EmbeddedEngine)
+        committed.clear()
+        started = time.monotonic()
         try:
-            return not self.failure and self.engine.poll()
+            if not self.failure and self.engine.poll():
+                # A round costs much the same for one fix as for a hundred, so the next lets some gather.
+                return max(started + GATHER_S - time.monotonic(), 0)
         except LostOwnershipError as error:
             self.failure = error
             signal.raise_signal(signal.SIGTERM)
-            return False
+        committed.wait(IDLE_S)
+        return 0
 
 
-def _every(seconds: float, work: Callable[[], None]) -> Callable[[], float]:
+def _every(seconds: float, work: Callable[[], object]) -> Callable[[], float]:
     def once() -> float:
         work()
         return seconds
 
     return once
-
-
-def _whenever(work: Callable[[], bool], idle_s: float = IDLE_S) -> Callable[[], float]:
-    return lambda: 0 if work() else idle_s

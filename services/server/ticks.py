@@ -32,17 +32,23 @@ class Ticker:
             with self.store.writing() as db:
                 for population in db.populations():
                     population.forget_future(clock.now())
-        if abs(now - self.last_reading) > LEAST_STEP or time.monotonic() - self.ticked >= TICK_S:
-            self._tick(now)
+        stepped = abs(now - self.last_reading) > LEAST_STEP
+        if stepped or time.monotonic() - self.ticked >= TICK_S:
+            self._tick(now, everyone=stepped)
             self.ticked = time.monotonic()
         self.last_reading = now
         return LOOK_S
 
-    def _tick(self, now: int) -> None:
+    def _tick(self, now: int, everyone: bool) -> None:
+        """Tick the populations that are due, so that one with no traffic costs nothing."""
         with self.store.reading() as db:
-            populations = [population.config(versions_of=()) for population in db.populations()]
-        for each in populations:
-            self._release(self.store.handle(each.id), now)
+            due = db.population_ids().values() if everyone else db.due_for_a_tick(now)
+            populations = [db.population(each).config(versions_of=()) for each in due]
+            holding = db.with_held_records(now + CLOCK_SLACK)
+        for population in holding:
+            self._release(self.store.handle(population), now)
+        if not populations:
+            return
         partitions = self.store.partitions
         self.engine.submit(
             [tick for each in populations for tick in routing.ticks(each.id, plan_for(each), now, partitions)]

@@ -8,6 +8,7 @@ from ethostream.streams.runtime.lane import lane_name
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.progress import CLEAN
 from ethostream.streams.store.transaction import Transaction
+from ethostream.streams.store.write_locks import WriteLock
 
 POLL_S = 0.05
 
@@ -25,6 +26,7 @@ def conditions(store: Store, stages: Sequence[str], populations: Sequence[int], 
         yield _topic_passed({lane: end for lane, end in ends().items() if lane[0] == stage})
         if stage == INTAKE:
             yield lambda db: not db.queue.has_from(own, INTAKE)
+        hurry_jobs(store)
         for population in populations:
             yield _caught_up(store, population, stage)
 
@@ -47,6 +49,15 @@ def wait_for_results(
                 return False
             time.sleep(POLL_S)
     return True
+
+
+def hurry_jobs(store: Store) -> None:
+    """Cut short the rests of the jobs that have work, for somebody who waits for them."""
+    with store.reading() as db:
+        if not db.has_unhurried_jobs():
+            return
+    with store.writing(WriteLock.BESIDE_LANES) as db:
+        db.hurry_jobs()
 
 
 def _queue_passed(store: Store, stage: str) -> Condition:

@@ -13,7 +13,7 @@ import numpy as np
 from ethostream.streams.core.duplicates import deduplicate, first_differences
 from ethostream.streams.core.errors import may_pass
 from ethostream.streams.core.messages import Change, Delivery, Message, Recompute, Review, Tick, Withdrawal, make_spans
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream
+from ethostream.streams.core.records import DAY, FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
@@ -39,6 +39,8 @@ MOST_CARRIED_ROWS = 512
 """An animal's backlog is left to the store, where the stages take it in slices beside the live work."""
 MOST_REVIEWED_ROWS = 50_000
 """In one transaction, which holds up arriving records."""
+LONGEST_WITHOUT_A_TICK = DAY // 4
+"""The jobs' windows move on with it."""
 
 log = logging.getLogger(__name__)
 
@@ -103,8 +105,15 @@ class Intake:
                         reviewed += len(stored)
             for name, parts in delivered.items():
                 sent += self._accept(population, RECORD_STREAMS[name], join(parts), quiet_since)
+        if changes := [each for each in sent if isinstance(each, Change) and len(each.spans)]:
+            running = (each.spans["until"][~each.spans["ended"]] for each in changes if each.stream == FIXES.name)
+            oldest = min((int(times.min(initial=LATEST)) for times in running), default=LATEST)
+            population.clocks.note_records(INTAKE, self.partition, min(oldest + self.quiet_after, LATEST))
         if ticks:
             sent.append(self._end_or_resume_tracks(population, quiet_since, resume=as_of < before))
+            oldest = self._progress(population).oldest_running(self.partition, self.partitions)
+            due = min(oldest + self.quiet_after, as_of + LONGEST_WITHOUT_A_TICK, LATEST)
+            population.clocks.set_due(INTAKE, self.partition, due)
         return sent
 
     def _progress(self, population: PopulationStore) -> Progress:

@@ -20,9 +20,10 @@ from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import Generation, PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-POLL_S = 0.2
+POLL_S = 0.25
 LONGEST_RUN_S = 1800
-REST_PER_SECOND_WORKED, LONGEST_REST_S = 4, 15.0
+HURRIED_REST, USUAL_REST = (4, 15.0), (200, 900.0)
+"""The seconds of rest for each second worked, and the longest rest: while somebody waits for the job, and else."""
 
 log = logging.getLogger(__name__)
 
@@ -57,21 +58,26 @@ class JobRunner:
         self.store, self.topology, self.name, self.partition = store, topology, name, partition
         self.plans: dict[int, CachedPlan] = {}
         self.running: Run | None = None
-        self.rest_s = 0.0
-        """How long to wait before the next run, so that a long job leaves the processor to the stages."""
+        self.last_runs: dict[int, tuple[float, float]] = {}
+        """For each population, when the job's last run ended by the monotonic clock, and the seconds that it took."""
 
-    def run_stale(self) -> bool:
-        """Run the job for the populations that need it, and say whether there were any."""
+    def run_stale(self, paced: bool = False) -> bool:
+        """Run the job for the populations that need it, and say whether there were any.
+
+        If it is `paced`, each population's runs take only a small share of the time.
+        """
         with self.store.reading() as db:
-            stale = [each for each in db.stale_populations(self.name) if each % self.store.partitions == self.partition]
+            found = db.stale_populations(self.name)
+        own = [each for each in found if each % self.store.partitions == self.partition]
+        stale = [each for each in own if not paced or self._has_rested(each, hurried=found[each])]
         # Else a population whose job hangs would be first again after each restart.
         random.shuffle(stale)
-        self.rest_s = 0.0
         for handle in map(self.store.handle, stale):
             try:
                 started, self.running = thread_time(), Run(handle, monotonic())
+                self.last_runs.pop(handle.id, None)
                 if self._refresh(handle):
-                    self.rest_s = min(self.rest_s + REST_PER_SECOND_WORKED * (thread_time() - started), LONGEST_REST_S)
+                    self.last_runs[handle.id] = monotonic(), thread_time() - started
             except Exception as error:
                 if may_pass(error):
                     raise
@@ -80,6 +86,13 @@ class JobRunner:
             finally:
                 self.running = None
         return bool(stale)
+
+    def _has_rested(self, population: int, hurried: bool) -> bool:
+        (ended, took_s), (ratio, longest_s) = (
+            self.last_runs.get(population, (0, 0)),
+            HURRIED_REST if hurried else USUAL_REST,
+        )
+        return monotonic() - ended >= min(ratio * took_s, longest_s)
 
     def _refresh(self, handle: PopulationHandle) -> bool:
         """Run the job for one population, and say whether its next run can wait."""
@@ -94,10 +107,11 @@ class JobRunner:
             given = _new_input(population, plan, name, as_of) if name in plan.jobs else None
         table_job = plan.table_jobs.get(name)
         write = table_job.review(handle, as_of) if table_job else None
+        due = table_job.next_due(as_of) if table_job else LATEST
         result = plan.jobs[name].run(given.snapshot, given.previous) if given else None
         with handle.writing(WriteLock.BESIDE_LANES) as population:
             # What was found under a profile or zones that have since changed is left, and the job stays stale.
-            if population.generation(name) != generation or not population.jobs.claim(name, seen):
+            if population.generation(name) != generation or not population.jobs.claim(name, seen, due):
                 return False
             if write:
                 write(population)
@@ -105,7 +119,7 @@ class JobRunner:
                 population.jobs.save(name, result.document, given.digest)
                 for reader in plan.table_jobs:
                     note_input(population, reader, self.partition)
-                time = int(given.snapshot.rows["end"].max(initial=0)) if as_of == LATEST else as_of
+                time = int(given.snapshot.rows["end"].max(initial=0 if as_of == LATEST else as_of))
                 for kind, details in result.events:
                     population.events.add(time, kind, details)
         self.plans[handle.id] = CachedPlan(generation, seen.wanted, plan)
@@ -130,8 +144,8 @@ class JobRunner:
 def run_jobs(runners: Sequence[JobRunner]) -> float:
     """Go once round the loop of one job's partitions, and give the seconds to wait before the next round."""
     for runner in runners:
-        runner.run_stale()
-    return POLL_S + max((runner.rest_s for runner in runners), default=0)
+        runner.run_stale(paced=True)
+    return POLL_S
 
 
 def note_input(population: PopulationStore, job: str, partition: int, messages: Sequence[Message] = ()) -> None:

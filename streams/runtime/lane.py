@@ -5,7 +5,7 @@ epoch that each new owner of the lane raises, so a worker that was presumed dead
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -21,6 +21,7 @@ from ethostream.streams.runtime.jobs import JobRunner, note_input
 from ethostream.streams.runtime.plan import Plan, Topology
 from ethostream.streams.runtime.replay import Replayer
 from ethostream.streams.store.database import Store
+from ethostream.streams.store.lanes import Lease
 from ethostream.streams.store.population import Generation, PopulationStore
 from ethostream.streams.store.transaction import Transaction
 from ethostream.streams.store.write_locks import WriteLock
@@ -53,19 +54,9 @@ class Lane:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Start a transaction that stores the lane's place in its input along with the work."""
-        before = replace(self.lease, revisions=dict(self.lease.revisions))
-        try:
-            with self.store.writing(WriteLock.LANE) as db:
-                if not db.lanes.is_held(self.lease):
-                    raise LostOwnershipError(f"another worker has taken over {self.name}")
-                yield db
-                if self.lease != before:
-                    db.lanes.save(self.lease)
-        except BaseException:
-            # What is in memory may be ahead of the store.
-            self.lease = before
-            self.workloads.clear()
-            raise
+        with shared_transaction(self.store, WriteLock.LANE) as (db, enter):
+            enter(self)
+            yield db
 
     def handle(self, db: Transaction, envelopes: Iterable[Envelope]) -> None:
         """Act on messages, and queue what follows from them. One that has been seen before is passed over."""
@@ -131,6 +122,30 @@ class Lane:
                 runner.cache = old.runner.cache
         self.workloads[population.id] = Workload(generation, config.profile, plan, runner)
         return self.workloads[population.id]
+
+
+@contextmanager
+def shared_transaction(store: Store, lock: WriteLock) -> Iterator[tuple[Transaction, Callable[[Lane], None]]]:
+    """Start a transaction for any number of lanes. Each must be entered, with the function given, before it works."""
+    entered: dict[Lane, Lease] = {}
+
+    def enter(lane: Lane) -> None:
+        entered[lane] = replace(lane.lease, revisions=dict(lane.lease.revisions))
+        if not db.lanes.is_held(lane.lease):
+            raise LostOwnershipError(f"another worker has taken over {lane.name}")
+
+    try:
+        with store.writing(lock) as db:
+            yield db, enter
+            for lane, before in entered.items():
+                if lane.lease != before:
+                    db.lanes.save(lane.lease)
+    except BaseException:
+        # What is in memory may be ahead of the store.
+        for lane, before in entered.items():
+            lane.lease = before
+            lane.workloads.clear()
+        raise
 
 
 def lane_name(stage: str, partition: int) -> str:

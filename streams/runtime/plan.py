@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ethostream.streams.core.job import Job
 from ethostream.streams.core.population import PopulationConfig
-from ethostream.streams.core.rows import Stream
+from ethostream.streams.core.rows import LATEST, Stream
 from ethostream.streams.core.stage import Stage
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
@@ -30,6 +30,10 @@ class TableJob(ABC):
     @abstractmethod
     def review(self, handle: PopulationHandle, as_of: int) -> Write:
         """Work from snapshots, and give what then writes the changes."""
+
+    def next_due(self, as_of: int) -> int:
+        """The time from which the last review may be out of date, though its sources stay as they are."""
+        return LATEST
 
 
 @dataclass(frozen=True)

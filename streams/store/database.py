@@ -1,5 +1,6 @@
 """Opens the store and gives out transactions."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Store:
         """Open and migrate it. `partitions` counts only for a new one. If not `durable`, a power cut may break it."""
         parsed = _parse(url)
         self.url, self.durable = url, durable
+        self._watchers: list[threading.Event] = []
         self.name = parsed.set(query={}).render_as_string(hide_password=True)
         """The URL without its secrets."""
         try:
@@ -60,9 +62,18 @@ class Store:
         """Start a transaction that sees one snapshot, and holds up no writer."""
         return _transaction(self.database.reading())
 
-    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> AbstractContextManager[Transaction]:
+    @contextmanager
+    def writing(self, lock: WriteLock = WriteLock.EXCLUSIVE) -> Iterator[Transaction]:
         """Start a transaction that commits unless it is left by an exception."""
-        return _transaction(self.database.writing(lock))
+        with _transaction(self.database.writing(lock)) as db:
+            yield db
+        for event in self._watchers:
+            event.set()
+
+    def watch(self) -> threading.Event:
+        """An event that is set after each commit in this process."""
+        self._watchers.append(event := threading.Event())
+        return event
 
     def handle(self, population: int) -> "PopulationHandle":
         return PopulationHandle(self, population)

@@ -1,6 +1,6 @@
 """Live records that are dated ahead of our clock, and wait until it reaches them."""
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
 from ethostream.streams.core.messages import Delivery, decode, encode
 from ethostream.streams.store.schema.arrivals import held_records
@@ -24,3 +24,7 @@ class HeldRecords(PopulationScope):
 
     def remove(self, ids: list[int]) -> None:
         self._delete(held_records, among(self.db, held_records.c.id, ids))
+
+
+def due_populations(db: Connection, now: int) -> list[int]:
+    return list(db.scalars(select(held_records.c.population).where(held_records.c.due <= now).distinct()))

@@ -11,6 +11,7 @@ from sqlalchemy import select, update
 from ethostream.streams.core.messages import Envelope, Recompute, Review, Withdrawal, encode
 from ethostream.streams.core.rows import EARLIEST, LATEST
 from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.clocks import make_due
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.queue import Queue
@@ -27,6 +28,8 @@ class Invalidation(PopulationScope):
         """Make the lanes build the population's stages again, and drop what they have cached."""
         own = update(populations).where(populations.c.id == self.population)
         self.db.execute(own.values(generation=populations.c.generation + 1))
+        # A tick makes the jobs run, also where no stage has anything to change.
+        make_due(self.db, self.population)
 
     def stage_changed(self, stage: str, since: int = EARLIEST) -> None:
         """Recompute one stage, whose model or parameters differ from this time on."""

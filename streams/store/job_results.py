@@ -2,14 +2,21 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import Connection, bindparam, exists, func, select, update
 
+from ethostream.streams.core.rows import LATEST
 from ethostream.streams.store.schema.rows import job_results
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.upsert import upsert
 
 _ANSWERED = func.coalesce(job_results.c.answered, 0)
 _STALE = job_results.c.wanted > _ANSWERED
+_HURRIED = func.coalesce(job_results.c.hurried, 0) > _ANSWERED
+_STALE_POPULATIONS = select(job_results.c.population, _HURRIED).where(job_results.c.job == bindparam("job"), _STALE)
+_OF_JOB = (job_results.c.population == bindparam("own"), job_results.c.job == bindparam("own_job"))
+_FRESHNESS = select(job_results.c.wanted, _ANSWERED).where(*_OF_JOB)
+_MARK_STALE = update(job_results).where(*_OF_JOB).values(wanted=job_results.c.wanted + 1)
+_CLAIM = update(job_results).where(*_OF_JOB, _ANSWERED.op("=")(bindparam("seen")))
 
 
 class Freshness(NamedTuple):
@@ -32,30 +39,40 @@ class JobResults(PopulationScope):
         return digest
 
     def freshness(self, job: str) -> Freshness:
-        query = select(job_results.c.wanted, _ANSWERED).where(*self._own(job_results, job=job))
-        return Freshness(*self.db.execute(query).first() or (0, 0))
+        return Freshness(*self.db.execute(_FRESHNESS, self._key(job)).first() or (0, 0))
 
     def mark_stale(self, job: str) -> None:
-        upsert(self.db, job_results, {"population": self.population, "job": job, "wanted": 0}, replace=False)
-        self._update(job, wanted=job_results.c.wanted + 1)
+        if not self.db.execute(_MARK_STALE, self._key(job)).rowcount:
+            upsert(self.db, job_results, {"population": self.population, "job": job, "wanted": 1}, replace=False)
 
-    def claim(self, job: str, seen: Freshness) -> bool:
+    def claim(self, job: str, seen: Freshness, due: int = LATEST) -> bool:
         """Mark the job as run on the input that was `seen`, and say whether its result may be written.
 
         It may not if another worker has run it meanwhile, since ids and events must follow from the stored result.
+        From the time `due`, the same input may give another result.
         """
-        return bool(self._update(job, _ANSWERED.in_([seen.answered]), answered=seen.wanted))
+        values = {"seen": seen.answered, "answered": seen.wanted, "due": due}
+        return bool(self.db.execute(_CLAIM, self._key(job) | values).rowcount)
 
     def save(self, job: str, document: str, input_digest: str) -> None:
-        self._update(job, document=document, input_digest=input_digest)
+        self.db.execute(
+            update(job_results).where(*_OF_JOB), self._key(job) | {"document": document, "input_digest": input_digest}
+        )
 
-    def _update(self, job: str, *conditions: ColumnElement[bool], **values: object) -> int:
-        own = update(job_results).where(*self._own(job_results, job=job), *conditions)
-        return self.db.execute(own.values(values)).rowcount
+    def _key(self, job: str) -> dict[str, object]:
+        return {"own": self.population, "own_job": job}
 
 
-def stale_populations(db: Connection, job: str) -> list[int]:
-    return list(db.scalars(select(job_results.c.population).where(job_results.c.job == job, _STALE)))
+def stale_populations(db: Connection, job: str) -> dict[int, bool]:
+    return {population: bool(hurried) for population, hurried in db.execute(_STALE_POPULATIONS, {"job": job})}
+
+
+def has_unhurried(db: Connection) -> bool:
+    return bool(db.scalar(select(exists().where(_STALE, ~_HURRIED))))
+
+
+def hurry(db: Connection) -> None:
+    db.execute(update(job_results).where(_STALE).values(hurried=job_results.c.wanted))
 
 
 def count_stale(db: Connection) -> int:

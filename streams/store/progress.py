@@ -112,6 +112,12 @@ class Progress:
         parts = [layouts.to_rows(self.db, stream, layout, b"".join(map(itemgetter(1), run))) for layout, run in runs]
         return join([stream.blank(), *parts])
 
+    def oldest_running(self, partition: int, partitions: int) -> int:
+        """The earliest of the last inputs of the tracks that are not yet over."""
+        query = select(func.min(progress.c.until)).where(*self.own, ~progress.c.ended)
+        time: int | None = self.db.scalar(query.where(progress.c.animal % partitions == partition))
+        return LATEST if time is None else time
+
     def ended_after(self, since: int, partition: int, partitions: int) -> Rows:
         """The tracks that count as over, though they have something later than `since`."""
         return self._select(progress.c.animal % partitions == partition, progress.c.ended, progress.c.until > since)

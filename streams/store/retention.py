@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.store.schema.populations import retention
@@ -33,3 +33,7 @@ class RetentionSettings(PopulationScope):
     def change(self, **values: int | None) -> None:
         """Set some fields of the `Horizon`."""
         self._upsert(retention, **self.horizon()._asdict() | values)
+
+
+def limited_populations(db: Connection) -> list[int]:
+    return list(db.scalars(select(retention.c.population).where(retention.c.keep.is_not(None))))

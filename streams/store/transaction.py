@@ -2,17 +2,20 @@
 
 from collections import Counter
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, exists, insert, select
 
-from ethostream.streams.store import job_results, progress
+from ethostream.streams.store import clocks, held, job_results, progress, retention
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.dump import Dump
 from ethostream.streams.store.lanes import Lanes
 from ethostream.streams.store.outbox import Outbox
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.queue import Queue
+from ethostream.streams.store.schema import rows
 from ethostream.streams.store.schema.populations import populations
 from ethostream.streams.store.tokens import Tokens
+
+_HAS_WORK = select(exists(select(rows.queue.c.revision)) | exists().where(rows.progress.c.dirty_from.is_not(None)))
 
 
 class Transaction:
@@ -42,6 +45,10 @@ class Transaction:
         """The count of messages in the queue, dirty animals, and jobs that wait to run."""
         return self.queue.count().total() + self.count_dirty().total() + job_results.count_stale(self.connection)
 
+    def has_work(self) -> bool:
+        """Whether any message waits in the queue, or any animal is dirty."""
+        return bool(self.connection.scalar(_HAS_WORK))
+
     def count_dirty(self) -> Counter[str]:
         """How many animals each stage has yet to recompute."""
         return progress.count_dirty(self.connection)
@@ -50,6 +57,28 @@ class Transaction:
         """The population and key of animals that a lane has yet to recompute, the most recently dirty first."""
         return progress.dirty_animals(self.connection, stage, partition, partitions, limit)
 
-    def stale_populations(self, job: str) -> list[int]:
-        """The populations for which a job's result may be out of date."""
+    def stale_populations(self, job: str) -> dict[int, bool]:
+        """The populations for which a job's result may be out of date, each with whether somebody waits for it."""
         return job_results.stale_populations(self.connection, job)
+
+    def has_unhurried_jobs(self) -> bool:
+        return job_results.has_unhurried(self.connection)
+
+    def hurry_jobs(self) -> None:
+        """Say that somebody waits for the stale jobs, so that they cut their rests short."""
+        job_results.hurry(self.connection)
+
+    def due_for_a_tick(self, now: int) -> list[int]:
+        """The populations whose results may depend on the time that has passed since their last tick."""
+        return clocks.due_populations(self.connection, now)
+
+    def with_held_records(self, now: int) -> list[int]:
+        """The populations that have held records whose time has come."""
+        return held.due_populations(self.connection, now)
+
+    def with_retention(self) -> list[int]:
+        return retention.limited_populations(self.connection)
+
+    def activity(self) -> dict[int, tuple[int, int]]:
+        """For each population, a value that changes whenever its records or settings do."""
+        return clocks.activity(self.connection)

@@ -96,7 +96,7 @@ class Gateway:
 
     def write_pending(self) -> bool:
         try:
-            batch = [self.pending.get(timeout=0.2)]
+            batch = [self.pending.get(timeout=1)]
         except queue.Empty:
             return False
         batch += [self.pending.get_nowait() for _ in range(self.pending.qsize())]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ethostream.streams.core.messages import Envelope
 from ethostream.streams.engines.kafka.cluster import Cluster, Offsets
+from ethostream.streams.runtime.barrier import hurry_jobs
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.write_locks import WriteLock
 
@@ -72,6 +73,7 @@ class KafkaEngine:
     def drain(self, at_most: int = 0) -> None:
         while self.backlog() > at_most:
             self.while_waiting()
+            hurry_jobs(self.store)
             time.sleep(POLL_S)
 
     def close(self) -> None:

@@ -70,6 +70,8 @@ clocks = Table(
     key("stage", Text),
     key("partition", Integer),
     value("as_of", BigInteger),
+    Column("due", BigInteger),  # when the intake next needs a tick; null for at once
+    Column("changes", BigInteger),  # counts the intake's batches of records
 )
 
 job_results = Table(
@@ -81,6 +83,8 @@ job_results = Table(
     Column("answered", BigInteger),  # the value of `wanted` that the document was made from
     Column("document", Text),
     Column("input_digest", Text),
+    Column("due", BigInteger),  # when the time alone may change the result
+    Column("hurried", BigInteger),  # the value of `wanted` that somebody waits for
 )
 
 lanes = Table(
