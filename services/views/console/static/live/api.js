@@ -17,7 +17,9 @@ export class Refusal extends Error {
 export function connect(token, expired = () => {}, root = "api/v1") {
   /** @param {string} method @param {string} path @param {{query?: object, body?: any, signal?: AbortSignal}} parts */
   async function respond(method, path, { query = {}, body, signal } = {}) {
-    const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+    const given = Object.entries(query)
+      .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+      .filter(([, value]) => value != null && value !== "");
     const isJson = body !== undefined && !(body instanceof Blob);
     const headers = { Authorization: `Bearer ${token}`, ...(isJson && { "Content-Type": "application/json" }) };
     /** @type {RequestInit} */
@@ -72,10 +74,17 @@ export function connect(token, expired = () => {}, root = "api/v1") {
     }
   }
 
+  /** @param {string} path @param {object} [query] */
+  async function file(path, query) {
+    const response = await respond("GET", path, { query });
+    const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    return { name, content: await response.blob().catch(cutShort) };
+  }
+
   return {
     send,
     get,
-    file: async (path, query) => (await respond("GET", path, { query })).blob().catch(cutShort),
+    file,
     of: (population) => connect(token, expired, `${root}/populations/${encodeURIComponent(population)}`),
   };
 }
