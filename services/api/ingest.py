@@ -1,9 +1,9 @@
 """The routes that take records. None answers 2xx before its records are stored."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -21,6 +21,10 @@ from ethostream.streams.core.records import RECORD_STREAMS, RecordStream
 from ethostream.streams.store.database import PopulationHandle
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["ingest"])
+
+SHORT_MESSAGE = 8192
+
+Result = TypeVar("Result")
 
 
 class Refusal(BaseModel):
@@ -57,7 +61,8 @@ def _route_for(kind: RecordStream) -> Callable[..., Any]:
         number: Annotated[int | None, Query(alias="import", ge=1, lt=2**62, description="From POST /imports")] = None,
     ) -> Receipt:
         """Takes one object or a list. A bad item is listed as rejected, and the others are kept."""
-        submission, receipt = await run_in_threadpool(_check_items, kind, await request.body(), not history)
+        body = await request.body()
+        submission, receipt = await _checked(body, partial(_check_items, kind, body, not history))
         if history or number:
             await run_in_threadpool(_store_history, service, handle, submission._replace(imported_by=number))
         else:
@@ -114,9 +119,14 @@ async def _take(
     """The answer has no body, which an OsmAnd client would take for a command."""
     arrivals = Arrivals(source)
     # A message that is listed with its reason has been taken: a sender that retried it would never get past it.
-    await run_in_threadpool(arrivals.add_message, translate, message)
+    await _checked(message, partial(arrivals.add_message, translate, message))
     await _store(service, handle, arrivals.submission())
     return Response()
+
+
+async def _checked(message: Sized, check: Callable[[], Result]) -> Result:
+    """Check a long message in a thread. For a short one, the hand-over would cost more than the check."""
+    return check() if len(message) <= SHORT_MESSAGE else await run_in_threadpool(check)
 
 
 def _store_history(service: Running, handle: PopulationHandle, submission: Submission) -> None:

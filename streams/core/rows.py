@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,11 +29,15 @@ class Stream:
 
     def blank(self, count: int = 0) -> Rows:
         """Make rows in which every number that can be missing is."""
+        return np.repeat(self._blank_row, count).view(self.dtype)
+
+    @cached_property
+    def _blank_row(self) -> Column:
         row = np.zeros(1, self.dtype)
         for name in self.dtype.names or ():
             if self.dtype[name].base.kind == "f":
                 row[name] = np.nan
-        return take(row, np.zeros(count, np.intp))
+        return opaque(row)
 
     def adopt(self, rows: Rows) -> Rows:
         """Copy the fields that this stream shares with the rows, by name, and leave the others blank."""
@@ -62,7 +66,12 @@ def parse_layout(fields: str) -> np.dtype[Any]:
 
 def opaque(rows: Rows) -> Rows:
     # numpy copies structured rows field by field, and opaque ones whole.
-    return rows.view(f"V{rows.dtype.itemsize}")
+    return rows.view(_void(rows.dtype.itemsize))
+
+
+@cache
+def _void(size: int) -> np.dtype[Any]:
+    return np.dtype(f"V{size}")
 
 
 def take(rows: Rows, which: Column) -> Rows:
