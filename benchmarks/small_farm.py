@@ -78,10 +78,10 @@ def one_farm(collars: int, days: int, seconds: float) -> Upkeep:
     with deployed(kafka=False) as deployment:
         farm, now = deployment.service.population("farm"), clock.now()
         load_history(deployment, farm.name, take(fixes, fixes["time"] <= now), names)
-        live = fixes[fixes["time"] > now]
-        live = live[np.argsort(live["time"])]
-        items = zip(live["time"].tolist(), as_items(FIXES.name, live, names), strict=True)
-        return upkeep(deployment, seconds, [(due, f"{farm.root}/fixes", item) for due, item in items])
+        items = sorted(as_items(FIXES.name, take(fixes, fixes["time"] > now), names), key=lambda item: item["time"])
+        return upkeep(
+            deployment, seconds, [(clock.parse_time(item["time"]), f"{farm.root}/fixes", item) for item in items]
+        )
 
 
 def idle(populations: int, seconds: float) -> Upkeep:
