@@ -17,7 +17,7 @@ SENSORS = np.dtype(
         # All that the activity sensor has said, in steps.
         ("ever_sensed", "f8"),
         ("ever_inactive", "f8"),
-        # The classifier's newest interval, and what the earlier ones gave to the open step.
+        # The classifier's newest interval, and what the earlier ones gave to the open step, in steps of the grid.
         ("interval_start", "i8"),
         ("interval_end", "i8"),
         ("interval_resting", "f8"),
@@ -34,9 +34,9 @@ def overlap(start: int, end: int, other_start: int, other_end: int) -> float:
 
 
 @kernel
-def credit_interval(sensors: Record, start: int, end: int) -> None:
-    """Count the classifier's newest interval towards the step from `start` to `end`."""
-    share = overlap(start, end, sensors["interval_start"], sensors["interval_end"])
+def credit_interval(sensors: Record, start: int, end: int, step: int) -> None:
+    """Count the part of the classifier's newest interval from `start` to `end` towards the open step."""
+    share = (min(end, sensors["interval_end"]) - max(start, sensors["interval_start"])) / step
     if share > 0:
         sensors["classified"] += share
         sensors["resting"] += share * sensors["interval_resting"]
@@ -59,8 +59,9 @@ def close_step(sensors: Record, reports: Array, start: int, end: int, settings: 
     hauled_out = _hauled_out(reports, start, end)
     value = _unreported(sensors, reports, start, end, 1 - hauled_out, settings)
 
-    credit_interval(sensors, start, end)
-    value = sensors["resting"] + (1 - sensors["classified"]) * value
+    credit_interval(sensors, start, end, settings.step)
+    steps = (end - start) / settings.step
+    value = sensors["resting"] / steps + (1 - sensors["classified"] / steps) * value
     sensors["classified"] = sensors["resting"] = 0.0
 
     summarised, dive_share = _reported(reports, DIVING, start, end)
@@ -72,6 +73,8 @@ def close_step(sensors: Record, reports: Array, start: int, end: int, settings: 
     sensed, inactive = _reported(reports, INACTIVITY, start, end)
     sensors["ever_sensed"] += sensed
     sensors["ever_inactive"] += sensed * inactive
+    if sensed and 0 < hauled_out < 1:
+        sensed, inactive = _sensed_outside_haulouts(reports, start, end, 1 - hauled_out, sensed, inactive)
     value += sensed * (inactive - value)
     return min(max(value + hauled_out * (1 - value), 0.0), 1.0)
 
@@ -86,6 +89,25 @@ def _hauled_out(reports: Array, start: int, end: int) -> float:
             share += overlap(start, end, max(report["time"], until), report["end"])
             until = max(until, report["end"])
     return share
+
+
+@kernel
+def _sensed_outside_haulouts(
+    reports: Array, start: int, end: int, rest: float, sensed: float, inactive: float
+) -> tuple[float, float]:
+    """Return the activity sensor's cover and mean for the `rest` of the step, lest a haulout count twice."""
+    covered = total = 0.0
+    has_spans = False
+    for report in reports:
+        if report["time"] >= end:
+            break
+        since, until = max(report["time"], start), min(report["end"], end)
+        if report["kind"] == INACTIVITY and until > since:
+            share = (until - since) / (end - start) * (1 - _hauled_out(reports, since, until))
+            covered, total, has_spans = covered + share, total + share * report["share"], True
+    if not has_spans:
+        return sensed, inactive
+    return min(covered / rest, 1.0), total / covered if covered > 0 else 0.0
 
 
 @kernel

@@ -17,7 +17,7 @@ from ethostream.services.base.formats import with_text_times
 from ethostream.services.base.wording import counted
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations import zones
-from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams
+from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams, in_words
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.views.chart_data import animal_timeline, coast, land_use, routes, shares
 from ethostream.services.views.chart_data.capabilities import capabilities
@@ -36,7 +36,7 @@ BINS, BINS_AN_ANIMAL = 60_000, 720
 def page(source: StoredResults, results: Files) -> str:
     """`results` are the other files, whose figures it repeats."""
     positions = source.rows(POSITIONS)
-    data = Report(source, results, positions).data() if len(positions) else None
+    data = Report(source, results, positions).data() if not np.isnan(positions["lon"]).all() else None
     return single_page("Ethostream report", "report/main.js", STYLES, data, _plain(data))
 
 
@@ -50,8 +50,8 @@ class Report:
         self.alerts = self._table("alerts.csv")
         budgets = self._table("budgets.csv")
         self.budgets = pl.DataFrame(schema=SCHEMA) if budgets is None else budgets.filter(pl.col("start").is_null())
-        sample = take(positions, evenly(len(positions), OVERVIEW_POINTS))
-        self.sample = take(sample, ~sample["outlier"] | sample["outlier"].all())
+        shown = np.flatnonzero(~positions["outlier"] if not positions["outlier"].all() else ~np.isnan(positions["lon"]))
+        self.sample = take(positions, shown[evenly(len(shown), OVERVIEW_POINTS)])
         self.middle_lon, _ = centre(self.sample["lon"], self.sample["lat"])
         times, bounds = positions["time"], bounds_of(positions, self.keys)
         every = shares.period_for(int((times[bounds[1:] - 1] - times[bounds[:-1]]).max()))
@@ -100,12 +100,14 @@ class Report:
         ranked = sorted(range(len(self.keys)), key=lambda index: (self.names[index] not in alerted, self.names[index]))
         stories = self._stories(np.sort(np.array(ranked[:MOST_DRAWN_ANIMALS])))
         budgets = {each.name: shares.of_each_animal(self.budgets, each.name) for each in self.streams}
+        observed = shares.cover_of_each_animal(self.budgets, self.streams[0].name) if self.streams else {}
         return [
             {
                 "name": (name := self.names[index]),
                 "fixes": int(self.fixes[index]),
                 "alerts": alerted.get(name, 0),
                 "budget": {kind: own.get(name) for kind, own in budgets.items()},
+                "observed": observed.get(name, 0),
                 "story": stories.get(name),
             }
             for index in sorted(ranked[:MOST_LISTED_ANIMALS], key=self.names.__getitem__)
@@ -149,9 +151,8 @@ def _plain(data: ChartData | None) -> str:
     lines = [f"{counted(counts['fixes'], 'fix', 'fixes')} of {counted(counts['animals'], 'animal')}."]
     for kind, own in data["kinds"].items():
         for whole in own["budgets"][:1]:
-            parts = (
-                f"{share:.0%} {name}" for name, (share, *_) in zip(CATEGORIES[kind], whole["estimates"], strict=True)
-            )
-            lines.append(f"{kind.capitalize()}: {', '.join(parts)}.")
+            estimates = [share for share, *_ in whole["estimates"]]
+            said = in_words(CATEGORIES[kind], estimates, whole["observed_h"], whole["unknown_share"])
+            lines.append(f"{kind.capitalize()}: {said}.")
     lines.append("Open this file in a browser to see its maps and charts.")
     return "<h1>Ethostream report</h1>" + "".join(f"<p>{line}</p>" for line in lines)

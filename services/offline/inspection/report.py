@@ -15,6 +15,7 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.preview import RejectionTally
 from ethostream.services.inputs.files.reader import files_in, read_blocks
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
+from ethostream.services.offline.inspection.taxa import taxa_of
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
 from ethostream.streams.core.records import FIXES, SPAN_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST
@@ -50,7 +51,7 @@ def _zones(path: Path, options: ReadOptions) -> Iterator[str]:
         hectares = Geod(ellps="WGS84").geometry_area_perimeter(orient_polygons(zone.shape))[0] / 1e4
         middle = zone.shape.centroid
         size = f"{hectares:,.2f} ha at lon {(middle.x + 180) % 360 - 180:.4f}, lat {middle.y:.4f}"
-        rule = f"{'keep-out' if zone.keep_out else 'keep-in'} for {zone.group or 'all animals'}"
+        rule = f"{zone.use or ('keep-out' if zone.keep_out else 'keep-in')} for {zone.group or 'all animals'}"
         yield titled("Zone", f"{zone.name}: {rule}{_span(zone.start, zone.end)}, {size}")
     yield from (titled("Note", note) for note in found.notes)
     yield ""
@@ -100,7 +101,7 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
         yield titled("Unused", f"{unused:,}: copies, earlier revisions, and rows with no position or wearer{outside}")
     if census.fixes or census.animals["haulouts"] or census.animals["dives"]:
         marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
-        yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine)))
+        yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine, taxa_of(given.attributes))))
 
 
 def _track(

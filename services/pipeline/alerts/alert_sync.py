@@ -6,13 +6,13 @@ times. So an alert keeps its id and its acknowledgement through a rewind, and pa
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ethostream.models.alerts.episodes import OPEN, Episode
-from ethostream.models.alerts.kinds import KIND_NAMES
+from ethostream.models.alerts.kinds import FENCE, KIND_NAMES, SILENT
 from ethostream.models.parameters import MINUTE
 from ethostream.services.base import clock
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
@@ -30,11 +30,22 @@ Values = dict[str, Any]
 
 
 def sync_alerts(
-    population: PopulationStore, job: str, episodes: Sequence[Episode], since: int, animals: Collection[int]
+    population: PopulationStore,
+    job: str,
+    episodes: Sequence[Episode],
+    since: int,
+    animals: Collection[int],
+    undecided: Collection[tuple[int, str]] = (),
+    only_new: bool = False,
 ) -> None:
-    """Open, revise and withdraw a job's alerts. Those closed before `since`, and other animals', stay as they are."""
+    """Open, revise and withdraw a job's alerts.
+
+    Those closed before `since` stay as they are, and so do other animals', and the `undecided` animals and kinds.
+    With `only_new`, all that are stored do.
+    """
     # Alerts that retention has dropped must not be found again.
-    since = max(since, population.retention.horizon().closed_before)
+    horizon = population.retention.horizon().closed_before
+    since = max(since, horizon)
     stored: dict[tuple[int, str], list[Alert]] = defaultdict(list)
     for alert in population.alerts.of_job(job, since, animals):
         stored[alert.animal, alert.kind].append(alert)
@@ -46,26 +57,37 @@ def sync_alerts(
             found[episode.animal, kind].append(episode._asdict() | place | {"kind": kind, "withdrawn": False})
 
     now = clock.now()
-    for key in sorted(stored.keys() | found.keys()):
+    for key in sorted((stored.keys() | found.keys()).difference(undecided)):
         for old, new in _pairs(stored[key], found[key]):
-            if old is None:
-                _announce(population, "alert_opened", population.alerts.add(job, now, new))
+            if old and only_new:
                 continue
+            if old is None:
+                added = population.alerts.add(job, now, new)
+                # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
+                wholes = (each for each in stored[key] if each.zone is None and each.kind == KIND_NAMES[FENCE])
+                if whole := next((each for each in wholes if _overlaps(each, new)), None):
+                    added = population.alerts.answer_as(added.id, whole)
+                announce(population, "alert_opened", added)
+                continue
+            # An alert that was withdrawn and is back for the same cause is the very one that was answered.
+            answered = old.is_open or (old.withdrawn and new.get("began", OPEN) <= old.opened + SLACK)
             if not new:
-                new = {"withdrawn": True, "closed": min(old.closed, max(now, old.opened))}
-            elif old.opened < since:
-                new = {"withdrawn": False, "closed": new["closed"]}
-            if new["closed"] == OPEN and not old.is_open:
+                # A silence has no transition until it ends, so one whose fixes are gone cannot be found again.
+                withdrawn = old.withdrawn or old.kind != KIND_NAMES[SILENT] or old.opened >= horizon
+                new = {"withdrawn": withdrawn, "closed": min(old.closed, max(now, old.opened))}
+            elif old.opened < since and not old.withdrawn:
+                new = {"closed": new["closed"], "zone": new["zone"]}
+            if new["closed"] == OPEN and not answered:
                 new["acknowledged"] = None
             if any(getattr(old, name) != value for name, value in new.items()):
                 revised = population.alerts.revise(old.id, new)
-                _announce(
+                announce(
                     population, "alert_closed" if old.is_open and not revised.is_open else "alert_revised", revised
                 )
 
 
 def being_recomputed(population: PopulationStore, animals: Column, stages: Sequence[str]) -> set[int]:
-    """The animals whose alerts must wait: in a rewind one has only its earlier rows, and after `reprocess` none."""
+    """The animals whose alerts must wait: in a rewind one has only its earlier rows, and at first none."""
     heard, waiting = population.progress(INTAKE).known(animals), set()
     for stage in stages:
         progress = population.progress(stage).known(animals)
@@ -86,18 +108,30 @@ def _deleted(population: PopulationStore, animals: Collection[int]) -> set[int]:
 
 def _pairs(stored: list[Alert], found: list[Values]) -> Iterator[tuple[Alert | None, Values]]:
     """Match episodes with stored alerts. A new episode has no alert, and an alert to withdraw has an empty episode."""
-    unclaimed: dict[int | None, Alert] = {alert.id: alert for alert in stored}
-    by_opening = {alert.opened: alert.id for alert in stored}
-    exact = [unclaimed.pop(by_opening.get(new["opened"]), None) for new in found]
-    for old, new in zip(exact, found, strict=True):
-        near = (
-            alert.id
-            for alert in unclaimed.values()
-            if alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed
-        )
-        yield old or unclaimed.pop(next(near, None), None), new
+    unclaimed, matched = {alert.id: alert for alert in stored}, dict[int, Alert]()
+    still_open = [alert for alert in stored if alert.is_open]
+    by_opening = defaultdict(list)
+    for alert in stored:
+        by_opening[alert.opened].append(alert)
+
+    def claim(candidates: Callable[[Values], Iterable[Alert]]) -> None:
+        for index, new in enumerate(found):
+            fitting = (each for each in candidates(new) if each.id in unclaimed and each.zone in (None, new["zone"]))
+            if index not in matched and (alert := next(fitting, None)):
+                matched[index] = unclaimed.pop(alert.id)
+
+    # Where several alerts have become one, the open one stays, since people may have answered it.
+    claim(lambda new: (each for each in still_open if new["closed"] == OPEN and new["opened"] <= each.opened))
+    claim(lambda new: by_opening[new["opened"]])
+    claim(lambda new: (each for each in still_open if new["closed"] == OPEN))
+    claim(lambda new: (each for each in unclaimed.values() if _overlaps(each, new)))
+    yield from ((matched.get(index), new) for index, new in enumerate(found))
     yield from ((alert, {}) for alert in unclaimed.values())
 
 
-def _announce(population: PopulationStore, event: str, alert: Alert) -> None:
+def _overlaps(alert: Alert, new: Values) -> bool:
+    return bool(alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed)
+
+
+def announce(population: PopulationStore, event: str, alert: Alert) -> None:
     population.events.add(clock.now(), event, alerts_as_json(population, [alert])[0])

@@ -51,27 +51,31 @@ def fit_events(pipeline):
         ]
 
 
-def test_the_service_fits_when_there_is_new_data_and_the_past_stays_as_it_was(tmp_path):
+def test_the_service_fits_when_there_is_new_data_and_after_its_first_fit_the_past_stays_as_it_was(tmp_path):
     seals, learner, now = Pipeline(tmp_path / "live", PROFILE, NAMES), StateLearner(), START + 40 * DAY
     learner.refresh(seals.handle, START)
     seals.feed(between(START, START + 2 * DAY), START)
     learner.refresh(seals.handle, START + 2 * DAY)
-    before = seals.feed(between(START, now), now).rows(STATES)
+    seals.feed(between(START, now), now)
     learner.refresh(seals.handle, now)
+    before = seals.feed({}, now).rows(STATES)
     learner.refresh(seals.handle, now + 2 * DAY)
     seals.feed(between(now, now + 6 * HOUR), now)
     learner.refresh(seals.handle, now + 6 * HOUR)
     too_soon, fitted = fit_events(seals)
     assert (too_soon["version"], "too little data" in too_soon["note"], fitted["version"]) == (None, True, 1)
 
-    steps = seals.feed(between(now, LATEST)).rows(STATES)
-    assert (steps["version"] == (steps["time"] >= now)).all()
+    later = now + 5 * DAY
+    seals.feed(between(now, later), later)
+    learner.refresh(seals.handle, later)
+    steps = seals.feed(between(later, LATEST)).rows(STATES)
+    assert (steps["version"] == 1 + (steps["time"] >= later)).all()
     assert_same(*({"past": rows[rows["time"] < now - 3 * DAY]} for rows in (steps, before)))
 
     again = Pipeline(tmp_path / "again", PROFILE, NAMES).feed(SEALS.records)
-    (version,) = read(seals, lambda source: source.config.versions["tracker"])
     with again.store.writing() as db:
-        db.population(again.population).models.add("tracker", now, version.model)
+        for version in read(seals, lambda source: source.config.versions["tracker"]):
+            db.population(again.population).models.add("tracker", version.applies_from, version.model)
     assert_same(again.feed({}).results(), seals.results())
 
 
@@ -79,8 +83,8 @@ def test_a_large_population_is_sampled_alike_from_files_and_from_the_store(tmp_p
     monkeypatch.setattr(state_sample, "MOST_STEPS", 300)
     seals = Pipeline(tmp_path / "store", PROFILE, NAMES).feed(SEALS.records)
     with seals.store.reading() as db:
-        stored = state_sample.sample_store(db.population(seals.population), 6 * HOUR)
-    given = state_sample.sample_records(SEALS.records, 6 * HOUR)
+        stored = state_sample.sample_store(db.population(seals.population), load_profile("seal-haulout").tracker)
+    given = state_sample.sample_records(SEALS.records, load_profile("seal-haulout").tracker)
     assert_same(*({name: each[name] for name in ("fixes", "haulouts")} for each in (stored, given)))
     assert len(np.unique(given["fixes"]["animal"])) == 4
     assert 300 * 2.5 < len(given["fixes"]) < (300 + state_sample.STEPS_A_STRETCH) * 3.5
