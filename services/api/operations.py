@@ -15,6 +15,7 @@ from ethostream.services.server.metrics import ServiceMetrics
 from ethostream.services.server.periodic_tasks import PeriodicTask
 from ethostream.services.views.chart_data import coast
 from ethostream.services.views.chart_data.capabilities import capabilities
+from ethostream.streams.runtime.barrier import hurry_jobs
 
 router = APIRouter(tags=["operations"])
 
@@ -49,7 +50,8 @@ async def health(service: Running, response: Response) -> dict[str, list[str]]:
 
 @router.get("/api/v1/status")
 def status(grant: AnyToken, service: Running) -> Status:
-    """`backlog` is 0 once no accepted record, unpublished message or dirty animal is left."""
+    """`backlog` is 0 once no accepted record, unpublished message or dirty animal is left. Asking hurries the jobs."""
+    hurry_jobs(service.store)
     reads = grant.role != Role.INGEST
     feeds = [task for task, population in service.feeds.items() if reads and grant.population in (None, population)]
     receivers = service.notifiers if reads and grant.population is None else []

@@ -107,7 +107,7 @@ class JobRunner:
             given = _new_input(population, plan, name, as_of) if name in plan.jobs else None
         table_job = plan.table_jobs.get(name)
         write = table_job.review(handle, as_of) if table_job else None
-        due = table_job.next_due(as_of) if table_job else LATEST
+        due = table_job.next_due() if table_job else LATEST
         result = plan.jobs[name].run(given.snapshot, given.previous) if given else None
         with handle.writing(WriteLock.BESIDE_LANES) as population:
             # What was found under a profile or zones that have since changed is left, and the job stays stale.

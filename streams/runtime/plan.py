@@ -31,7 +31,7 @@ class TableJob(ABC):
     def review(self, handle: PopulationHandle, as_of: int) -> Write:
         """Work from snapshots, and give what then writes the changes."""
 
-    def next_due(self, as_of: int) -> int:
+    def next_due(self) -> int:
         """The time from which the last review may be out of date, though its sources stay as they are."""
         return LATEST
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from time import time_ns
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, exists, func, insert, select, update
 
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.population import Absence
@@ -242,3 +242,7 @@ class Alerts(PopulationScope):
 
     def _load(self, query: Select[*tuple[Any, ...]]) -> list[Alert]:
         return [Alert(*row) for row in self.db.execute(query)]
+
+
+def note_running(db: Connection, now: int) -> None:
+    db.execute(update(last_running).values(time=now))

@@ -4,7 +4,7 @@ from collections import Counter
 
 from sqlalchemy import Connection, exists, insert, select
 
-from ethostream.streams.store import clocks, held, job_results, progress, retention
+from ethostream.streams.store import alerts, clocks, held, job_results, progress, retention
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.dump import Dump
 from ethostream.streams.store.lanes import Lanes
@@ -75,6 +75,10 @@ class Transaction:
     def with_held_records(self, now: int) -> list[int]:
         """The populations that have held records whose time has come."""
         return held.due_populations(self.connection, now)
+
+    def note_running(self, now: int) -> None:
+        """Move on the time at which the service was last seen running, for all populations that have one."""
+        alerts.note_running(self.connection, now)
 
     def with_retention(self) -> list[int]:
         return retention.limited_populations(self.connection)

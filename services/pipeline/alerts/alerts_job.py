@@ -71,6 +71,9 @@ class AlertsJob(TableJob):
 
         return write
 
+    def next_due(self) -> int:
+        return self.memory[1].next_due if self.memory else LATEST
+
     def _review(self, population: PopulationStore, news: dict[int, int], due_by: int, as_of: int) -> Review:
         assert self.memory
         (periods, changed), animals, since = self.memory, np.array(sorted(news), np.int64), min(news.values())

@@ -36,6 +36,8 @@ class ChangedAnimals:
         """Any fix of a `followed` animal will be news, and so will each animal of `alarms` at its time."""
         self.grouping, self.followed, self.alarms = grouping, followed, alarms
         self.sequence, self.due_by = -1, EARLIEST
+        self.next_due = LATEST
+        """No silence opens, and no alarm falls, after `due_by` and before this."""
         self.sizes = Counter[int]()
         """The animals in each group, by where they were when last heard."""
         self.put_off: set[int] = set()
@@ -129,11 +131,14 @@ class ChangedAnimals:
             former, self._silences[animal] = self._silences.get(animal, LATEST), opening.get(animal, LATEST)
             if former <= self.due_by or self._silences[animal] <= due_by:
                 yield animal, min(former, self._silences[animal])
+            if self._silences[animal] > due_by:
+                self.next_due = min(self.next_due, self._silences[animal])
         if due_by != self.due_by:
             earlier, later = sorted((self.due_by, due_by))
             yield from ((animal, time) for animal, time in self._silences.items() if earlier < time <= later)
             yield from ((animal, EARLIEST) for animal, time in self.alarms if earlier < time <= later)
-            self.due_by = due_by
+            times = chain(self._silences.values(), (time for _, time in self.alarms))
+            self.due_by, self.next_due = due_by, min((time for time in times if time > due_by), default=LATEST)
 
 
 def _digest(rows: Rows) -> bytes:

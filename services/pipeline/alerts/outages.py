@@ -22,7 +22,7 @@ from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-LOOK_S = 15.0
+LOOK_S, LONGEST_BETWEEN_LOOKS = 15.0, 60 * MINUTE
 SHORTEST, URGENT_DOWNTIME = 2 * MINUTE, 30 * MINUTE
 TIMES_INTERVAL, TIMES_WAIT = 3, 1.5
 SAMPLED_ANIMALS, SAMPLED_FIXES, SAMPLED_TIME = 20, 2000, 7 * DAY
@@ -65,6 +65,10 @@ class Seen(NamedTuple):
     changes: int
     since: int
     contact: Contact | None = None
+    activity: object = None
+    looked: int = EARLIEST
+    due: int = EARLIEST
+    """The time of the next look, if nothing arrives."""
 
 
 class Outages:
@@ -79,13 +83,19 @@ class Outages:
     def look(self) -> float:
         """Go one round, and give the seconds to wait before the next."""
         with self.store.reading() as db:
-            populations = db.population_ids()
+            populations, activity = db.population_ids(), db.activity()
         self.started = min(self.started, clock.now())
-        self.quiet = {key: name for name, key in populations.items() if self._is_quiet(self.store.handle(key))}
+        self.quiet = {
+            key: name for name, key in populations.items() if self._is_quiet(self.store.handle(key), activity[key])
+        }
+        with self.store.writing(WriteLock.BESIDE_LANES) as db:
+            db.note_running(clock.now())
         return LOOK_S
 
-    def _is_quiet(self, handle: PopulationHandle) -> bool:
-        now, first = clock.now(), handle.id not in self.seen
+    def _is_quiet(self, handle: PopulationHandle, activity: object) -> bool:
+        now, last = clock.now(), self.seen.get(handle.id)
+        if last and last.activity == activity and last.looked <= now < last.due:
+            return handle.id in self.quiet
         with handle.reading() as population:
             state = population.progress(INTAKE).newest_input(), population.generation().changes
             outage, seen = population.alerts.open_outage(), self.seen.get(handle.id)
@@ -94,11 +104,14 @@ class Outages:
             if not seen.contact and (outage or now - seen.since >= SHORTEST // 2) and seen.newest > EARLIEST:
                 seen = seen._replace(contact=contact_of(_sample(population, now)))
         with handle.writing(WriteLock.BESIDE_LANES) as population:
-            if first and seen.newest > EARLIEST:
-                self._report_downtime(population, now)
-            population.alerts.note_running(now)
+            if not last:
+                self._report_downtime(population, now, heard=seen.newest > EARLIEST)
             quiet = self._follow(population, outage, seen.contact, now) if seen.contact else outage is not None
-        self.seen[handle.id] = seen
+        if seen.contact:
+            due = LATEST if quiet else max(seen.contact.heard, self.started) + seen.contact.patience
+        else:
+            due = now if seen.newest > EARLIEST else LATEST
+        self.seen[handle.id] = seen._replace(activity=activity, looked=now, due=min(due, now + LONGEST_BETWEEN_LOOKS))
         return quiet
 
     def _follow(self, population: PopulationStore, outage: Alert | None, contact: Contact, now: int) -> bool:
@@ -121,9 +134,10 @@ class Outages:
         _add(population, OUTAGE, contact.heard, now, LATEST, reason, urgent=True)
         return True
 
-    def _report_downtime(self, population: PopulationStore, now: int) -> None:
+    def _report_downtime(self, population: PopulationStore, now: int, heard: bool) -> None:
         last = population.alerts.last_running()
-        if last is not None and (away := self.started - last) >= SHORTEST:
+        population.alerts.note_running(now)
+        if heard and last is not None and (away := self.started - last) >= SHORTEST:
             reason = f"The service was away for {time_of(away)}. Records that were sent meanwhile may be missing."
             _add(population, DOWNTIME, last, now, now, reason, urgent=away >= URGENT_DOWNTIME)
 

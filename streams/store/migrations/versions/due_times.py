@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "due_times"
-down_revision = "imports"
+down_revision = "moves_and_absences"
 
 
 def upgrade() -> None:
