@@ -64,6 +64,8 @@ lint-js: $(JS_READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.live_service
 	$(BIN)/python -m benchmarks.live_service --kafka
+	$(BIN)/python -m benchmarks.small_farm
+	$(BIN)/python -m benchmarks.webhooks
 	$(BIN)/python -m benchmarks.whole_run
 	$(BIN)/python -m benchmarks.long_feed
 

@@ -25,7 +25,7 @@ from ethostream.services.server.periodic_tasks import PATIENCE_S, PeriodicTask, 
 from ethostream.streams.runtime.jobs import LONGEST_RUN_S, JobRunner
 from ethostream.streams.store.database import Store
 
-REPORT_S = 0.5
+REPORT_S = 1.0
 NICENESS = 10
 LONGEST_BETWEEN_LOOKS_S = 6 * 3600
 

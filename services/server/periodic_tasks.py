@@ -18,6 +18,7 @@ FIRST_RETRY_S = 0.5
 STOP_TIMEOUT_S = 10
 PATIENCE_S = 600
 MOST_LEFT_BEHIND = 3
+GATHER_S, BACKGROUND_POLL_S, LONGEST_IDLE_S = 0.1, 0.5, 1.0
 
 log = logging.getLogger(__name__)
 
@@ -90,17 +91,24 @@ class PeriodicTask:
         self.problem = problem
 
 
-def job_task(runners: Sequence[JobRunner]) -> PeriodicTask:
-    """The task that runs one job, on all its partitions."""
+def job_task(runners: Sequence[JobRunner], committed: threading.Event | None = None) -> PeriodicTask:
+    """The task that runs one job on all its partitions: soon after each commit if it is told of those, else in turns."""
     name, present = f"the {runners[0].name} job", list(runners)
+
+    def work(own: Sequence[JobRunner]) -> float:
+        if not committed:
+            return run_jobs(own, BACKGROUND_POLL_S)
+        committed.wait(LONGEST_IDLE_S)
+        committed.clear()
+        return run_jobs(own, GATHER_S)
 
     def give_up() -> Callable[[], float]:
         for runner in present:
             runner.give_up("has hung")
         present[:] = [JobRunner(each.store, each.topology, each.name, each.partition) for each in present]
-        return partial(run_jobs, list(present))
+        return partial(work, list(present))
 
-    return PeriodicTask(name, partial(run_jobs, runners), patience_s=jobs.LONGEST_RUN_S, give_up=give_up)
+    return PeriodicTask(name, partial(work, runners), patience_s=jobs.LONGEST_RUN_S, give_up=give_up)
 
 
 def stop_all(tasks: list[PeriodicTask]) -> None:

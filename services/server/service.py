@@ -22,7 +22,7 @@ from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPO
 from ethostream.services.pipeline.watch import WATCH
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
 from ethostream.services.server.feed_tasks import each_of, feed_task, open_feed
-from ethostream.services.server.periodic_tasks import PeriodicTask, job_task, stop_all
+from ethostream.services.server.periodic_tasks import GATHER_S, LONGEST_IDLE_S, PeriodicTask, job_task, stop_all
 from ethostream.services.server.retention import Retention
 from ethostream.services.server.ticks import Ticker
 from ethostream.services.server.warmup import warm_up
@@ -32,7 +32,6 @@ from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.engines.kafka.engine import KafkaEngine
 from ethostream.streams.store.database import Store
 
-GATHER_S, IDLE_S = 0.1, 0.5
 MEASURE_S, RELAY_S, TRIM_S, CHECK_S = 1.0, 0.2, 600.0, 5.0
 HEARTBEAT, MOST_WAITING_WHEN_WELL = "heartbeat", 20
 SLOW_JOBS = [job.name for job in JOB_DECLARATIONS if job.slow]
@@ -65,7 +64,10 @@ class Service:
             self.engine = EmbeddedEngine(store, TOPOLOGY)
             self.tasks = [
                 PeriodicTask("stages", partial(self._poll_stages, store.watch())),
-                *(job_task([lane.job for lane in self.engine.lanes if lane.stage == job]) for job in QUICK_JOBS),
+                *(
+                    job_task([lane.job for lane in self.engine.lanes if lane.stage == job], store.watch())
+                    for job in QUICK_JOBS
+                ),
             ]
         self.gateway = Gateway(store, self.engine, most_waiting)
         self.outages = Outages(store)
@@ -152,7 +154,7 @@ class Service:
         except LostOwnershipError as error:
             self.failure = error
             signal.raise_signal(signal.SIGTERM)
-        committed.wait(IDLE_S)
+        committed.wait(LONGEST_IDLE_S)
         return 0
 
 

@@ -22,7 +22,7 @@ from ethostream.streams.store.write_locks import WriteLock
 
 POLL_S = 0.25
 LONGEST_RUN_S = 1800
-HURRIED_REST, USUAL_REST = (4, 15.0), (200, 900.0)
+HURRIED_REST, USUAL_REST = (4, 15.0), (400, 900.0)
 """The seconds of rest for each second worked, and the longest rest: while somebody waits for the job, and else."""
 
 log = logging.getLogger(__name__)
@@ -141,11 +141,11 @@ class JobRunner:
         return hung
 
 
-def run_jobs(runners: Sequence[JobRunner]) -> float:
+def run_jobs(runners: Sequence[JobRunner], wait_s: float = POLL_S) -> float:
     """Go once round the loop of one job's partitions, and give the seconds to wait before the next round."""
     for runner in runners:
         runner.run_stale(paced=True)
-    return POLL_S
+    return wait_s
 
 
 def note_input(population: PopulationStore, job: str, partition: int, messages: Sequence[Message] = ()) -> None:
