@@ -92,7 +92,7 @@ class PeriodicTask:
 
 
 def job_task(runners: Sequence[JobRunner], committed: threading.Event | None = None) -> PeriodicTask:
-    """The task that runs one job on all its partitions: soon after each commit if it is told of those, else in turns."""
+    """The task that runs one job on all its partitions: soon after each commit if told of those, else in turns."""
     name, present = f"the {runners[0].name} job", list(runners)
 
     def work(own: Sequence[JobRunner]) -> float:
