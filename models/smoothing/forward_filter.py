@@ -147,7 +147,8 @@ def _best_jump(
     metres = wild_fixes.metres_from(histories[leader]["belief"], fix)
     impossible = wild_fixes.is_impossible(metres, seconds + wild_fixes.unseen_s(suspicion, leader), fix, settings)
     blank, made_up = wild_fixes.is_blank(fix), wild_fixes.is_placeholder(suspicion, fix)
-    if (impossible and metres > own_reach_m and not blank and footing != LONE) or made_up:
+    suspect = impossible and not blank and footing != LONE
+    if made_up or (suspect and _is_beyond_all(histories, suspicion, fix, seconds, own_reach_m, settings)):
         wild_fixes.vote(suspicion, fix)
     if blank or made_up:
         return -math.inf
@@ -163,6 +164,20 @@ def _best_jump(
             fix["parents"][JUMP] = JUMP
             return still_carried
     return score
+
+
+@kernel
+def _is_beyond_all(
+    histories: Array, suspicion: Record, fix: Record, seconds: float, own_reach_m: float, settings: SmootherSettings
+) -> bool:
+    """Say whether no living history could reach the fix. The leader alone may have just believed a wild one."""
+    for hypothesis in range(HYPOTHESES):
+        if histories[hypothesis]["score"] > PRUNE_BELOW:
+            metres = wild_fixes.metres_from(histories[hypothesis]["belief"], fix)
+            since_s = seconds + wild_fixes.unseen_s(suspicion, hypothesis)
+            if metres <= own_reach_m or not wild_fixes.is_impossible(metres, since_s, fix, settings):
+                return False
+    return True
 
 
 @kernel

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from ethostream.streams.core.errors import BrokerError
@@ -16,6 +17,8 @@ from ethostream.streams.engines.kafka.security import Security
 CONNECT_TIMEOUT_MS, REQUEST_TIMEOUT_MS = 8000, 30_000
 METADATA_AGE_MS = 3000
 """A broker that has just started may not know a topic yet. A group formed then gets nothing until it asks again."""
+BROKERS_CLOCK = {"message.timestamp.type": "LogAppendTime"}
+"""Else a broker refuses records from a clock that is an hour ahead, and expires those from a slow one early."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,9 @@ class Cluster:
                 with suppress(TopicAlreadyExistsError):
                     options = {"num_partitions": partitions, "configs": configs or {}}
                     admin.create_topics({name: options}, wait_for_metadata=True)
+            # The answer is not looked at: a login that may not change topics works with them as they are.
+            changes = [ConfigResource("TOPIC", name, BROKERS_CLOCK) for name in topics]
+            admin.alter_configs(changes, raise_on_unknown=False, incremental=True)
 
     def delete_topics(self, stages: Sequence[str]) -> None:
         """Delete the stages' topics and consumer groups."""

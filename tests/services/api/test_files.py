@@ -63,7 +63,14 @@ def test_zones_come_from_a_file_and_moves_are_listed(herd):
     assert upload(herd, "top.geojson", json.dumps(zone), path="zones/files")["zones"] == ["top 1"]
     herd.post("moves", {"zone": "top 1", "start": "2100-01-01T06:00:00Z", "grace": "1 h"}, 204)
     assert herd.request("GET", "moves").json() == [
-        {"group": None, "zone": "top 1", "start": "2100-01-01T06:00:00Z", "settled": "2100-01-01T07:00:00Z"}
+        {
+            "group": None,
+            "zone": "top 1",
+            "zones": ["top 1"],
+            "end": None,
+            "start": "2100-01-01T06:00:00Z",
+            "settled": "2100-01-01T07:00:00Z",
+        }
     ]
 
 

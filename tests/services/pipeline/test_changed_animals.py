@@ -57,7 +57,7 @@ def test_a_fix_that_changes_no_signal_brings_no_other_animal_under_review(farms,
     fixes = {name: east(280, 400, 400, 400, 400, name=name, hdop=1) for name in NAMES}
     farm.feed(herd_of(*(each[:4] for each in fixes.values())), as_of=START)
     assert len(farm.alerts("fence")) == len(NAMES)
-    monkeypatch.setattr(alert_jobs, "sync_alerts", lambda *arguments: reviewed.append(arguments[-1]))
+    monkeypatch.setattr(alert_jobs, "sync_alerts", lambda *arguments: reviewed.append(arguments[4]))
 
     farm.feed(herd_of(fixes["a"][4:]), as_of=START)
     assert reviewed == []
