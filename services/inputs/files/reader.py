@@ -22,7 +22,7 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.other_columns import OtherColumns
 from ethostream.services.inputs.files.sheets import UnknownKindError, naming_faults, printable, unpacked
 from ethostream.services.inputs.files.tables import Table
-from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap
+from ethostream.streams.core.assignment import Assigner, Deployment, first_overlap, is_eui
 from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rejection import Rejection
@@ -218,7 +218,7 @@ class Contents:
         if clash := first_overlap(self.deployments):
             raise InputError(f"device {clash[0].device} would be on {clash[0].animal} and on {clash[1].animal} at once")
         worn = ((key_of(each.device), each.start, each.end, key_of(each.animal)) for each in self.deployments)
-        return Assigner(worn)
+        return Assigner(worn, euis=[key_of(each.device) for each in self.deployments if is_eui(each.device)])
 
 
 @dataclass
