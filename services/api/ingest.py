@@ -46,8 +46,7 @@ def _check_items(kind: RecordStream, body: bytes, live: bool) -> tuple[Submissio
     if len(items) > LONGEST_LIST:
         raise HTTPException(413, f"the list has more than {LONGEST_LIST:,} items")
     arrivals = Arrivals("API", live=live)
-    reasons = [arrivals.add(kind, item) for item in items]
-    rejected = [Refusal(index=index, reason=reason) for index, reason in enumerate(reasons) if reason]
+    rejected = [Refusal(index=index, reason=reason) for index, reason in arrivals.add_all(kind, items).items()]
     return arrivals.submission(), Receipt(accepted=len(items) - len(rejected), rejected=rejected)
 
 

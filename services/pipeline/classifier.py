@@ -33,6 +33,7 @@ BEHAVIOUR = Stream(
             ("carried", "?"),  # to the fix at its start
         ]
     ),
+    dense=True,
 )
 
 

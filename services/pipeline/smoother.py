@@ -18,7 +18,7 @@ from ethostream.streams.core.rows import Column, Rows, Stream, bounds_of
 from ethostream.streams.core.stage import Batch
 
 SMOOTHER = "smoother"
-POSITIONS = Stream("positions", POSITION)
+POSITIONS = Stream("positions", POSITION, dense=True)
 PACED_FIXES = Stream("paced fixes", PACED_FIX)
 
 

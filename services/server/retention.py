@@ -134,7 +134,7 @@ class Retention:
 
 def _is_rewinding(handle: PopulationHandle, stage: str, horizon: int) -> bool:
     with handle.reading() as population:
-        return bool(population.progress(stage).everyone()["dirty_from"].min(initial=LATEST) < horizon)
+        return bool(population.progress(stage).dirty()["dirty_from"].min(initial=LATEST) < horizon)
 
 
 def horizon_for(keep: int, now: int) -> int:

@@ -161,7 +161,8 @@ class Envelope(NamedTuple):
     payload: bytes
     sender: str = ""
     revision: int = 0
-    """Rises with each envelope of one sender. What comes from outside has none, and is harmless to repeat."""
+    """Rises with each envelope of one sender. What comes from outside has none, and is harmless to repeat.
+    Nor has one that is taken in the transaction that sent it."""
 
 
 def envelope_of(stage: str, partition: int, key: bytes | None, payload: bytes) -> Envelope:

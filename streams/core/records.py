@@ -57,13 +57,18 @@ END = RecordField("end", "i8", required=True)
 
 
 def _declare(
-    name: str, noun: str, identity: tuple[str, ...], *fields: RecordField, may_be_instant: bool = False
+    name: str,
+    noun: str,
+    identity: tuple[str, ...],
+    *fields: RecordField,
+    may_be_instant: bool = False,
+    dense: bool = False,
 ) -> RecordStream:
     # `claimed` is the animal that the record named, where a deployment has given it to another; else 0.
     # `imports` is the key of the set of imports that brought it; 0 if it came in any other way.
     origin = [("device", "i8"), ("claimed", "i8"), ("received", "i8"), ("imports", "i8")]
     dtype = np.dtype([("animal", "i8"), ("time", "i8"), *(each[:2] for each in fields), *origin])
-    RECORD_STREAMS[name] = RecordStream(name, dtype, noun, identity, fields, may_be_instant)
+    RECORD_STREAMS[name] = RecordStream(name, dtype, noun, identity, fields, may_be_instant, dense=dense)
     return RECORD_STREAMS[name]
 
 
@@ -95,6 +100,7 @@ FIXES = _declare(
     RecordField("time_mended", "?", derived=True),
     RecordField("superseded", "?", derived=True),
     RecordField("undeployed", "?", derived=True),  # from outside its device's deployments, or after its animal's fate
+    dense=True,
 )
 HAULOUTS = _declare(
     "haulouts",

@@ -5,8 +5,8 @@ An animal is a number made from its name. Times are microseconds since 1970, UTC
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeAlias
 
@@ -26,6 +26,8 @@ class Stream:
 
     name: str
     dtype: np.dtype[Any]
+    dense: bool = field(default=False, kw_only=True)
+    """Whether it has about a row for each fix. The store then writes it a batch at a time."""
 
     def blank(self, count: int = 0) -> Rows:
         """Make rows in which every number that can be missing is."""
@@ -54,6 +56,10 @@ def key_of(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1
 
 
+def keys_of(names: Iterable[str]) -> Column:
+    return np.fromiter(map(key_of, names), np.int64)
+
+
 @cache
 def describe_layout(dtype: np.dtype[Any]) -> str:
     return json.dumps(dtype.descr)
@@ -61,7 +67,7 @@ def describe_layout(dtype: np.dtype[Any]) -> str:
 
 @cache
 def parse_layout(fields: str) -> np.dtype[Any]:
-    return descr_to_dtype([tuple(field) for field in json.loads(fields)])
+    return descr_to_dtype([tuple(each) for each in json.loads(fields)])
 
 
 def opaque(rows: Rows) -> Rows:
@@ -86,6 +92,27 @@ def join(parts: Sequence[Rows]) -> Rows:
 def in_order(rows: Rows) -> Rows:
     """Sort by animal and time. Rows that tie keep their order."""
     return take(rows, np.lexsort((rows["time"], rows["animal"])))
+
+
+def by_animal(rows: Rows) -> Rows:
+    """Sort by animal alone. Each one's rows keep their order."""
+    return take(rows, np.argsort(rows["animal"], kind="stable"))
+
+
+def last_of_each(rows: Rows) -> Rows:
+    """Each animal's last row, of rows that are sorted by animal."""
+    return take(rows, np.append(rows["animal"][1:] != rows["animal"][:-1], True)) if len(rows) else rows
+
+
+def overlaid(rows: Rows, newer: Rows) -> Rows:
+    """Merge two sets of one row an animal. Where both have an animal, the `newer` counts."""
+    return last_of_each(by_animal(join([rows, newer]))) if len(newer) else rows
+
+
+def among_sorted(keys: Column, animals: Column) -> Column:
+    """Whether each key is one of these sorted animals."""
+    found: Column = np.append(animals, -1)[np.searchsorted(animals, keys)] == keys
+    return found
 
 
 def bounds_of(rows: Rows, animals: Column) -> Column:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 
 from ethostream.streams.core.rows import EARLIEST, Column, Rows
+from ethostream.streams.core.table import AnimalTable
 
 MARKS = np.dtype(
     [
@@ -18,6 +18,7 @@ MARKS = np.dtype(
     ]
 )
 FRESH_MARKS = np.array([(EARLIEST, EARLIEST, 0, 0)], MARKS).tobytes()
+SLOT = np.dtype([("animal", "i8"), ("slot", "i8")])
 
 Layout = Sequence[np.dtype[Any]]
 
@@ -65,7 +66,7 @@ class StateCache:
         self.layout = layout
         # Slot 0 holds the state of any animal that has none here.
         self.blocks = States.unpack(layout, np.zeros(1), [None]).blocks
-        self.slots: dict[int, int] = {}
+        self.slots = AnimalTable(np.zeros(1, SLOT))
         self.free: list[int] = []
 
     def cursors(self, animals: Column) -> Column:
@@ -77,19 +78,20 @@ class StateCache:
         return States(animals, self.layout, [block.take(slots) for block in self.blocks])
 
     def put(self, states: States) -> None:
-        slots = self._slots_of(states.animals)
-        if len(new := np.flatnonzero(slots == 0)):
+        places = self.slots.load(states.animals)
+        if len(new := np.flatnonzero(places["slot"] == 0)):
             self._make_room(len(new))
-            slots[new] = [self.free.pop() for _ in new]
-            self.slots.update(zip(states.animals[new].tolist(), slots[new].tolist(), strict=True))
+            places["slot"][new] = [self.free.pop() for _ in new]
+            self.slots.keep(places[new])
         for block, values in zip(self.blocks, states.blocks, strict=True):
-            block.put(slots, values)
+            block.put(places["slot"], values)
 
     def drop(self, animals: Column) -> None:
-        self.free += [self.slots.pop(animal) for animal in animals.tolist()]
+        self.free += self._slots_of(animals).tolist()
+        self.slots.drop(animals)
 
     def _slots_of(self, animals: Column) -> Column:
-        return np.fromiter(map(self.slots.get, animals.tolist(), repeat(0)), np.intp, len(animals))
+        return self.slots.load(animals)["slot"]
 
     def _make_room(self, wanted: int) -> None:
         if (lacking := wanted - len(self.free)) > 0:

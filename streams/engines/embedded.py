@@ -8,10 +8,9 @@ from ethostream.streams.core.messages import Envelope
 from ethostream.streams.runtime.lane import Lane, shared_transaction
 from ethostream.streams.runtime.plan import Topology
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.transaction import Transaction
 from ethostream.streams.store.write_locks import WriteLock
 
-LONGEST_SHARED_S = 0.1
+LONGEST_SHARED_S = 0.25
 
 
 class EmbeddedEngine:
@@ -51,12 +50,7 @@ class EmbeddedEngine:
                 return False
         remaining, worked = deque(self.lanes), False
         while remaining:
-            with shared_transaction(self.store, WriteLock.BESIDE_LANES) as (db, enter):
-                deadline = time.monotonic() + LONGEST_SHARED_S
-                while remaining and time.monotonic() < deadline:
-                    if self._has_work(lane := remaining.popleft(), db):
-                        enter(lane)
-                        worked |= self._work(lane, db)
+            worked |= self._work(remaining)
         return worked
 
     def run_jobs(self) -> bool:
@@ -66,17 +60,17 @@ class EmbeddedEngine:
 
     def step(self, lane: Lane) -> bool:
         """Give one lane a batch and a slice of catching up, and say whether it had work."""
-        with self.store.reading() as db:
-            if not self._has_work(lane, db):
-                return False
-        with lane.transaction() as db:
-            return self._work(lane, db)
+        return self._work(deque([lane]))
 
-    def _has_work(self, lane: Lane, db: Transaction) -> bool:
-        return db.queue.has_any(lane.stage, lane.partition) or lane.has_work(db)
-
-    def _work(self, lane: Lane, db: Transaction) -> bool:
-        envelopes = db.queue.addressed_to(lane.stage, lane.partition)
-        lane.handle(db, envelopes)
-        db.queue.remove(envelopes)
-        return lane.catch_up(db) or bool(envelopes)
+    def _work(self, remaining: deque[Lane]) -> bool:
+        """Take lanes from the front for one transaction, and say whether any had work."""
+        with shared_transaction(self.store, WriteLock.BESIDE_LANES) as (db, enter), db.holding_queue() as queue:
+            deadline, any_dirty, worked = time.monotonic() + LONGEST_SHARED_S, db.has_dirty(), False
+            while remaining and time.monotonic() < deadline:
+                lane = remaining.popleft()
+                if queue.has_any(lane.stage, lane.partition) or (any_dirty and lane.has_work(db)):
+                    enter(lane)
+                    lane.handle(db, queue.take(lane.stage, lane.partition))
+                    lane.catch_up(db)
+                    worked = True
+        return worked

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.lane import lane_name
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.progress import CLEAN
 from ethostream.streams.store.transaction import Transaction
 from ethostream.streams.store.write_locks import WriteLock
 
@@ -72,14 +71,12 @@ def _topic_passed(ends: Mapping[tuple[str, int], int]) -> Condition:
 
 def _caught_up(store: Store, population: int, stage: str) -> Condition:
     with store.handle(population).reading() as stored:
-        progress, wanted = stored.progress(stage).everyone(), stored.jobs.freshness(stage).wanted
-    dirty = progress["animal"][progress["dirty_from"] != CLEAN]
+        dirty, wanted = stored.progress(stage).dirty()["animal"], stored.jobs.freshness(stage).wanted
 
     def holds(db: Transaction) -> bool:
         nonlocal dirty
         stored = db.population(population)
-        still = stored.progress(stage).known(dirty)
-        dirty = still["animal"][still["dirty_from"] != CLEAN]
+        dirty = stored.progress(stage).dirty(dirty)["animal"]
         return not len(dirty) and stored.jobs.freshness(stage).answered >= wanted
 
     return holds

@@ -10,22 +10,26 @@ from ethostream.streams.core.stage import Batch, Stage
 
 SetAside = Callable[[int, str, Exception], None]
 """A callback that is told the animal, which of its rows, and what went wrong."""
+Original = Callable[[], Sequence[Rows]]
+"""Gives a state as it was before the batch. A caller that can do so spares a copy."""
 
 
-def advance_past_faults(stage: Stage, state: Sequence[Rows], batch: Batch, set_aside: SetAside) -> Rows:
+def advance_past_faults(
+    stage: Stage, state: Sequence[Rows], batch: Batch, set_aside: SetAside, original: Original | None = None
+) -> Rows:
     """Advance a stage, halving a batch that fails until the rows at fault stand alone and can be left out.
 
     A stage is deterministic, so the same rows are set aside however they were batched.
     """
-    before = [opaque(part).copy() for part in state]
+    before = [] if original else [opaque(part).copy() for part in state]
     try:
         return stage.advance(state, batch)
     except (MemoryError, OSError):
         raise
     except Exception as error:
         fault = error
-    for part, saved in zip(state, before, strict=True):
-        opaque(part)[:] = saved
+    for part, saved in zip(state, original() if original else before, strict=True):
+        opaque(part)[:] = opaque(saved)
 
     if len(batch.animals) > 1:
         middle = len(batch.animals) // 2

@@ -33,7 +33,7 @@ from ethostream.streams.core.rows import (
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.routing import names_in
 from ethostream.streams.store.population import PopulationStore
-from ethostream.streams.store.progress import Progress, ProgressCache
+from ethostream.streams.store.progress import LaneProgress, ProgressCache
 
 MOST_CARRIED_ROWS = 512
 """An animal's backlog is left to the store, where the stages take it in slices beside the live work."""
@@ -51,7 +51,7 @@ class Intake:
     def __init__(self, population: PopulationStore, quiet_after: int, partition: int, partitions: int) -> None:
         self.quiet_after, self.assigner, self.undone = quiet_after, population.assigner(), population.imports.undone()
         self.partition, self.partitions = partition, partitions
-        self.stored_names, self.progress_cache = set[str](), ProgressCache()
+        self.stored_names, self.progress_cache = set[str](), ProgressCache(partition, partitions)
 
     def apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change | Delivery | Review]:
         """Act on messages. Gives changes for the stages, other partitions' records, and reviews that must wait.
@@ -65,7 +65,7 @@ class Intake:
             if may_pass(error):
                 raise
             fault = error
-        self.stored_names, self.progress_cache = set(), ProgressCache()
+        self.stored_names, self.progress_cache = set(), ProgressCache(self.partition, self.partitions)
         if halves := _halves(messages):
             return [sent for half in halves for sent in self.apply(population, half)]
         reason = f"it broke the intake, with {type(fault).__name__}"
@@ -111,13 +111,14 @@ class Intake:
             population.clocks.note_records(INTAKE, self.partition, min(oldest + self.quiet_after, LATEST))
         if ticks:
             sent.append(self._end_or_resume_tracks(population, quiet_since, resume=as_of < before))
-            oldest = self._progress(population).oldest_running(self.partition, self.partitions)
+            tracks = self._progress(population).everyone()
+            oldest = int(tracks["until"][~tracks["ended"]].min(initial=LATEST))
             due = min(oldest + self.quiet_after, as_of + LONGEST_WITHOUT_A_TICK, LATEST)
             population.clocks.set_due(INTAKE, self.partition, due)
         return sent
 
-    def _progress(self, population: PopulationStore) -> Progress:
-        return population.progress(INTAKE, self.progress_cache)
+    def _progress(self, population: PopulationStore) -> LaneProgress:
+        return population.lane_progress(INTAKE, self.progress_cache)
 
     def _add_names(self, population: PopulationStore, names: Sequence[str]) -> None:
         new = [name for name in names if name not in self.stored_names]
@@ -178,7 +179,6 @@ class Intake:
             animals = animals[animals % self.partitions == self.partition]
             yield Change(population.id, stream.name, make_spans(animals, since, LATEST), stream.blank())
         progress = self._progress(population).everyone()
-        progress = progress[progress["animal"] % self.partitions == self.partition]
         spans = make_spans(
             progress["animal"], np.minimum(since, progress["until"] + 1), progress["until"], progress["ended"]
         )
@@ -211,24 +211,26 @@ class Intake:
     def _merge(self, population: PopulationStore, stream: RecordStream, records: Rows) -> tuple[Column, Column]:
         """Weave records in among the stored ones. Gives the animals for which that changed anything, and from when."""
         series, animals = population.series(stream), np.unique(records["animal"])
+        if not len(animals):
+            return animals, animals
         bounds, reach = bounds_of(records, animals), REVISION_REACH if stream is FIXES else 0
         margins = reach * np.logical_or.reduceat(records["location_id"] != 0, bounds[:-1]) if reach else 0
         since, until = records["time"][bounds[:-1]] - margins, records["time"][bounds[1:] - 1] + margins
-        ranges = np.column_stack([animals, since, until])
-        stored = join([stream.blank(), *(series.read(*extent) for extent in ranges.tolist())])
+        stored = series.read_each(animals, since, until)
         distinct = self._distinct(population, stream, join([stored, records]))
         changed, changed_since = first_differences(stored, distinct)
 
         # A copy changes no result, but it must keep its record from going with the import that first brought it.
         rewritten = np.union1d(changed, _with_other_imports(stored, distinct))
-        remnants = [series.erase(*extent) for extent in ranges[np.isin(animals, rewritten)].tolist()]
-        series.write(in_order(join([take(distinct, np.isin(distinct["animal"], rewritten)), *remnants])))
+        remnants = series.erase_each(*np.array([animals, since, until])[:, np.isin(animals, rewritten)])
+        series.write(in_order(join([take(distinct, np.isin(distinct["animal"], rewritten)), remnants])))
         return changed, changed_since
 
     def _end_or_resume_tracks(self, population: PopulationStore, quiet_since: int, resume: bool) -> Change:
         """End the tracks that have gone quiet, or, when the time has gone back, `resume` those that have not."""
         table = self._progress(population)
-        progress = (table.ended_after if resume else table.quiet)(quiet_since, self.partition, self.partitions)
+        tracks = table.everyone()
+        progress = take(tracks, (tracks["ended"] == resume) & ((tracks["until"] > quiet_since) == resume))
         progress["ended"] = not resume
         table.save(progress)
         spans = make_spans(progress["animal"], progress["until"] + 1, progress["until"], not resume, carried=True)

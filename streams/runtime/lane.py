@@ -62,7 +62,7 @@ class Lane:
         """Act on messages, and queue what follows from them. One that has been seen before is passed over."""
         messages: dict[int, list[Message]] = defaultdict(list)
         for envelope in envelopes:
-            if envelope.sender:
+            if envelope.sender and envelope.revision:
                 if envelope.revision <= self.lease.revisions.get(envelope.sender, 0):
                     continue
                 self.lease.revisions[envelope.sender] = envelope.revision
@@ -117,7 +117,9 @@ class Lane:
         if self.stage == INTAKE:
             runner = Intake(population, plan.quiet_after, self.partition, self.store.partitions)
         elif self.stage in plan.stages:
-            runner = Replayer(self.stage, plan.stages[self.stage], plan.quiet_after)
+            runner = Replayer(
+                self.stage, plan.stages[self.stage], plan.quiet_after, self.partition, self.store.partitions
+            )
             if old and isinstance(old.runner, Replayer) and old.profile == config.profile:
                 runner.cache = old.runner.cache
         self.workloads[population.id] = Workload(generation, config.profile, plan, runner)

@@ -29,9 +29,9 @@ from ethostream.streams.core.rows import (
 )
 from ethostream.streams.core.stage import Batch, Stage
 from ethostream.streams.core.states import StateCache, States
-from ethostream.streams.runtime.faults import SetAside, advance_past_faults, latest_past_faults
+from ethostream.streams.runtime.faults import Original, SetAside, advance_past_faults, latest_past_faults
 from ethostream.streams.store.population import PopulationStore
-from ethostream.streams.store.progress import CLEAN, Progress, ProgressCache
+from ethostream.streams.store.progress import CLEAN, LaneProgress, ProgressCache
 
 ROWS_A_CHECKPOINT = 64
 ROWS_A_SLICE = 32_768
@@ -47,6 +47,7 @@ def replay(
     rows: Rows,
     ends: bool = False,
     set_aside: SetAside = lambda *_: None,
+    original: Original | None = None,
 ) -> Rows:
     """Advance states over rows, with the stored context that they need, and give the output. Nothing is stored."""
     if not len(rows) and not ends:
@@ -59,7 +60,7 @@ def replay(
     for stream in stage.context:
         with population.steady() as steady:
             context[stream.name] = steady.series(stream).overlapping(animals, marks["released"], until)
-    output = advance_past_faults(stage, states.parts, Batch(animals, rows, context, ends), set_aside)
+    output = advance_past_faults(stage, states.parts, Batch(animals, rows, context, ends), set_aside, original)
     # A state that has started afresh gives again what is kept from before retention's horizon.
     if (given := output["time"] <= spread(marks["released"], animals, output)).any():
         output = take(output, ~given)
@@ -87,9 +88,9 @@ def replay_newest(population: PopulationStore, stage: Stage, progress: Rows, len
 class Replayer:
     """One stage for one partition of one population, with its animals' states cached between batches."""
 
-    def __init__(self, name: str, stage: Stage, quiet_after: int) -> None:
+    def __init__(self, name: str, stage: Stage, quiet_after: int, partition: int, partitions: int) -> None:
         self.name, self.stage, self.quiet_after = name, stage, quiet_after
-        self.cache, self.progress_cache = StateCache(stage.layout), ProgressCache()
+        self.cache, self.progress_cache = StateCache(stage.layout), ProgressCache(partition, partitions)
 
     def apply(self, population: PopulationStore, messages: Sequence[Message]) -> list[Change]:
         """Take in changes to the stage's input, and give the change to its output."""
@@ -116,7 +117,9 @@ class Replayer:
 
         # What lies between the checkpoint and the change only rebuilds the state: its output is stored already.
         unchanged = rows["time"] < spread(progress["dirty_from"], animals, rows)
-        self._replay(population, states, take(rows, unchanged))
+        if unchanged.any():
+            self._replay(population, states, take(rows, unchanged))
+            self.cache.put(states)
         return self._advance(population, progress, states, take(rows, ~unchanged), caught_up)
 
     def _note_context(self, population: PopulationStore, spans: Rows) -> None:
@@ -183,8 +186,11 @@ class Replayer:
         reached_change = caught_up | (np.diff(bounds_of(rows, animals)) > 0)
         lost_rows = reached_change & (progress["written"] >= since)
         series = population.series(self.stage.output)
-        remnants = [series.erase(*extent) for extent in np.column_stack([animals, since])[lost_rows].tolist()]
-        series.append(in_order(join([*remnants, output])) if remnants else output)
+        if lost_rows.any():
+            remnants = series.erase_each(animals[lost_rows], since[lost_rows], np.full(lost_rows.sum(), LATEST))
+            series.append(in_order(join([remnants, output])))
+        else:
+            series.append(output)
 
         # 4.
         written = last_times(output, animals, since - 1)
@@ -218,7 +224,11 @@ class Replayer:
         self.cache.put(states)
 
     def _replay(self, population: PopulationStore, states: States, rows: Rows, ends: bool = False) -> Rows:
-        return replay(population, self.stage, states, rows, ends, partial(self._set_aside, population))
+        """Advance states that are copies of those in the cache."""
+        set_aside = partial(self._set_aside, population)
+        return replay(
+            population, self.stage, states, rows, ends, set_aside, lambda: self.cache.get(states.animals).parts
+        )
 
     def _set_aside(self, population: PopulationStore, animal: int, what: str, error: Exception) -> None:
         name = population.names.of([animal]).get(animal)
@@ -228,5 +238,5 @@ class Replayer:
             [Rejection(self.name, 0, reason, f"{what} of {name}", animal)], time.time_ns() // 1000
         )
 
-    def _table(self, population: PopulationStore) -> Progress:
-        return population.progress(self.name, self.progress_cache)
+    def _table(self, population: PopulationStore) -> LaneProgress:
+        return population.lane_progress(self.name, self.progress_cache)

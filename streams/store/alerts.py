@@ -4,15 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from time import time_ns
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, case, delete, exists, func, insert, select, update
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, delete, exists, func, insert, select, update
 
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.population import Absence
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.invalidation import Invalidation
+from ethostream.streams.store.progress import Progress
 from ethostream.streams.store.schema.alerts import absences, alerts, digests, last_running, mutes, notified_alerts
-from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert
@@ -70,6 +71,7 @@ class Mute(NamedTuple):
 
 _COLUMNS = [alerts.c[name] for name in Alert._fields]
 _OPEN = alerts.c.closed == LATEST
+_ADD, _REVISE = insert(alerts).returning(*_COLUMNS), update(alerts).where(alerts.c.id == bindparam("own_id"))
 
 
 class Alerts(PopulationScope):
@@ -117,8 +119,17 @@ class Alerts(PopulationScope):
         return time
 
     def add(self, job: str, now: int, values: Mapping[str, Any]) -> Alert:
-        adding = insert(alerts).values(population=self.population, origin=job, found=now, **values)
-        return Alert(*self.db.execute(adding.returning(*_COLUMNS)).one())
+        return self.add_all(job, now, [values])[0]
+
+    def add_all(self, job: str, now: int, added: Sequence[Mapping[str, Any]]) -> list[Alert]:
+        """Store alerts that all have the same fields, with ids in their order."""
+        shared = {"population": self.population, "origin": job, "found": now}
+        rows = self.db.execute(_ADD, [shared | dict(each) for each in added]) if added else ()
+        return sorted(Alert(*row) for row in rows)
+
+    def revise_all(self, revised: Sequence[Alert]) -> None:
+        if revised:
+            self.db.execute(_REVISE, [dict(zip(("own_id", *Alert._fields[1:]), each, strict=True)) for each in revised])
 
     def revise(self, alert: int, values: Mapping[str, Any]) -> Alert:
         changing = update(alerts).where(*self._own(alerts, id=alert)).values(**values)
@@ -166,9 +177,11 @@ class Alerts(PopulationScope):
 
         An older urgent one counts too, if its animal has been heard since.
         """
-        heard = self._own(progress, stage=INTAKE, animal=alerts.c.animal)
-        goes_on = alerts.c.urgent & exists().where(*heard, progress.c.until >= since)
-        return self._unnotified(receiver, kinds, now, alerts.c.closed >= lasting, (alerts.c.opened >= since) | goes_on)
+        recent = alerts.c.opened >= since
+        found = self._unnotified(receiver, kinds, now, alerts.c.closed >= lasting, recent | alerts.c.urgent)
+        older = np.unique(np.array([each.animal for each in found if each.opened < since], np.int64))
+        heard = set(older[Progress(self.db, self.population, INTAKE).load(older)["until"] >= since].tolist())
+        return [each for each in found if each.opened >= since or each.animal in heard]
 
     def unnotified(self, receiver: str, kinds: Collection[str], now: int, since: int) -> list[Alert]:
         """The alerts that a receiver has not heard of, and that opened from `since` on."""

@@ -20,7 +20,10 @@ class Counters:
         upsert(self.db, numbers, {}, {"name": ["partitions", "sequence"], "value": [partitions, 0]}, replace=False)
 
     def partitions(self) -> int:
-        return self._load("partitions")
+        # It never changes, and each read of a write buffer needs it.
+        if not self.db.info.get("partitions"):
+            self.db.info["partitions"] = self._load("partitions")
+        return int(self.db.info["partitions"])
 
     def sequence(self) -> int:
         """The number of the last write of provisional rows. A live reader asks for what has changed after it."""

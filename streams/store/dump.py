@@ -67,6 +67,7 @@ class Dump:
             for piece in pieces(table.name):
                 self.db.execute(insert(table), piece)
         self._set_last_ids(last_ids)
+        self.db.info.pop("partitions", None)
         migrations.migrate(self.db)
 
     def _set_last_ids(self, last_ids: Mapping[str, int]) -> None:

@@ -1,7 +1,7 @@
 """A log of things that happened to a population, such as a pattern appearing. The live event stream follows it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, insert, select
@@ -23,8 +23,13 @@ class Events(PopulationScope):
     """One population's log."""
 
     def add(self, time: int, kind: str, details: Mapping[str, Any]) -> None:
-        values = {"population": self.population, "time": time, "kind": kind, "details": json.dumps(details)}
-        self.db.execute(insert(events).values(values))
+        self.add_all(time, [(kind, details)])
+
+    def add_all(self, time: int, added: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        """Log events, each a kind and its details."""
+        shared = {"population": self.population, "time": time}
+        if rows := [shared | {"kind": kind, "details": json.dumps(details)} for kind, details in added]:
+            self.db.execute(insert(events), rows)
 
     def after(self, last_seen: int = 0, limit: int = 1000) -> list[Event]:
         query = select(events).where(*self._own(events), events.c.id > last_seen).order_by(events.c.id).limit(limit)

@@ -50,6 +50,10 @@ class Lanes:
     def save(self, lease: Lease) -> None:
         self.db.execute(_UPDATE, lease.key | {"position": lease.position, "revisions": json.dumps(lease.revisions)})
 
+    def stages(self) -> list[str]:
+        """The stages and jobs that have ever run."""
+        return list(self.db.scalars(select(lanes.c.stage).distinct()))
+
     def positions(self) -> dict[tuple[str, int], int]:
         """The next offset to take, by stage and partition."""
         return {(row.stage, row.partition): row.position for row in self.db.execute(select(lanes))}

@@ -26,8 +26,10 @@ def register(db: Connection, stream: Stream) -> int:
 
 
 def dtype_of(db: Connection, stream: Stream, layout: int) -> np.dtype[Any]:
-    if layout == _describe(stream.dtype)[0]:
-        return stream.dtype
+    return stream.dtype if layout == _describe(stream.dtype)[0] else stored_dtype(db, layout)
+
+
+def stored_dtype(db: Connection, layout: int) -> np.dtype[Any]:
     fields = db.execute(select(schema.rows.layouts.c.fields).where(schema.rows.layouts.c.id == layout)).scalar_one()
     return parse_layout(fields)
 

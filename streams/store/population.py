@@ -27,11 +27,12 @@ from ethostream.streams.store.held import HeldRecords
 from ethostream.streams.store.imports import Imports
 from ethostream.streams.store.invalidation import Invalidation
 from ethostream.streams.store.job_results import JobResults
+from ethostream.streams.store.lanes import Lanes
 from ethostream.streams.store.models import Models
 from ethostream.streams.store.names import Names
 from ethostream.streams.store.outbox import PopulationOutbox
 from ethostream.streams.store.postgres import steady_view
-from ethostream.streams.store.progress import CachedProgress, Progress, ProgressCache, changed_animals, drop_progress
+from ethostream.streams.store.progress import LaneProgress, Progress, ProgressCache, drop_progress
 from ethostream.streams.store.rejections import Rejections
 from ethostream.streams.store.retention import RetentionSettings
 from ethostream.streams.store.schema.populations import model_versions, populations
@@ -120,8 +121,11 @@ class PopulationStore:
         """A stage's provisional row for each of these animals that has one, or for all."""
         return self.progress(stage).latest(stream, animals)
 
-    def progress(self, stage: str, cache: ProgressCache | None = None) -> Progress:
-        return CachedProgress(self._db, self.id, stage, cache) if cache else Progress(self._db, self.id, stage)
+    def progress(self, stage: str) -> Progress:
+        return Progress(self._db, self.id, stage)
+
+    def lane_progress(self, stage: str, cache: ProgressCache) -> LaneProgress:
+        return LaneProgress(self._db, self.id, stage, cache)
 
     def checkpoints(self, name: str, stage: Stage) -> Checkpoints:
         return Checkpoints(self._db, self.id, name, stage)
@@ -132,7 +136,8 @@ class PopulationStore:
 
     def changed_animals(self, after: int) -> list[int]:
         """The animals that have had a new provisional row, in any stage, since this sequence number."""
-        return changed_animals(self._db, self.id, after) if self.sequence() > after else []
+        stages = Lanes(self._db).stages() if self.sequence() > after else []
+        return sorted({key for stage in stages for key in self.progress(stage).changed_after(after)["animal"].tolist()})
 
     @contextmanager
     def steady(self) -> Iterator["PopulationStore"]:

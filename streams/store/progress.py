@@ -1,19 +1,38 @@
-"""How far one stage has come with each animal, and the animal's provisional row."""
+"""How far one stage has come with each animal, and the animal's provisional row.
+
+Both change with every fix, so they pass through write buffers, whose rows count before the table's. The table learns
+at once only which animals there are and which are dirty. No stored `until` is ever later than the true one.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
-from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream, join, opaque, take
+from ethostream.streams.core.rows import (
+    EARLIEST,
+    LATEST,
+    Column,
+    Rows,
+    Stream,
+    among_sorted,
+    join,
+    last_of_each,
+    opaque,
+    overlaid,
+    take,
+)
+from ethostream.streams.core.table import AnimalTable
 from ethostream.streams.store import layouts
 from ethostream.streams.store.counters import Counters
-from ethostream.streams.store.schema.rows import progress
+from ethostream.streams.store.schema.rows import buffered, progress
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert
+from ethostream.streams.store.write_buffer import WriteBuffer
 
 PROGRESS = np.dtype(
     [
@@ -21,155 +40,217 @@ PROGRESS = np.dtype(
         ("until", "i8"),  # the time of the last input row that the stage has been told of
         ("dirty_from", "i8"),  # input from this time on has yet to reach the output; CLEAN if there is none
         ("written", "i8"),  # the time of the last stored output row
+        ("sequence", "i8"),  # of the last write of its provisional row
         ("ended", "?"),  # the input says that the track is over
         ("finished", "?"),  # the output says so
     ]
 )
 CLEAN = LATEST
+UNKNOWN = np.array([(0, EARLIEST, CLEAN, EARLIEST, 0, False, False)], PROGRESS)
 
+_BUFFERED = np.dtype([each for each in PROGRESS.descr if each[0] != "dirty_from"])
 _PROGRESS_OF = select(
     progress.c.animal, progress.c.until, func.coalesce(progress.c.dirty_from, CLEAN), progress.c.written,
-    progress.c.ended, progress.c.finished,
+    func.coalesce(progress.c.latest_sequence, 0), progress.c.ended, progress.c.finished,
 )  # fmt: skip
+_IS_DIRTY = progress.c.dirty_from.is_not(None)
+_DIRTY_IN_STAGE = select(progress.c.population, progress.c.animal).where(
+    progress.c.stage == bindparam("stage"), _IS_DIRTY
+)
 _DIRTY = (
-    select(progress.c.population, progress.c.animal)
-    .where(progress.c.stage == bindparam("stage"), progress.c.dirty_from.is_not(None))
-    .where(progress.c.animal % bindparam("partitions") == bindparam("partition"))
+    _DIRTY_IN_STAGE.where(progress.c.animal % bindparam("partitions") == bindparam("partition"))
     .order_by(progress.c.dirty_from.desc())
     .limit(bindparam("limit"))
 )
+_ANY_DIRTY_IN_STAGE = _DIRTY_IN_STAGE.limit(1)
+_PLACEHOLDERS = {"until": EARLIEST, "written": EARLIEST, "ended": False, "finished": False}
 
 
 class Progress:
-    """One stage's progress with each animal of one population, as rows of `PROGRESS`."""
+    """One stage's progress with each animal of one population, as rows of `PROGRESS`. Animals are given sorted."""
 
     def __init__(self, db: Connection, population: int, stage: str) -> None:
         self.db, self.population, self.stage = db, population, stage
+        self._buffer = WriteBuffer(db, population, "progress", Stream(stage, _BUFFERED))
 
     @property
     def own(self) -> tuple[ColumnElement[bool], ...]:
         return progress.c.population == self.population, progress.c.stage == self.stage
 
     def load(self, animals: Column) -> Rows:
-        """A row for each of these sorted animals, known or not."""
-        loaded = np.full(len(animals), np.array((0, EARLIEST, CLEAN, EARLIEST, False, False), PROGRESS))
-        loaded["animal"] = animals
-        found = self.known(animals)
-        loaded[np.searchsorted(animals, found["animal"])] = found
-        return loaded
+        """A row for each of these animals, known or not."""
+        return overlaid(_unknown(animals), self.known(animals))
 
     def known(self, animals: Column) -> Rows:
-        return self._select(among(self.db, progress.c.animal, animals.tolist()))
+        newer = self._buffer.newest(animals)
+        others = animals[~among_sorted(animals, newer["animal"].copy())]
+        return self._overlaid(self._select(self._among(others)) if len(others) else UNKNOWN[:0], newer)
+
+    def everyone(self) -> Rows:
+        return self._overlaid(self._select(), self._buffer.newest())
 
     def changed_after(self, sequence: int) -> Rows:
         """The animals whose provisional row has been written since this sequence number."""
-        return self._select(progress.c.latest_sequence > sequence)
+        newer, keys = self._buffer.after(sequence)
+        if keys is None:
+            return self._overlaid(UNKNOWN[:0], newer)
+        return self._overlaid(
+            self._select(progress.c.animal.between(*keys), progress.c.latest_sequence > sequence), newer
+        )
+
+    def dirty(self, animals: Column | None = None) -> Rows:
+        """The `animal` and `dirty_from` of those of these animals, or of all, that are dirty."""
+        found = []
+        if self.db.execute(_ANY_DIRTY_IN_STAGE, {"stage": self.stage}).first():
+            query = select(progress.c.animal, progress.c.dirty_from).where(*self.own, _IS_DIRTY)
+            query = query if animals is None else query.where(self._among(animals))
+            found = self.db.execute(query).cursor.fetchall()
+        return np.array(sorted(found), [("animal", "i8"), ("dirty_from", "i8")])
+
+    def strangers(self, animals: Column) -> Column:
+        """Those of these animals that the stage has yet to meet."""
+        met = self.db.scalars(select(progress.c.animal).where(*self.own, self._among(animals))).all()
+        return np.setdiff1d(animals, np.array(met, np.int64))
 
     def any_dirty(self) -> bool:
-        dirty = select(progress.c.population).where(progress.c.stage == self.stage, progress.c.dirty_from.is_not(None))
+        dirty = select(progress.c.population).where(progress.c.stage == self.stage, _IS_DIRTY)
         # Asked in this way, both databases use the index of dirty animals.
         return self.population in self.db.scalars(dirty.distinct()).all()
 
-    def everyone(self) -> Rows:
-        return self._select()
+    def newest_input(self, animal: int | None = None) -> int:
+        """The time of the last input row of one animal, or of any."""
+        if animal is not None:
+            return int(self.load(np.array([animal]))["until"][0])
+        in_table: int | None = self.db.scalar(select(func.max(progress.c.until)).where(*self.own))
+        in_buffer = (int(rows["until"].max(initial=EARLIEST)) for rows in self._buffer.pieces())
+        return max(EARLIEST if in_table is None else in_table, *in_buffer)
 
-    def quiet(self, since: int, partition: int, partitions: int) -> Rows:
-        """The tracks that are not yet over, and have nothing later than `since`."""
-        return self._select(progress.c.animal % partitions == partition, ~progress.c.ended, progress.c.until <= since)
+    def latest(self, stream: Stream, animals: Column | Sequence[int] | None = None) -> Rows:
+        """The provisional row of each of these animals that has one, or of all."""
+        keys = None if animals is None else np.unique(np.array(animals, np.int64))
+        newer = self._latest_buffer(stream).newest(keys)
+        query = select(progress.c.latest_layout, progress.c.latest).where(*self.own, progress.c.latest.is_not(None))
+        if keys is not None:
+            query = query.where(self._among(keys[~among_sorted(keys, newer["animal"].copy())]))
+        runs = groupby(self.db.execute(query.order_by(progress.c.animal)).cursor.fetchall(), itemgetter(0))
+        parts = [layouts.to_rows(self.db, stream, layout, b"".join(map(itemgetter(1), run))) for layout, run in runs]
+        older = join([stream.blank(), *parts])
+        older = take(older, ~among_sorted(older["animal"], newer["animal"].copy()))
+        return overlaid(older, _unflagged(stream, take(newer, newer["present"])))
+
+    def mark_dirty(self, since: int, animal: int | None = None) -> None:
+        """Have one animal, or every one, recomputed from this time on."""
+        pieces = self._buffer.pieces() if animal is None else [self._buffer.newest(np.array([animal]))]
+        reaching = np.unique(np.concatenate([rows["animal"][rows["until"] >= since] for rows in pieces]))
+        earliest = case((progress.c.dirty_from < since, progress.c.dirty_from), else_=since)
+        marking = update(progress).where(*self.own, (progress.c.until >= since) | self._among(reaching))
+        marking = marking.values(dirty_from=earliest)
+        self.db.execute(marking if animal is None else marking.where(progress.c.animal == animal))
+
+    def _among(self, animals: Column) -> ColumnElement[bool]:
+        return among(self.db, progress.c.animal, animals.tolist())
+
+    def _select(self, *conditions: ColumnElement[bool]) -> Rows:
+        query = _PROGRESS_OF.where(*self.own, *conditions).order_by(progress.c.animal)
+        # Other threads go on between the pieces.
+        cursor = self.db.execute(query).cursor
+        return join([UNKNOWN[:0], *(np.array(some, PROGRESS) for some in iter(lambda: cursor.fetchmany(10_000), []))])
+
+    def _overlaid(self, in_table: Rows, in_buffer: Rows) -> Rows:
+        newer = _unknown(in_buffer["animal"])
+        for name in _BUFFERED.names or ():
+            newer[name] = in_buffer[name]
+        dirty = self.dirty(newer["animal"]) if len(newer) else newer
+        newer["dirty_from"][np.searchsorted(newer["animal"], dirty["animal"])] = dirty["dirty_from"]
+        return overlaid(in_table, newer)
+
+    def _latest_buffer(self, stream: Stream) -> WriteBuffer:
+        return WriteBuffer(self.db, self.population, "latest", _flagged(self.stage, stream))
+
+
+class ProgressCache:
+    """All progress of one lane. Whoever else changes it changes the generation, and the lane then starts a new one."""
+
+    def __init__(self, partition: int, partitions: int) -> None:
+        self.partition, self.partitions = partition, partitions
+        self.table: AnimalTable | None = None
+
+
+class LaneProgress(Progress):
+    """Progress as the lane that writes it has it: of its own partition, and from memory."""
+
+    def __init__(self, db: Connection, population: int, stage: str, cache: ProgressCache) -> None:
+        super().__init__(db, population, stage)
+        if cache.table is None:
+            stored = super().everyone()
+            cache.table = AnimalTable(UNKNOWN, take(stored, stored["animal"] % cache.partitions == cache.partition))
+        self.cached = cache.table
+
+    def load(self, animals: Column) -> Rows:
+        return self.cached.load(animals)
+
+    def everyone(self) -> Rows:
+        return self.cached.rows
 
     def save(self, saved: Rows, latest: tuple[Stream, Rows] | None = None) -> None:
         """Store rows. With `latest`, each animal's provisional row is replaced, or removed if it has none there."""
         if not len(saved):
             return
-        shared: dict[str, object] = {"population": self.population, "stage": self.stage}
-        columns = {name: saved[name].tolist() for name in ("animal", "until", "written")}
-        # SQLite's driver binds whole numbers fastest, and PostgreSQL takes them for booleans.
-        columns |= {name: saved[name].astype(int).tolist() for name in ("ended", "finished")}
-        if (saved["dirty_from"] == CLEAN).all():
-            shared["dirty_from"] = None
-        else:
-            columns["dirty_from"] = [None if time == CLEAN else time for time in saved["dirty_from"].tolist()]
+        saved, former = saved.copy(), self.load(saved["animal"])
+        saved["sequence"] = Counters(self.db).next_sequence() if latest else former["sequence"]
+        if (went_back := saved["until"] < former["until"]).any():
+            self._buffer.take_out(saved["animal"][went_back])
+        cannot_wait = went_back | (former["until"] == EARLIEST) | (saved["dirty_from"] != former["dirty_from"])
+        self._write(take(saved, cannot_wait))
+        self._write(last_of_each(self._buffer.put(self._buffer.stream.adopt(saved))))
         if latest:
-            stream, rows = latest
-            packed = dict(zip(rows["animal"].tolist(), opaque(rows).tolist(), strict=True))
-            sequence = Counters(self.db).next_sequence()
-            shared |= {"latest_layout": layouts.register(self.db, stream), "latest_sequence": sequence}
-            columns["latest"] = list(map(packed.get, columns["animal"]))
-        upsert(self.db, progress, shared, columns)
+            self._save_latest(saved["animal"], *latest)
+        self.cached.keep(saved)
 
-    def newest_input(self, animal: int | None = None) -> int:
-        """The time of the last input row of one animal, or of any."""
-        query = select(func.max(progress.c.until)).where(*self.own)
-        time: int | None = self.db.scalar(query if animal is None else query.where(progress.c.animal == animal))
-        return EARLIEST if time is None else time
+    def _write(self, rows: Rows) -> None:
+        if not len(rows):
+            return
+        columns = {name: rows[name].tolist() for name in ("animal", "until", "written")}
+        # SQLite's driver binds whole numbers fastest, and PostgreSQL takes them for booleans.
+        columns |= {name: rows[name].astype(int).tolist() for name in ("ended", "finished")}
+        columns["latest_sequence"] = [sequence or None for sequence in rows["sequence"].tolist()]
+        if rows.dtype == PROGRESS:
+            columns["dirty_from"] = [None if time == CLEAN else time for time in rows["dirty_from"].tolist()]
+        upsert(self.db, progress, {"population": self.population, "stage": self.stage}, columns)
 
-    def latest(self, stream: Stream, animals: Sequence[int] | None = None) -> Rows:
-        """The provisional row of each of these animals that has one, or of all."""
-        query = select(progress.c.latest_layout, progress.c.latest).where(*self.own, progress.c.latest.is_not(None))
-        if animals is not None:
-            query = query.where(among(self.db, progress.c.animal, animals))
-        runs = groupby(self.db.execute(query.order_by(progress.c.animal)).cursor.fetchall(), itemgetter(0))
-        parts = [layouts.to_rows(self.db, stream, layout, b"".join(map(itemgetter(1), run))) for layout, run in runs]
-        return join([stream.blank(), *parts])
-
-    def oldest_running(self, partition: int, partitions: int) -> int:
-        """The earliest of the last inputs of the tracks that are not yet over."""
-        query = select(func.min(progress.c.until)).where(*self.own, ~progress.c.ended)
-        time: int | None = self.db.scalar(query.where(progress.c.animal % partitions == partition))
-        return LATEST if time is None else time
-
-    def ended_after(self, since: int, partition: int, partitions: int) -> Rows:
-        """The tracks that count as over, though they have something later than `since`."""
-        return self._select(progress.c.animal % partitions == partition, progress.c.ended, progress.c.until > since)
-
-    def mark_dirty(self, since: int, animal: int | None = None) -> None:
-        """Have one animal, or every one, recomputed from this time on."""
-        earliest = case((progress.c.dirty_from < since, progress.c.dirty_from), else_=since)
-        marking = update(progress).where(*self.own, progress.c.until >= since).values(dirty_from=earliest)
-        self.db.execute(marking if animal is None else marking.where(progress.c.animal == animal))
-
-    def _select(self, *conditions: ColumnElement[bool]) -> Rows:
-        query = _PROGRESS_OF.where(*self.own, *conditions).order_by(progress.c.animal)
-        return np.array(self.db.execute(query).cursor.fetchall(), PROGRESS)
+    def _save_latest(self, animals: Column, stream: Stream, rows: Rows) -> None:
+        buffer = self._latest_buffer(stream)
+        flagged = np.zeros(len(animals), buffer.stream.dtype)
+        flagged["animal"] = animals
+        rows = take(rows, among_sorted(rows["animal"], animals))
+        places = np.searchsorted(animals, rows["animal"])
+        _without_flag(stream, flagged)[places], flagged["present"][places] = opaque(rows), True
+        if len(leaving := last_of_each(buffer.put(flagged))):
+            packed = zip(_without_flag(stream, leaving).tolist(), leaving["present"].tolist(), strict=True)
+            columns = {"animal": leaving["animal"].tolist(), "latest": [row if has else None for row, has in packed]}
+            shared = {"population": self.population, "stage": self.stage, **_PLACEHOLDERS}
+            shared["latest_layout"] = layouts.register(self.db, stream)
+            upsert(self.db, progress, shared, columns, replace=("latest", "latest_layout"))
 
 
-class ProgressCache:
-    """The progress that one lane has written. Whoever else changes it changes the generation, which empties this."""
-
-    def __init__(self) -> None:
-        # The last stops a search that runs off the end.
-        self.animals, self.rows = np.array([np.iinfo(np.int64).max]), np.zeros(1, PROGRESS)
-
-    def find(self, animals: Column) -> tuple[Column, Column]:
-        """Where each animal is or would be, and whether it is there."""
-        places = np.searchsorted(self.animals[:-1], animals)
-        return places, self.animals[places] == animals
-
-    def keep(self, kept: Rows) -> None:
-        places, present = self.find(kept["animal"])
-        opaque(self.rows)[places[present]] = opaque(kept)[present]
-        if not present.all():
-            self.animals = np.insert(self.animals, places[~present], kept["animal"][~present])
-            self.rows = np.insert(opaque(self.rows), places[~present], opaque(kept)[~present]).view(PROGRESS)
+def _unknown(animals: Column) -> Rows:
+    rows = np.repeat(opaque(UNKNOWN), len(animals)).view(PROGRESS)
+    rows["animal"] = animals
+    return rows
 
 
-class CachedProgress(Progress):
-    """Progress that is read from a lane's cache where it can be."""
+@cache
+def _flagged(stage: str, stream: Stream) -> Stream:
+    """A stream's rows, with a last field that is false where an animal has none."""
+    return Stream(stage, np.dtype([*stream.dtype.descr, ("present", "?")]))
 
-    def __init__(self, db: Connection, population: int, stage: str, cache: ProgressCache) -> None:
-        super().__init__(db, population, stage)
-        self.cache = cache
 
-    def load(self, animals: Column) -> Rows:
-        places, present = self.cache.find(animals)
-        loaded = take(self.cache.rows, places)
-        if not present.all():
-            loaded[~present] = super().load(animals[~present])
-        return loaded
+def _without_flag(stream: Stream, flagged: Rows) -> Column:
+    return flagged.view([("row", f"V{stream.dtype.itemsize}"), ("present", "?")])["row"]
 
-    def save(self, saved: Rows, latest: tuple[Stream, Rows] | None = None) -> None:
-        super().save(saved, latest)
-        self.cache.keep(saved)
+
+def _unflagged(stream: Stream, flagged: Rows) -> Rows:
+    return _without_flag(stream, flagged).copy().view(stream.dtype)
 
 
 def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, limit: int) -> list[tuple[int, int]]:
@@ -179,15 +260,12 @@ def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, l
 
 
 def count_dirty(db: Connection) -> Counter[str]:
-    query = select(progress.c.stage, func.count()).where(progress.c.dirty_from.is_not(None)).group_by(progress.c.stage)
+    query = select(progress.c.stage, func.count()).where(_IS_DIRTY).group_by(progress.c.stage)
     return Counter({row[0]: row[1] for row in db.execute(query)})
-
-
-def changed_animals(db: Connection, population: int, after: int) -> list[int]:
-    query = select(progress.c.animal).where(progress.c.population == population, progress.c.latest_sequence > after)
-    return list(db.scalars(query.distinct()))
 
 
 def drop_progress(db: Connection, population: int, kept: Collection[str]) -> None:
     """Forget how far every stage but these has come."""
     db.execute(delete(progress).where(progress.c.population == population, progress.c.stage.not_in(kept)))
+    of_stages = buffered.c.population == population, buffered.c.kind != "rows"
+    db.execute(delete(buffered).where(*of_stages, buffered.c.name.not_in(kept)))

@@ -1,7 +1,7 @@
 """Messages that have been written and not yet handed on: the embedded engine's queue, the Kafka engine's outbox."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
@@ -17,7 +17,7 @@ ENVELOPES_A_BATCH = 64
 # Building a statement takes longer than running it, and these run for every batch.
 _PUT, _REMOVE = insert(queue), delete(queue).where(queue.c.revision.in_(bindparam("revisions", expanding=True)))
 _TO_LANE = (queue.c.stage == bindparam("stage")) & (queue.c.partition == bindparam("partition"))
-_ANY = select(exists().where(_TO_LANE))
+_ANY, _LANES = select(exists().where(_TO_LANE)), select(queue.c.stage, queue.c.partition).distinct()
 
 
 class _Oldest:
@@ -88,3 +88,32 @@ class Queue:
     def oldest_by_sender(self) -> dict[str, int]:
         query = select(queue.c.sender, func.min(queue.c.revision)).group_by(queue.c.sender)
         return dict(self.db.execute(query).all())
+
+
+class HeldQueue(Queue):
+    """The queue within a transaction that lanes share. What one of them takes from another is never written."""
+
+    def __init__(self, db: Connection) -> None:
+        super().__init__(db)
+        self.stored = {(stage, partition) for stage, partition in db.execute(_LANES)}
+        self.held: dict[tuple[str, int], list[Envelope]] = defaultdict(list)
+
+    def put(self, envelopes: Iterable[Envelope]) -> None:
+        for envelope in envelopes:
+            self.held[envelope.stage, envelope.partition].append(envelope)
+
+    def has_any(self, stage: str, partition: int) -> bool:
+        return (stage, partition) in self.stored or (stage, partition) in self.held
+
+    def take(self, stage: str, partition: int) -> list[Envelope]:
+        """Remove and give a lane's next batch."""
+        older = []
+        if (stage, partition) in self.stored:
+            self.remove(older := self.addressed_to(stage, partition))
+            if super().has_any(stage, partition):
+                return older
+        return older + self.held.pop((stage, partition), [])
+
+    def store(self) -> None:
+        """Write what nobody has taken."""
+        super().put(envelope for envelopes in self.held.values() for envelope in envelopes)

@@ -1,6 +1,8 @@
 """One transaction, as the rest of the program sees it: no SQL passes this boundary."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import Connection, exists, insert, select
 
@@ -10,12 +12,13 @@ from ethostream.streams.store.dump import Dump
 from ethostream.streams.store.lanes import Lanes
 from ethostream.streams.store.outbox import Outbox
 from ethostream.streams.store.population import PopulationStore
-from ethostream.streams.store.queue import Queue
+from ethostream.streams.store.queue import HeldQueue, Queue
 from ethostream.streams.store.schema import rows
 from ethostream.streams.store.schema.populations import populations
 from ethostream.streams.store.tokens import Tokens
 
-_HAS_WORK = select(exists(select(rows.queue.c.revision)) | exists().where(rows.progress.c.dirty_from.is_not(None)))
+_ANY_DIRTY = exists().where(rows.progress.c.dirty_from.is_not(None))
+_HAS_DIRTY, _HAS_WORK = select(_ANY_DIRTY), select(exists(select(rows.queue.c.revision)) | _ANY_DIRTY)
 
 
 class Transaction:
@@ -48,6 +51,17 @@ class Transaction:
     def has_work(self) -> bool:
         """Whether any message waits in the queue, or any animal is dirty."""
         return bool(self.connection.scalar(_HAS_WORK))
+
+    def has_dirty(self) -> bool:
+        return bool(self.connection.scalar(_HAS_DIRTY))
+
+    @contextmanager
+    def holding_queue(self) -> Iterator[HeldQueue]:
+        """Keep in memory for a while what is put in the queue. Nobody else may write to it meanwhile."""
+        self.queue = held = HeldQueue(self.connection)
+        yield held
+        held.store()
+        self.queue = Queue(self.connection)
 
     def count_dirty(self) -> Counter[str]:
         """How many animals each stage has yet to recompute."""

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -15,9 +15,10 @@ from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Submission
 from ethostream.services.inputs.records.items import ITEMS, Item
 from ethostream.services.inputs.records.paths import value_at
+from ethostream.services.inputs.records.plain_items import plain_items
 from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
 from ethostream.streams.core.rejection import Rejection
-from ethostream.streams.core.rows import key_of, take
+from ethostream.streams.core.rows import Rows, join, key_of, take
 from ethostream.streams.core.validation import (
     DISPENSABLE,
     LONGEST_NAME,
@@ -35,6 +36,8 @@ LONGEST_HOLD = 26 * HOUR
 """A clock that is set to the wrong time zone is out by no more."""
 FIRST_LIVE_TIME = clock.parse_time("2001-01-01")
 LONGEST_CONTENT = 2000
+LONG_LIST = 8
+"""From so many items on, it is quicker to look for the plain ones first."""
 UNKNOWN_TRACKER = "unknown"
 """What a translator gives as a fix's `tracker` if no description fits its payload."""
 LEFT_OUT = "; such values are left out, and their records kept"
@@ -68,6 +71,7 @@ class Arrivals:
         self.source, self.live, self.received = source, live, clock.now()
         self.latest = {"time": self.received + (LONGEST_HOLD if live else CLOCK_SLACK), "end": self.received + DAY}
         self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.plain: dict[str, list[Rows]] = defaultdict(list)
         self.given_fixes: list[object] = []
         self.present = self.received
         """By our clock, or by that of the network's server if it is ahead."""
@@ -83,7 +87,13 @@ class Arrivals:
         values: dict[str, Any] = dict(item.__dict__, animal=item.animal or item.device) | derived
         for field, fails, reason in list(checks_of(values, self.latest)):
             if fails:
-                subject = f'{field} "{values[field]:.12g}" ' if field in RANGES else f"its {field} " if field else ""
+                subject = (
+                    f'{field} "{float(str(values[field])):.12g}" '
+                    if field in RANGES
+                    else f"its {field} "
+                    if field
+                    else ""
+                )
                 if field not in DISPENSABLE:
                     return self.reject(subject + reason, given)
                 odd[field], values[field] = subject + reason, None
@@ -104,6 +114,20 @@ class Arrivals:
                 self.names[values[field]] = name
         self.items[stream.name].append(values)
         return self.reject(HELD, given) if values["time"] > self.present + CLOCK_SLACK else None
+
+    def add_all(self, stream: RecordStream, items: Sequence[Any]) -> dict[int, str]:
+        """Take a list of items, and give the reason for each that is rejected, by its index."""
+        others: Iterable[int] = range(len(items))
+        if len(items) >= LONG_LIST:
+            which, rows, names = plain_items(stream, items, self.latest | {"time": self.present + CLOCK_SLACK})
+            if stream is FIXES:
+                usual = ~normalise_positions(rows) & ~self._has_rolled_over(rows["time"])
+                usual &= (rows["time"] >= FIRST_LIVE_TIME) | (not self.live)
+                which[which], rows = usual, take(rows, usual)
+            rows["received"], others = self.received, np.flatnonzero(~which).tolist()
+            self.plain[stream.name].append(rows)
+            self.names |= names
+        return {index: reason for index in others if (reason := self.add(stream, items[index]))}
 
     def add_message(self, translate: Translator, message: bytes | Mapping[str, Any]) -> str | None:
         """Take the fixes in a maker's message, or give the reason why it cannot be understood as a whole."""
@@ -140,15 +164,21 @@ class Arrivals:
             given = self.given_fixes[index]
             is_undescribed = isinstance(given, dict) and given.get("tracker") == UNKNOWN_TRACKER
             self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
+        for name, parts in self.plain.items():
+            found[name] = join([*parts, *([found[name]] if name in found else [])])
         early = {name: rows["time"] > self.present + CLOCK_SLACK for name, rows in found.items()}
         held = {name: take(rows, early[name]) for name, rows in found.items() if early[name].any()}
         found |= {name: take(found[name], ~early[name]) for name in held}
         return Submission(found, self.names, self.rejections, held)
 
     def _mend_rollover(self, fix: dict[str, Any]) -> None:
-        # A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early.
-        fix["time_mended"] = self.live and -CLOCK_SLACK <= self.received - (fix["time"] + GPS_ERA) <= MENDED_WITHIN
+        fix["time_mended"] = self._has_rolled_over(fix["time"])
         fix["time"] += GPS_ERA * fix["time_mended"]
+
+    def _has_rolled_over(self, time: Any) -> Any:
+        """For one time or a column. A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early."""
+        age = self.received - (time + GPS_ERA)
+        return self.live & (age >= -CLOCK_SLACK) & (age <= MENDED_WITHIN)
 
 
 def _parse_item(stream: RecordStream, given: Any) -> tuple[Item, dict[str, str]]:

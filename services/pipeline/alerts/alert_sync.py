@@ -9,8 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from ethostream.models.alerts.episodes import OPEN, Episode
 from ethostream.models.alerts.kinds import FENCE, KIND_NAMES, SILENT
 from ethostream.models.parameters import MINUTE
@@ -21,7 +19,6 @@ from ethostream.streams.core.rows import EARLIEST, Column
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.alerts import Alert
 from ethostream.streams.store.population import PopulationStore
-from ethostream.streams.store.progress import CLEAN
 
 SLACK = 30 * MINUTE
 
@@ -56,43 +53,44 @@ def sync_alerts(
             kind, place = KIND_NAMES[episode.kind], {"lon": None, "lat": None} if math.isnan(episode.lon) else {}
             found[episode.animal, kind].append(episode._asdict() | place | {"kind": kind, "withdrawn": False})
 
-    now = clock.now()
+    now, opened, revised = clock.now(), list[Values](), list[tuple[Alert, Alert]]()
     for key in sorted((stored.keys() | found.keys()).difference(undecided)):
         for old, new in _pairs(stored[key], found[key]):
-            if old and only_new:
-                continue
             if old is None:
-                added = population.alerts.add(job, now, new)
-                # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
-                wholes = (each for each in stored[key] if each.zone is None and each.kind == KIND_NAMES[FENCE])
-                if whole := next((each for each in wholes if _overlaps(each, new)), None):
-                    added = population.alerts.answer_as(added.id, whole)
-                announce(population, "alert_opened", added)
-                continue
-            # An alert that was withdrawn and is back for the same cause is the very one that was answered.
-            answered = old.is_open or (old.withdrawn and new.get("began", OPEN) <= old.opened + SLACK)
-            if not new:
-                # A silence has no transition until it ends, so one whose fixes are gone cannot be found again.
-                withdrawn = old.withdrawn or old.kind != KIND_NAMES[SILENT] or old.opened >= horizon
-                new = {"withdrawn": withdrawn, "closed": min(old.closed, max(now, old.opened))}
-            elif old.opened < since and not old.withdrawn:
-                new = {"closed": new["closed"], "zone": new["zone"]}
-            if new["closed"] == OPEN and not answered:
-                new["acknowledged"] = None
-            if any(getattr(old, name) != value for name, value in new.items()):
-                revised = population.alerts.revise(old.id, new)
-                announce(
-                    population, "alert_closed" if old.is_open and not revised.is_open else "alert_revised", revised
-                )
+                opened.append(new)
+            elif not only_new and (revision := _revised(old, new, since, horizon, now)) != old:
+                revised.append((old, revision))
+
+    population.alerts.revise_all([new for _, new in revised])
+    news = [("alert_closed" if old.is_open and not new.is_open else "alert_revised", new) for old, new in revised]
+    for new, added in zip(opened, population.alerts.add_all(job, now, opened), strict=True):
+        # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
+        wholes = (each for each in stored[added.animal, added.kind] if each.zone is None and _overlaps(each, new))
+        whole = next(wholes, None) if added.kind == KIND_NAMES[FENCE] else None
+        news.append(("alert_opened", population.alerts.answer_as(added.id, whole) if whole else added))
+    announce(population, *news)
+
+
+def _revised(old: Alert, new: Values, since: int, horizon: int, now: int) -> Alert:
+    """A stored alert as its episode now has it. With an empty one it is withdrawn."""
+    # An alert that was withdrawn and is back for the same cause is the very one that was answered.
+    answered = old.is_open or (old.withdrawn and new.get("began", OPEN) <= old.opened + SLACK)
+    if not new:
+        # A silence has no transition until it ends, so one whose fixes are gone cannot be found again.
+        withdrawn = old.withdrawn or old.kind != KIND_NAMES[SILENT] or old.opened >= horizon
+        new = {"withdrawn": withdrawn, "closed": min(old.closed, max(now, old.opened))}
+    elif old.opened < since and not old.withdrawn:
+        new = {"closed": new["closed"], "zone": new["zone"]}
+    return old._replace(**new, acknowledged=None if new["closed"] == OPEN and not answered else old.acknowledged)
 
 
 def being_recomputed(population: PopulationStore, animals: Column, stages: Sequence[str]) -> set[int]:
     """The animals whose alerts must wait: in a rewind one has only its earlier rows, and at first none."""
-    heard, waiting = population.progress(INTAKE).known(animals), set()
-    for stage in stages:
-        progress = population.progress(stage).known(animals)
-        waiting.update(progress["animal"][progress["dirty_from"] != CLEAN].tolist())
-        waiting.update(np.setdiff1d(heard["animal"][heard["until"] > EARLIEST], progress["animal"]).tolist())
+    waiting = set[int]()
+    for progress in map(population.progress, stages):
+        waiting.update(progress.dirty(animals)["animal"].tolist())
+        strangers = population.progress(INTAKE).load(progress.strangers(animals))
+        waiting.update(strangers["animal"][strangers["until"] > EARLIEST].tolist())
     return waiting
 
 
@@ -133,5 +131,8 @@ def _overlaps(alert: Alert, new: Values) -> bool:
     return bool(alert.opened - SLACK <= new["closed"] and new["opened"] - SLACK <= alert.closed)
 
 
-def announce(population: PopulationStore, event: str, alert: Alert) -> None:
-    population.events.add(clock.now(), event, alerts_as_json(population, [alert])[0])
+def announce(population: PopulationStore, *news: tuple[str, Alert]) -> None:
+    """Log events, each a kind and its alert."""
+    if news:
+        kinds, alerts = zip(*news, strict=True)
+        population.events.add_all(clock.now(), zip(kinds, alerts_as_json(population, alerts), strict=True))

@@ -63,7 +63,7 @@ class AlertsJob(TableJob):
             afresh = {animal: since for animal, since in news.items() if since == EARLIEST}
             recent = {animal: since - REACH_BACK for animal, since in news.items() if since > EARLIEST}
             reviews = [self._review(population, each, due_by, as_of) for each in (afresh, recent) if each]
-            reviews += self._stand_in(population, np.array(sorted(afresh), np.int64), as_of)
+            reviews += self._stand_in(population, np.array(sorted(afresh), np.int64), as_of) if afresh else []
 
         def write(population: PopulationStore) -> None:
             for review in reviews:
@@ -83,7 +83,7 @@ class AlertsJob(TableJob):
         look_back = np.where(np.isin(hints["signal"], HINTS_TOGETHER), TOGETHER_WITHIN, self.parameters.window)
         witnessed = population.rows(TRANSITIONS, int((hints["time"] - look_back).min(initial=LATEST)) - 1, mates)
         everyone = np.union1d(animals, mates)
-        standings = population.latest(WATCH, TRANSITIONS, everyone.tolist())
+        standings = changed.standings_of(everyone)
         due = periods.deployed(take(standings, (standings["time"] <= due_by) & np.isin(standings["animal"], animals)))
         rows = in_order(join([own, witnessed, due]))
         # An animal on a lorry is no witness of a break-out or a stampede.
@@ -101,10 +101,8 @@ class AlertsJob(TableJob):
     def _stand_in(self, population: PopulationStore, animals: Column, as_of: int) -> list[Review]:
         """Judge by their newest fixes alone the live animals that the watch is far behind with."""
         assert self.memory
-        (periods, changed), behind = (
-            self.memory,
-            far_behind(population.progress(WATCH).known(animals), self.quiet_after),
-        )
+        (periods, changed), progress = self.memory, population.progress(WATCH)
+        behind = far_behind(progress.known(progress.dirty(animals)["animal"]), self.quiet_after)
         if not len(behind):
             return []
         watch = WatchStage(self.parameters, self.errors, population.config((), reference_data=True).reference_data)

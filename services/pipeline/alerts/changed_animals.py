@@ -12,12 +12,25 @@ from ethostream.models.alerts.confirmation import HINTS, TOGETHER_WITHIN
 from ethostream.models.alerts.episodes import closings_of
 from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
 from ethostream.streams.core.grouping import Grouping
-from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, bounds_of
+from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, among_sorted, bounds_of, take
+from ethostream.streams.core.table import AnimalTable
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.progress import CLEAN
 
 News = Iterator[tuple[int, int]]
 """Animals, each with the time from which something has changed."""
+
+SEEN = np.dtype(
+    [
+        ("animal", "i8"),
+        ("group", "i8"),  # when it was last heard
+        ("silence", "i8"),  # when its next one would open
+        ("mark", "i8"),  # of its standing, when its transitions were last read
+        ("has_history", "?"),
+    ]
+)
+UNSEEN, UNHEARD = -2, -1
+"""In the place of a group."""
 
 
 class History(NamedTuple):
@@ -34,7 +47,7 @@ class ChangedAnimals:
 
     def __init__(self, grouping: Grouping, followed: Collection[int], alarms: Sequence[tuple[int, int]]) -> None:
         """Any fix of a `followed` animal will be news, and so will each animal of `alarms` at its time."""
-        self.grouping, self.followed, self.alarms = grouping, followed, alarms
+        self.grouping, self.followed, self.alarms = grouping, np.array(sorted(followed), np.int64), alarms
         self.sequence, self.due_by = -1, EARLIEST
         self.next_due = LATEST
         """No silence opens, and no alarm falls, after `due_by` and before this."""
@@ -42,9 +55,8 @@ class ChangedAnimals:
         """The animals in each group, by where they were when last heard."""
         self.put_off: set[int] = set()
         """Animals that count as news when they next change, whatever the change."""
-        self._groups: dict[int, int | None] = {}
-        self._silences: dict[int, int] = {}
-        self._standings: dict[int, int] = {}
+        self._seen = AnimalTable(np.array([(0, UNSEEN, LATEST, 0, False)], SEEN))
+        self._standings = AnimalTable(TRANSITIONS.blank(1))
         self._histories: dict[int, dict[int, History]] = defaultdict(dict)
         """Of the animals that have transitions, by the component of their groups."""
 
@@ -52,20 +64,29 @@ class ChangedAnimals:
         """The time from which each animal's alerts may have changed. Silences count that open by `due_by`."""
         table = population.progress(WATCH)
         progress, self.sequence = table.changed_after(self.sequence), population.sequence()
-        changed = progress["animal"].tolist()
-        standings = table.latest(TRANSITIONS, changed)
-        resumed = self.put_off.intersection(changed) | set(progress["animal"][progress["dirty_from"] != CLEAN].tolist())
+        changed = progress["animal"].copy()
+        standings, seen = table.latest(TRANSITIONS, changed), self._seen.load(changed)
+        self._standings.drop(changed[~among_sorted(changed, standings["animal"].copy())])
+        self._standings.keep(standings)
+        resumed = self.put_off.intersection(changed.tolist()) | set(changed[progress["dirty_from"] != CLEAN].tolist())
         self.put_off -= resumed
         shared = _earliest(
-            ((animal, EARLIEST) for animal in chain(resumed, self._regrouped(progress))),
-            self._with_other_transitions(population, progress, standings),
+            ((animal, EARLIEST) for animal in chain(resumed, self._regrouped(seen, progress))),
+            self._with_other_transitions(population, seen, progress, standings),
         )
+        silent = _earliest(self._with_other_silences(seen, standings, due_by))
+        self._seen.keep(seen)
         return _earliest(
             iter(shared.items()),
             self._hinting_beside(shared),
-            ((animal, EARLIEST) for animal in changed if animal in self.followed),
-            self._fallen_due(changed, standings, due_by),
+            ((animal, EARLIEST) for animal in changed[among_sorted(changed, self.followed)].tolist()),
+            iter(silent.items()),
+            self._fallen_due(due_by),
         )
+
+    def standings_of(self, animals: Column) -> Rows:
+        """The watch's provisional rows of these sorted animals, as of the last look."""
+        return self._standings.load(animals[self._standings.has(animals)])
 
     def mates_of(self, animals: Column) -> Column:
         """The animals with transitions that have ever shared a group with any of these."""
@@ -79,39 +100,33 @@ class ChangedAnimals:
             reach = max(since - 2 * TOGETHER_WITHIN, EARLIEST)
             yield from ((mate, since) for mate, each in self._histories[component].items() if each.hinted_until > reach)
 
-    def _regrouped(self, progress: Rows) -> Iterator[int]:
-        heard = TRANSITIONS.adopt(progress)
-        heard["time"] = progress["until"]
-        columns = np.column_stack([progress["animal"], progress["until"], self.grouping.of(heard)])
-        for animal, until, in_group in columns.tolist():
-            group = in_group if until > EARLIEST else None
-            if animal not in self._groups or self._groups[animal] != group:
-                if (former := self._groups.get(animal)) is not None:
-                    self.sizes[former] -= 1
-                if group is not None:
-                    self.sizes[group] += 1
-                self._groups[animal] = group
-                yield animal
+    def _regrouped(self, seen: Rows, progress: Rows) -> list[int]:
+        heard = np.zeros(len(progress), [("animal", "i8"), ("time", "i8")])
+        heard["animal"], heard["time"] = progress["animal"], progress["until"]
+        groups = np.where(progress["until"] > EARLIEST, self.grouping.of(heard), UNHEARD)
+        moved = groups != seen["group"]
+        self.sizes.subtract(seen["group"][moved & (seen["group"] > UNHEARD)].tolist())
+        self.sizes.update(groups[moved & (groups > UNHEARD)].tolist())
+        seen["group"] = groups
+        return list(seen["animal"][moved].tolist())
 
-    def _with_other_transitions(self, population: PopulationStore, progress: Rows, standings: Rows) -> News:
-        without, components = progress["written"] == EARLIEST, self.grouping.components_of(progress["animal"])
-        beside = dict(
-            zip(progress["animal"].tolist(), map(self._histories.__getitem__, components.tolist()), strict=True)
-        )
-        for animal in progress["animal"][without].tolist():
-            self._standings.pop(animal, None)
-            if beside[animal].pop(animal, None):
-                yield animal, EARLIEST
+    def _with_other_transitions(self, population: PopulationStore, seen: Rows, progress: Rows, standings: Rows) -> News:
         # Most fixes switch no signal, which the standing tells without a read of the transitions.
-        marks = (standings["digest"] ^ standings["started"]) + standings["cleared"].sum(axis=1)
-        now = dict(zip(standings["animal"].tolist(), marks.tolist(), strict=True))
-        stale = [
-            each for each in progress["animal"][~without].tolist() if self._standings.get(each) != now.get(each, 0)
-        ]
-        self._standings |= {animal: now.get(animal, 0) for animal in stale}
-        started = dict(standings[["animal", "started"]].tolist())
+        marks, has_history = np.zeros(len(seen), np.int64), progress["written"] > EARLIEST
+        places = np.searchsorted(seen["animal"], standings["animal"])
+        marks[places] = (standings["digest"] ^ standings["started"]) + standings["cleared"].sum(axis=1)
+        lost = seen["animal"][seen["has_history"] & ~has_history]
+        animals = seen["animal"][has_history & (~seen["has_history"] | (seen["mark"] != marks))]
+        seen["mark"], seen["has_history"] = marks, has_history
+        for animal, component in zip(lost.tolist(), self.grouping.components_of(lost).tolist(), strict=True):
+            del self._histories[component][animal]
+            yield animal, EARLIEST
+        if not len(animals):
+            return
 
-        animals = np.array(stale, np.int64)
+        stale, components = animals.tolist(), self.grouping.components_of(animals).tolist()
+        beside = dict(zip(stale, map(self._histories.__getitem__, components), strict=True))
+        started = dict(take(standings, among_sorted(standings["animal"], animals))[["animal", "started"]].tolist())
         rows = population.rows(TRANSITIONS, animals=animals)
         hinted_until = np.where(rows["opens"] & np.isin(rows["signal"], HINTS), closings_of(rows), EARLIEST)
         for animal, (start, stop) in zip(stale, pairwise(bounds_of(rows, animals).tolist()), strict=True):
@@ -125,20 +140,21 @@ class ChangedAnimals:
             elif len(own) > former.rows:
                 yield animal, int(own["time"][former.rows])
 
-    def _fallen_due(self, changed: list[int], standings: Rows, due_by: int) -> News:
-        opening = dict(standings[["animal", "time"]].tolist())
-        for animal in changed:
-            former, self._silences[animal] = self._silences.get(animal, LATEST), opening.get(animal, LATEST)
-            if former <= self.due_by or self._silences[animal] <= due_by:
-                yield animal, min(former, self._silences[animal])
-            if self._silences[animal] > due_by:
-                self.next_due = min(self.next_due, self._silences[animal])
+    def _with_other_silences(self, seen: Rows, standings: Rows, due_by: int) -> News:
+        former, silences = seen["silence"].copy(), np.full(len(seen), LATEST)
+        silences[np.searchsorted(seen["animal"], standings["animal"])] = standings["time"]
+        seen["silence"], begun = silences, (former <= self.due_by) | (silences <= due_by)
+        self.next_due = int(silences[silences > due_by].min(initial=self.next_due))
+        return zip(seen["animal"][begun].tolist(), np.minimum(former, silences)[begun].tolist(), strict=True)
+
+    def _fallen_due(self, due_by: int) -> News:
         if due_by != self.due_by:
-            earlier, later = sorted((self.due_by, due_by))
-            yield from ((animal, time) for animal, time in self._silences.items() if earlier < time <= later)
+            (earlier, later), seen = sorted((self.due_by, due_by)), self._seen.rows
+            silences = seen["silence"]
+            yield from take(seen, (silences > earlier) & (silences <= later))[["animal", "silence"]].tolist()
             yield from ((animal, EARLIEST) for animal, time in self.alarms if earlier < time <= later)
-            times = chain(self._silences.values(), (time for _, time in self.alarms))
-            self.due_by, self.next_due = due_by, min((time for time in times if time > due_by), default=LATEST)
+            times = np.append(silences, np.array([time for _, time in self.alarms], np.int64))
+            self.due_by, self.next_due = due_by, int(times[times > due_by].min(initial=LATEST))
 
 
 def _digest(rows: Rows) -> bytes:

@@ -121,7 +121,7 @@ class Outages:
             if not (mistaken or contact.heard > outage.began or contact.patience == LATEST):
                 return True
             ending = {"closed": max(now, outage.opened), "withdrawn": mistaken}
-            announce(population, "alert_closed", population.alerts.revise(outage.id, ending))
+            announce(population, ("alert_closed", population.alerts.revise(outage.id, ending)))
             log.info("%s is heard again", population.name)
             return False
         # Nothing could arrive while the service was away.
@@ -166,4 +166,4 @@ def _add(population: PopulationStore, kind: int, began: int, now: int, closed: i
     log.warning("%s: %s", population.name, reason)
     times = {"began": began, "opened": now, "closed": closed}
     values = {"animal": NO_ANIMAL, "kind": KIND_NAMES[kind], "reason": reason, "urgent": urgent, "withdrawn": False}
-    announce(population, "alert_opened", population.alerts.add(SERVICE, now, values | times))
+    announce(population, ("alert_opened", population.alerts.add(SERVICE, now, values | times)))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table, text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, Table, text
 
 from ethostream.streams.store.schema.columns import Text, key, metadata, serial, value
 
@@ -27,6 +27,25 @@ chunks = Table("chunks", metadata, *_chunk_columns())
 # Without a rowid an animal's small chunks lie side by side, so sealing them touches a page or two, not one each.
 open_chunks = Table("open_chunks", metadata, *_chunk_columns(), sqlite_with_rowid=False)
 
+buffered = Table(
+    "buffered",
+    metadata,
+    serial("id"),
+    value("population", Integer),
+    value("kind", Text),
+    value("name", Text),  # of a stream or a stage
+    value("node", BigInteger),
+    value("partition", Integer),
+    value("fullness", Float),  # the share of its node that it takes
+    value("stamp", BigInteger),  # the highest sequence number in a blob; for a marker, of the rows stored by key
+    value("is_split", Boolean),  # a marker says so if its node hands rows down
+    Column("layout", BigInteger),  # null in a marker
+    value("data", LargeBinary),
+    Index("buffered_by_node", "population", "kind", "name", "node", "partition", "stamp", "fullness"),
+    sqlite_autoincrement=True,
+)
+
+# But for `dirty_from`, a row may be behind those in `buffered`.
 progress = Table(
     "progress",
     metadata,

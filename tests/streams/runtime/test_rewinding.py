@@ -18,7 +18,7 @@ from ethostream.streams.core.rows import key_of
 from ethostream.streams.runtime import replay
 from ethostream.streams.runtime.lane import Lane
 from ethostream.streams.store import schema
-from ethostream.streams.store.progress import Progress
+from ethostream.streams.store.progress import LaneProgress
 from tests.support.pipeline import Pipeline, assert_same
 from tests.support.tracks import jitter, track
 
@@ -164,9 +164,9 @@ def test_a_worker_presumed_dead_cannot_write(cattle):
 def test_a_batch_that_fails_leaves_nothing_behind(cattle, tmp_path, monkeypatch):
     fixes = track(jitter(60, 3))
     cattle.feed({"fixes": fixes[:30]}, as_of=START)
-    save = Progress.save
+    save = LaneProgress.save
     with monkeypatch.context() as patch:
-        patch.setattr(Progress, "save", lambda self, *given: 1 / 0 if any(given[1:]) else save(self, *given))
+        patch.setattr(LaneProgress, "save", lambda self, *given: 1 / 0 if any(given[1:]) else save(self, *given))
         with pytest.raises(ZeroDivisionError):
             cattle.feed({"fixes": fixes[30:]})
     calm = Pipeline(tmp_path / "calm", load_profile("cattle")).feed({"fixes": fixes})

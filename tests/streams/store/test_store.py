@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 
 from ethostream.streams.core.rows import LATEST, Stream, in_order, join
 from ethostream.streams.store import schema
+from ethostream.streams.store.chunks import TABLES
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import TABLES
 
 NOTES = Stream("notes", np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("value", "f4", 2)]))
 

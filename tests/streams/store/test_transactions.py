@@ -16,8 +16,8 @@ from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.runtime.lane import Lane
 from ethostream.streams.store import postgres as backend
+from ethostream.streams.store.chunks import Chunks
 from ethostream.streams.store.database import Store
-from ethostream.streams.store.series import Series
 from ethostream.streams.store.write_locks import WriteLock
 from tests.support.pipeline import Pipeline, assert_same, disordered
 from tests.support.tracks import jitter, track
@@ -68,7 +68,7 @@ def test_lanes_in_threads_of_their_own_give_what_one_thread_gives(store_url, tmp
 def test_a_rewind_misses_no_row_that_the_stage_before_it_seals_meanwhile(postgres, monkeypatch):
     fixes, profile = track(jitter(80, 3)), load_profile("cattle")
     pipeline = Pipeline(postgres.new_database(), profile).feed({"fixes": fixes[1:4]}, as_of=0)
-    lanes, chunks_since = {lane.stage: lane for lane in pipeline.engine.lanes}, Series._chunks_since
+    lanes, chunks_since = {lane.stage: lane for lane in pipeline.engine.lanes}, Chunks._chunks_since
 
     def sealing_meanwhile(*arguments):
         monkeypatch.undo()
@@ -79,7 +79,7 @@ def test_a_rewind_misses_no_row_that_the_stage_before_it_seals_meanwhile(postgre
 
     pipeline.submit("fixes", fixes[:1])
     pipeline.engine.step(lanes["intake"])
-    monkeypatch.setattr(Series, "_chunks_since", sealing_meanwhile)
+    monkeypatch.setattr(Chunks, "_chunks_since", sealing_meanwhile)
     pipeline.engine.step(lanes["smoother"])
     assert len(pipeline.rows(FIXES)) == len(fixes)
     assert pipeline.latest("smoother")["time"].tolist() == [fixes["time"][3]]
