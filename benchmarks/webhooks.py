@@ -13,6 +13,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from benchmarks import processes
 from benchmarks.bars import judge, tell
 from benchmarks.deployment import deployed
@@ -22,7 +24,7 @@ from ethostream.services.base import clock
 from ethostream.streams.core.rows import Rows, in_order, join
 from tests.support.broker import free_ports, wait_until
 
-SENDERS, HISTORY, MOST_TIMES = 32, 40, 3
+SENDERS, HISTORY, MOST_TIMES, RUN_MINUTES = 32, 40, 3, 12
 
 
 def uplinks(fleet: Fleet, fixes: Rows) -> list[bytes]:
@@ -77,7 +79,7 @@ def _answers(port: int, bodies: Sequence[bytes]) -> bool:
 
 def main(collars: int, minutes: int) -> None:
     print(f"Webhooks of one fix, from {collars:,} collars and {SENDERS} senders", flush=True)
-    fleet = Fleet(collars, clock.now() // HOUR * HOUR - 2 * HOUR, HISTORY + minutes + 5)
+    fleet = Fleet(collars, clock.now() // HOUR * HOUR - 2 * HOUR, HISTORY + minutes + RUN_MINUTES + 1)
     timed = [body for minute in range(minutes) for body in uplinks(fleet, fleet.fixes(HISTORY + 1 + minute))]
     bare_s = bare_request_s(timed)
     with deployed(kafka=False) as deployment:
@@ -103,20 +105,21 @@ def main(collars: int, minutes: int) -> None:
         figure = f"{ours_s * 1e6:.0f} µs of CPU each, {ours_s / bare_s:.1f} times a bare FastAPI request"
         judge(figure, f"{MOST_TIMES} times", ours_s <= MOST_TIMES * bare_s)
 
-        outside = join([fleet.fixes(HISTORY + 1 + minutes + minute) for minute in range(4)])
-        outside["lat"] += FARM_DEG / 2
+        outside = join([fleet.fixes(HISTORY + 1 + minutes + minute) for minute in range(RUN_MINUTES)])
+        outside["lat"] += np.repeat(np.arange(1, RUN_MINUTES + 1), collars) * 0.7 * FARM_DEG / RUN_MINUTES
         started, statuses = time.monotonic(), post(uplinks(fleet, outside))
+        service.settle()
         alerts = sum(each["kind"] == "fence" for each in farm.get("alerts", open=True))
         tell(f"all over their fences at once: {alerts:,} alerts within {time.monotonic() - started:.1f} s")
         judge(
             f"{len(outside) - statuses[200]} of {len(outside):,} webhooks refused",
-            "none",
-            statuses[200] == len(outside),
+            "none, and an alert for each animal",
+            statuses[200] == len(outside) and alerts == collars,
         )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--collars", type=int, default=2000)
-    parser.add_argument("--minutes", type=int, default=5, help="of fixes, which are sent as fast as they are taken")
+    parser.add_argument("--minutes", type=int, default=15, help="of fixes, which are sent as fast as they are taken")
     main(**vars(parser.parse_args()))

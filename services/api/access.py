@@ -17,7 +17,15 @@ from ethostream.streams.store.tokens import Grant
 
 TRUSTED_S = 1.0
 
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_BEARER = HTTPBearer(auto_error=False)
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+ABOUT_NAME = "The population's name"
+FEEDING_IN_OPENAPI = {
+    "security": [{_BEARER.scheme_name: list[str]()}],
+    "parameters": [
+        {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}, "description": ABOUT_NAME}
+    ],
+}
 
 
 async def _service(request: Request) -> Service:
@@ -56,9 +64,7 @@ AnyToken = Annotated[Grant, Depends(_grant)]
 
 
 def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
-    def find(
-        name: Annotated[str, Path(description="The population's name")], grant: AnyToken, service: Running
-    ) -> PopulationHandle:
+    def find(name: Annotated[str, Path(description=ABOUT_NAME)], grant: AnyToken, service: Running) -> PopulationHandle:
         if grant.role not in roles:
             raise HTTPException(403, f"this needs the role {' or '.join(roles)}")
         with service.store.reading() as db:
@@ -75,10 +81,12 @@ def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
 _to_feed = _population_for(Role.INGEST, Role.ADMIN)
 
 
-async def _feeding(
-    request: Request, name: Annotated[str, Path(description="The population's name")], bearer: Bearer
-) -> PopulationHandle:
-    """An ingest token that was good a moment ago is not looked up again, which would cost more than its fix."""
+async def feeding(request: Request) -> PopulationHandle:
+    """Let in a sender of records. A route calls this itself, as a dependency would cost more than its fix.
+
+    So would looking up again an ingest token that was good a moment ago.
+    """
+    bearer, name = await _BEARER(request), request.path_params["name"]
     service: Service = request.app.state.service
     recent: dict[tuple[str, str | None], tuple[PopulationHandle, float]] = request.app.state.ingest_tokens
     key, now = (name, bearer.credentials if bearer else _device_token(request)), time.monotonic()
@@ -92,6 +100,6 @@ async def _feeding(
     return recent[key][0]
 
 
-Feeding = Annotated[PopulationHandle, Depends(_feeding)]
+Feeding = Annotated[PopulationHandle, Depends(_to_feed)]
 Viewing = Annotated[PopulationHandle, Depends(_population_for(Role.VIEWER, Role.ADMIN))]
 Managing = Annotated[PopulationHandle, Depends(_population_for(Role.ADMIN))]

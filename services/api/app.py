@@ -18,6 +18,7 @@ from ethostream.services.api.browser_rules import BrowserRules
 from ethostream.services.api.limits import BodyLimit
 from ethostream.services.base.errors import InputError, UnavailableError
 from ethostream.services.inputs.records.arrivals import describe
+from ethostream.services.inputs.records.gathering import Gathering
 from ethostream.services.server.service import Service
 from ethostream.services.views.console import assets
 from ethostream.services.views.console.tiles import load_tiles
@@ -32,8 +33,9 @@ log = logging.getLogger(__name__)
 def build_app(service: Service) -> FastAPI:
     app = FastAPI(title="Ethostream", version=version("ethostream"), openapi_url=None, redirect_slashes=False)
     app.state.service, app.state.tiles, app.state.ingest_tokens = service, load_tiles(), {}
-    # The results' last route takes any name, so they come last.
-    for module in (operations, ingest, management, alerts, files, imports, chart_data, stream, results):
+    app.state.gathering = Gathering(service.gateway)
+    # Routes are tried in turn, so the busiest come first. The results' last one takes any name.
+    for module in (ingest, operations, management, alerts, files, imports, chart_data, stream, results):
         app.include_router(module.router)
     _add_console(app)
     app.add_middleware(BodyLimit)

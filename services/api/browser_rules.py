@@ -31,7 +31,8 @@ class BrowserRules:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def marked(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            # A webhook's answer has no headers but its length of nothing, and so nothing to protect.
+            if message["type"] == "http.response.start" and message.get("headers") != [(b"content-length", b"0")]:
                 # Positions stay out of the browser's cache, and the console's files are checked after an upgrade.
                 caching = "no-store" if scope["path"].startswith("/api/") else "no-cache"
                 MutableHeaders(scope=message).update(self.headers | {"Cache-Control": caching})

@@ -71,6 +71,8 @@ class Arrivals:
         self.source, self.live, self.received = source, live, clock.now()
         self.latest = {"time": self.received + (LONGEST_HOLD if live else CLOCK_SLACK), "end": self.received + DAY}
         self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.early: dict[str, list[bool]] = defaultdict(list)
+        """For each of the items, whether it is ahead of the present."""
         self.plain: dict[str, list[Rows]] = defaultdict(list)
         self.given_fixes: list[object] = []
         self.present = self.received
@@ -112,8 +114,10 @@ class Arrivals:
             if name := values[field]:
                 values[field] = key_of(name)
                 self.names[values[field]] = name
+        values["received"], is_early = self.received, values["time"] > self.present + CLOCK_SLACK
         self.items[stream.name].append(values)
-        return self.reject(HELD, given) if values["time"] > self.present + CLOCK_SLACK else None
+        self.early[stream.name].append(is_early)
+        return self.reject(HELD, given) if is_early else None
 
     def add_all(self, stream: RecordStream, items: Sequence[Any]) -> dict[int, str]:
         """Take a list of items, and give the reason for each that is rejected, by its index."""
@@ -151,24 +155,33 @@ class Arrivals:
         self.rejections.append(Rejection(self.source, 0, reason, content, animal, name, identity))
         return reason
 
+    def absorb(self, other: "Arrivals") -> None:
+        """Take over what another request from the same source has brought."""
+        lists: list[tuple[Any, Any]] = [(self.items, other.items), (self.early, other.early), (self.plain, other.plain)]
+        for ours, theirs in lists:
+            for stream, values in theirs.items():
+                ours[stream] += values
+        self.given_fixes += other.given_fixes
+        self.rejections += other.rejections
+        self.names |= other.names
+
     def submission(self) -> Submission:
         """The records and the rejections, for the gateway. Ask once."""
         found = {}
         for name, items in self.items.items():
             rows = found[name] = RECORD_STREAMS[name].blank(len(items))
-            rows["received"] = self.received
-            for field in {field for item in items for field in item}:
+            for field in {field for item in items for field, value in item.items() if value is not None}:
                 blank = np.nan if rows.dtype[field].kind == "f" else 0
                 rows[field] = [blank if item.get(field) is None else item[field] for item in items]
         for index in np.flatnonzero(normalise_positions(found[FIXES.name])) if self.given_fixes else ():
             given = self.given_fixes[index]
             is_undescribed = isinstance(given, dict) and given.get("tracker") == UNKNOWN_TRACKER
             self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
+        early = {name: np.array(flags) for name, flags in self.early.items() if any(flags)}
+        held = {name: take(found[name], flags) for name, flags in early.items()}
+        found |= {name: take(found[name], ~flags) for name, flags in early.items()}
         for name, parts in self.plain.items():
             found[name] = join([*parts, *([found[name]] if name in found else [])])
-        early = {name: rows["time"] > self.present + CLOCK_SLACK for name, rows in found.items()}
-        held = {name: take(rows, early[name]) for name, rows in found.items() if early[name].any()}
-        found |= {name: take(found[name], ~early[name]) for name in held}
         return Submission(found, self.names, self.rejections, held)
 
     def _mend_rollover(self, fix: dict[str, Any]) -> None:

@@ -25,8 +25,6 @@ from ethostream.streams.store.database import Store
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-ANSWER_WITHIN_S = 4.0
-"""Most webhooks wait five seconds, and try once."""
 MOST_PENDING_REQUESTS = 1000
 BULK_FROM_ROWS, BULK_ROWS, MOST_AHEAD_OF_BULK = 1000, 20_000, 8
 ROOM_POLL_S, LONGEST_WAIT_FOR_ROOM_S = 0.02, 10

@@ -188,8 +188,10 @@ def read_payload(
 def _tracker_of(payload: Any, port: object, own: Sequence[PayloadFormat]) -> tuple[str, PayloadFormat]:
     """Return the description that fits. One of the user's also fits a payload that has only its battery."""
     described = [(f"tracker {number}", each) for number, each in enumerate(own, 1)]
-    fitting = [(name, each) for name, each in (*described, *PRESETS.items()) if each.recognises(payload, port)]
-    fitting += [(name, each.model_copy(update={"lat": ""})) for name, each in described if each.health(payload)]
-    return (
-        fitting[0] if fitting else (UNKNOWN_TRACKER if payload else "none", PayloadFormat.model_validate(_ANY_BATTERY))
-    )
+    for name, each in (*described, *PRESETS.items()):
+        if each.recognises(payload, port):
+            return name, each
+    for name, each in described:
+        if each.health(payload):
+            return name, each.model_copy(update={"lat": ""})
+    return UNKNOWN_TRACKER if payload else "none", PayloadFormat.model_validate(_ANY_BATTERY)

@@ -70,17 +70,24 @@ def test_a_rewind_misses_no_row_that_the_stage_before_it_seals_meanwhile(postgre
     pipeline = Pipeline(postgres.new_database(), profile).feed({"fixes": fixes[1:4]}, as_of=0)
     lanes, chunks_since = {lane.stage: lane for lane in pipeline.engine.lanes}, Chunks._chunks_since
 
+    def work(lane):
+        with lane.transaction() as db:
+            envelopes = db.queue.addressed_to(lane.stage, lane.partition)
+            lane.handle(db, envelopes)
+            db.queue.remove(envelopes)
+            lane.catch_up(db)
+
     def sealing_meanwhile(*arguments):
         monkeypatch.undo()
         found = chunks_since(*arguments)
         pipeline.submit("fixes", fixes[4:])
-        assert pipeline.engine.step(lanes["intake"])
+        work(lanes["intake"])
         return found
 
     pipeline.submit("fixes", fixes[:1])
     pipeline.engine.step(lanes["intake"])
     monkeypatch.setattr(Chunks, "_chunks_since", sealing_meanwhile)
-    pipeline.engine.step(lanes["smoother"])
+    work(lanes["smoother"])
     assert len(pipeline.rows(FIXES)) == len(fixes)
     assert pipeline.latest("smoother")["time"].tolist() == [fixes["time"][3]]
 
