@@ -40,6 +40,7 @@ class Collars:
     def __init__(self, fleet: Fleet, population: Population, number: int, batch: int, first_minute: int) -> None:
         self.fleet, self.population, self.number = fleet, population, number
         self.batch, self.first_minute = batch, first_minute
+        self.headers = {"Authorization": f"Bearer {population.service.token('ingest')}"}
 
     def fixes(self, minute: int, collars: slice) -> Rows:
         fixes = self.fleet.fixes(minute, collars)
@@ -71,7 +72,9 @@ class Collars:
 
     def _post(self, request: Request, due: float) -> bool:
         time.sleep(max(due - time.monotonic(), 0))
-        answer = self.population.service.client.post(f"{self.population.root}/fixes", content=request.body)
+        answer = self.population.service.client.post(
+            f"{self.population.root}/fixes", content=request.body, headers=self.headers
+        )
         return answer.status_code == 200 and not answer.json()["rejected"]
 
     def _look(self, requests: list[Request], seen: np.ndarray, awaited: np.ndarray) -> None:

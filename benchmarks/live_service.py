@@ -16,13 +16,15 @@ from benchmarks.fleet import Fleet
 from benchmarks.yardstick import filterpy_step_s
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base import clock
+from ethostream.services.pipeline.smoother import SMOOTHER
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import join
 from ethostream.streams.runtime import routing
 from ethostream.streams.store.write_locks import WriteLock
+from tests.support.broker import wait_until
 
-COLLARS = {"embedded": 150_000, "Kafka": 50_000}
-MOST_GB, LONGEST_WAIT_S, LONGEST_CATCH_UP_S = 8, 2.0, 5.0
+COLLARS = {"embedded": 500_000, "Kafka": 150_000}
+MOST_GB, MOST_STEPS, LONGEST_WAIT_S, LONGEST_CATCH_UP_S = 12, 5, 2.0, 5.0
 TRACKER_LAG_MINUTES = 37
 COLLARS_AN_IMPORT = 2500
 
@@ -58,7 +60,8 @@ def main(kafka: bool, collars: int, history: int, minutes: int, batch: int, minu
         tell(describe(waits))
         for name in before:
             spent = (after[name] - before[name]) / (collars * minutes)
-            tell(f"CPU of {name}: {spent * 1e6:.0f} µs a fix, or {spent / step_s:.1f} filterpy steps")
+            figure = f"CPU of {name}: {spent * 1e6:.0f} µs a fix, or {spent / step_s:.1f} filterpy steps"
+            tell(figure) if kafka else judge(figure, f"{MOST_STEPS}", spent <= MOST_STEPS * step_s)
 
         requests = player.requests(timed.stop)
         started, waits = time.monotonic(), player.send(requests, 0, look_s=1)
@@ -89,10 +92,17 @@ def import_history(deployment: Deployment, player: Collars) -> None:
         deployment.wait_for_stages(at_most=2 * len(envelopes))
         with service.store.writing(WriteLock.BESIDE_LANES) as db:
             db.queue.put(envelopes)
+        # The first fit has all history computed again, which is best done while there is little.
+        wait_until(lambda: _has_fitted(deployment, player.number), "the smoother's first fit", 300)
     labels = fleet.labels[fleet.labels["end"] < fleet.start + player.first_minute * MINUTE]
     with service.store.writing(WriteLock.BESIDE_LANES) as db:
         db.queue.put(routing.deliveries(player.number, LABELS, labels, {}, partitions=1))
     deployment.wait_for_stages()
+
+
+def _has_fitted(deployment: Deployment, population: int) -> bool:
+    with deployment.service.store.handle(population).reading() as stored:
+        return stored.models.last_fit(SMOOTHER).time is not None
 
 
 def percentile(seconds: np.ndarray, share: float) -> float:
@@ -112,7 +122,7 @@ if __name__ == "__main__":
     parser.add_argument("--kafka", action="store_true", help="with a broker, PostgreSQL and three workers")
     parser.add_argument("--collars", type=int, default=0, help="by default, as many as the bar names")
     parser.add_argument("--history", type=int, default=40, help="minutes; with 38, every stage works on every fix")
-    parser.add_argument("--minutes", type=int, default=2, help="at the full load; half as many follow at half of it")
+    parser.add_argument("--minutes", type=int, default=10, help="at the full load; half as many follow at half of it")
     parser.add_argument("--batch", type=int, default=250, help="fixes a request; more than twice the minutes")
     parser.add_argument("--minute-s", type=float, default=60, help="how long a minute of the feed lasts")
     main(**vars(parser.parse_args()))

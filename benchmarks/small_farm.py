@@ -25,6 +25,7 @@ from tests.support.service import as_items
 EVERY = 15 * MINUTE
 MOST_CORES, MOST_WRITTEN_GB, MOST_MEMORY_GB = 0.02, 0.5, 0.4
 CALM_CORES, CALM_S = 0.15, 3
+FIRST_FITS_S = 150
 
 
 class Upkeep(NamedTuple):
@@ -57,6 +58,7 @@ def load_history(deployment: Deployment, name: str, fixes: Rows, names: dict[int
 def upkeep(deployment: Deployment, seconds: float, posts: Iterable[tuple[int, str, dict]] = ()) -> Upkeep:
     """Measure once the first jobs and fits are over. Each post is sent at its time, if that is still to come."""
     service, pid = deployment.service, deployment.service.server.process.pid
+    time.sleep(min(FIRST_FITS_S, seconds / 2))
     service.settle()
     while True:
         before = processes.cpu_s(pid)
@@ -98,7 +100,7 @@ def main(collars: int, days: int, populations: int, seconds: float) -> None:
     met = found.cores <= MOST_CORES and found.written_gb_a_day <= MOST_WRITTEN_GB and found.memory_gb <= MOST_MEMORY_GB
     judge(str(found), f"{MOST_CORES:.0%}, {MOST_WRITTEN_GB} GB and {MOST_MEMORY_GB} GB", met)
     if populations:
-        one, many = idle(1, seconds / 3), idle(populations, seconds / 3)
+        one, many = idle(1, seconds / 8), idle(populations, seconds / 8)
         tell(f"one population with no traffic: {one}")
         judge(f"{populations} of them: {many}", "twice what one costs", many.cores <= 2 * one.cores)
 
@@ -108,5 +110,5 @@ if __name__ == "__main__":
     parser.add_argument("--collars", type=int, default=50)
     parser.add_argument("--days", type=int, default=14, help="of history")
     parser.add_argument("--populations", type=int, default=200, help="with no traffic; 0 leaves that out")
-    parser.add_argument("--seconds", type=float, default=360, help="for which the farm is measured")
+    parser.add_argument("--seconds", type=float, default=900, help="as long as the jobs' longest rest")
     main(**vars(parser.parse_args()))

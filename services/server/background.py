@@ -1,6 +1,6 @@
-"""Learning and the long jobs, in a process of their own.
+"""Learning and the long jobs: in threads for a small store, and in a process of their own for a large one.
 
-In a thread they would take the interpreter from the stages at each step of a query.
+A process costs 300 MB. But threads take the interpreter from busy stages at each step of a query.
 """
 
 import json
@@ -27,6 +27,7 @@ from ethostream.streams.store.database import Store
 
 REPORT_S = 1.0
 NICENESS = 10
+MANY_ANIMALS, COUNT_S = 1000, 5.0
 LONGEST_BETWEEN_LOOKS_S = 6 * 3600
 
 
@@ -46,15 +47,35 @@ class TaskStatus(NamedTuple):
 
 
 class Background:
-    """The background process, as the service sees it."""
+    """The background's tasks, as the service sees them."""
 
-    def __init__(self, config: BackgroundConfig) -> None:
-        self.config = config
+    def __init__(self, store: Store, config: BackgroundConfig) -> None:
+        self.store, self.config = store, config
+        self.is_large, self.threads = False, list[PeriodicTask]()
         self.process: ChildProcess | None = None
         self.reports: list[TaskStatus] = []
         self.silent_s = 0.0
 
     def watch(self) -> float:
+        """Keep the tasks running, and take their next report. Once in a process, they stay there."""
+        if not self.is_large:
+            with self.store.reading() as db:
+                self.is_large = db.has_heard(MANY_ANIMALS)
+        if self.is_large:
+            self._stop_threads()
+            return self._watch_process()
+        self.threads = self.threads or _start_tasks(self.store, self.config)
+        for task in self.threads:
+            task.check()
+        self.reports = [TaskStatus(task.name, task.problem) for task in self.threads]
+        return COUNT_S
+
+    def _stop_threads(self) -> None:
+        for task in self.threads:
+            task.stopping.set()
+        self.threads = []
+
+    def _watch_process(self) -> float:
         """Start the process if need be, and take its next report."""
         self.process = self.process or ChildProcess(__name__, self.config, stdout=subprocess.PIPE)
         assert self.process.stdout
@@ -72,6 +93,7 @@ class Background:
 
     def close(self) -> None:
         """End the process at once. All that it has not committed is done again at the next start."""
+        self._stop_threads()
         if self.process:
             self.process.stop(patience_s=0)
         self.process, self.reports = None, []
@@ -79,11 +101,19 @@ class Background:
 
 def main(config: BackgroundConfig) -> None:
     os.nice(NICENESS)
-    store = Store(config.store)
+    tasks = _start_tasks(Store(config.store), config)
+    with suppress(BrokenPipeError):
+        # Only the end of the process stops a thread that hangs. The service then starts another.
+        while not any(task.check() for task in tasks):
+            time.sleep(REPORT_S)
+            print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
+
+
+def _start_tasks(store: Store, config: BackgroundConfig) -> list[PeriodicTask]:
     partitions = range(store.partitions)
     tasks = [job_task([JobRunner(store, TOPOLOGY, job, part) for part in partitions]) for job in config.jobs]
     if config.learning:
-        from ethostream.services.learning.learners import LEARNERS  # The service itself needs none of them.
+        from ethostream.services.learning.learners import LEARNERS  # Slow to import.
 
         tasks += [
             PeriodicTask(
@@ -96,11 +126,7 @@ def main(config: BackgroundConfig) -> None:
         ]
     for task in tasks:
         task.thread.start()
-    with suppress(BrokenPipeError):
-        # Only the end of the process stops a thread that hangs. The service then starts another.
-        while not any(task.check() for task in tasks):
-            time.sleep(REPORT_S)
-            print(json.dumps([TaskStatus(task.name, task.problem) for task in tasks]), flush=True)
+    return tasks
 
 
 def _learn(store: Store, learner: Learner, looks: dict[int, tuple[object, float, float]]) -> float:

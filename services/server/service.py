@@ -78,7 +78,7 @@ class Service:
             PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
         ]
         self.background = Background(
-            BackgroundConfig(store=store.url, jobs=[] if kafka else SLOW_JOBS, learning=learning)
+            store, BackgroundConfig(store=store.url, jobs=[] if kafka else SLOW_JOBS, learning=learning)
         )
         if learning or not kafka:
             self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))

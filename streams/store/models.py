@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.store.invalidation import Invalidation
@@ -44,6 +44,16 @@ class Models(PopulationScope):
         """Drop a stage's versions, so that its learner starts afresh. Only for a population that is reprocessed."""
         for table in (model_versions, fits):
             self._delete(table, stage=stage)
+
+    def drop_superseded(self, before: int) -> None:
+        """Drop the versions that apply to nothing from this time on."""
+        later = model_versions.alias()
+        same_stage = later.c.population == self.population, later.c.stage == model_versions.c.stage
+        successor = exists().where(
+            *same_stage, later.c.number > model_versions.c.number, later.c.applies_from <= before
+        )
+        if self._delete(model_versions, successor):
+            self._sibling(Invalidation).plan_changed()
 
     def last_fit(self, stage: str) -> LastFit:
         query = select(*(fits.c[name] for name in LastFit._fields)).where(*self._own(fits, stage=stage))

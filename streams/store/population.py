@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from ethostream.streams.core.assignment import Assigner, Deployment, is_eui
 from ethostream.streams.core.population import PopulationConfig, ReferenceData
-from ethostream.streams.core.records import RECORD_STREAMS
+from ethostream.streams.core.records import LONGEST_SPAN, RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST, Column, Rows, Stream, in_order, join, key_of
 from ethostream.streams.core.stage import INTAKE, Stage
 from ethostream.streams.store.alerts import Alerts
@@ -209,12 +209,14 @@ class PopulationStore:
                 drop_checkpoints(self._db, self.id, animal)
 
     def drop_logs(self, before: int) -> None:
-        """Drop the alerts, events, rejections and notifications that were over before this time."""
+        """Drop the alerts, events, rejections, notifications and model versions that were over before this time."""
         self.alerts.drop_closed(before)
         self.events.drop(before)
         self.rejections.drop(before)
         self.outbox.drop_sent(before)
         self.imports.drop(before)
+        # An anchor may hold rows from well before the horizon that it has yet to give out.
+        self.models.drop_superseded(before - LONGEST_SPAN)
 
     def forget_future(self, now: int) -> None:
         """Bring back the times that a clock which ran ahead has left, and that would hold up work until they came."""

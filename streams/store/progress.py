@@ -26,9 +26,11 @@ from ethostream.streams.core.rows import (
     overlaid,
     take,
 )
+from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.core.table import AnimalTable
 from ethostream.streams.store import layouts
 from ethostream.streams.store.counters import Counters
+from ethostream.streams.store.schema.populations import populations
 from ethostream.streams.store.schema.rows import buffered, progress
 from ethostream.streams.store.sql_arrays import among
 from ethostream.streams.store.upsert import upsert
@@ -63,6 +65,7 @@ _DIRTY = (
     .limit(bindparam("limit"))
 )
 _ANY_DIRTY_IN_STAGE = _DIRTY_IN_STAGE.limit(1)
+_FLAGS = [("sequence", "i8"), ("present", "?")]
 _PLACEHOLDERS = {"until": EARLIEST, "written": EARLIEST, "ended": False, "finished": False}
 
 
@@ -125,10 +128,13 @@ class Progress:
         in_buffer = (int(rows["until"].max(initial=EARLIEST)) for rows in self._buffer.pieces())
         return max(EARLIEST if in_table is None else in_table, *in_buffer)
 
-    def latest(self, stream: Stream, animals: Column | Sequence[int] | None = None) -> Rows:
-        """The provisional row of each of these animals that has one, or of all."""
-        keys = None if animals is None else np.unique(np.array(animals, np.int64))
-        newer = self._latest_buffer(stream).newest(keys)
+    def latest(self, stream: Stream, animals: Column | Sequence[int] | None = None, after: int = 0) -> Rows:
+        """The provisional row of each of these animals that has one, or of all.
+
+        It is quicker if the animals are known to be all that have changed `after` a sequence number.
+        """
+        keys, buffer = None if animals is None else np.unique(np.array(animals, np.int64)), self._latest_buffer(stream)
+        newer = buffer.after(after)[0] if after > 0 else buffer.newest(keys)
         query = select(progress.c.latest_layout, progress.c.latest).where(*self.own, progress.c.latest.is_not(None))
         if keys is not None:
             query = query.where(self._among(keys[~among_sorted(keys, newer["animal"].copy())]))
@@ -204,7 +210,7 @@ class LaneProgress(Progress):
         self._write(take(saved, cannot_wait))
         self._write(last_of_each(self._buffer.put(self._buffer.stream.adopt(saved))))
         if latest:
-            self._save_latest(saved["animal"], *latest)
+            self._save_latest(saved, *latest)
         self.cached.keep(saved)
 
     def _write(self, rows: Rows) -> None:
@@ -218,10 +224,10 @@ class LaneProgress(Progress):
             columns["dirty_from"] = [None if time == CLEAN else time for time in rows["dirty_from"].tolist()]
         upsert(self.db, progress, {"population": self.population, "stage": self.stage}, columns)
 
-    def _save_latest(self, animals: Column, stream: Stream, rows: Rows) -> None:
-        buffer = self._latest_buffer(stream)
+    def _save_latest(self, saved: Rows, stream: Stream, rows: Rows) -> None:
+        buffer, animals = self._latest_buffer(stream), saved["animal"].copy()
         flagged = np.zeros(len(animals), buffer.stream.dtype)
-        flagged["animal"] = animals
+        flagged["animal"], flagged["sequence"] = animals, saved["sequence"]
         rows = take(rows, among_sorted(rows["animal"], animals))
         places = np.searchsorted(animals, rows["animal"])
         _without_flag(stream, flagged)[places], flagged["present"][places] = opaque(rows), True
@@ -241,12 +247,12 @@ def _unknown(animals: Column) -> Rows:
 
 @cache
 def _flagged(stage: str, stream: Stream) -> Stream:
-    """A stream's rows, with a last field that is false where an animal has none."""
-    return Stream(stage, np.dtype([*stream.dtype.descr, ("present", "?")]))
+    """A stream's rows, with their sequence number, and a flag that is false where an animal has none."""
+    return Stream(stage, np.dtype([*stream.dtype.descr, *_FLAGS]))
 
 
 def _without_flag(stream: Stream, flagged: Rows) -> Column:
-    return flagged.view([("row", f"V{stream.dtype.itemsize}"), ("present", "?")])["row"]
+    return flagged.view([("row", f"V{stream.dtype.itemsize}"), *_FLAGS])["row"]
 
 
 def _unflagged(stream: Stream, flagged: Rows) -> Rows:
@@ -257,6 +263,13 @@ def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, l
     # The most recently dirty come first, so a long backlog holds up no live animal.
     found = db.execute(_DIRTY, {"stage": stage, "partition": partition, "partitions": partitions, "limit": limit})
     return [(row.population, row.animal) for row in found]
+
+
+def has_heard(db: Connection, count: int) -> bool:
+    heard = select(progress.c.animal).where(
+        progress.c.population.in_(select(populations.c.id)), progress.c.stage == INTAKE
+    )
+    return db.execute(heard.offset(count - 1).limit(1)).first() is not None
 
 
 def count_dirty(db: Connection) -> Counter[str]:

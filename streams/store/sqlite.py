@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from ethostream.streams.store.write_locks import WriteLock
 
 BUSY_TIMEOUT_S = 120
-WRITER_CACHE_MB, READER_CACHE_MB = 256, 16
+WRITER_CACHE_MB, READER_CACHE_MB = 24, 4
 LOG_MB = 128
 """A page that is written often is copied from the log into the file only once in so much."""
 
@@ -57,6 +57,8 @@ def _engine(url: URL, durable: bool, cache_mb: int) -> Engine:
         f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
         f"PRAGMA cache_size={-1024 * cache_mb}; PRAGMA wal_autocheckpoint={256 * LOG_MB};"
         f"PRAGMA journal_size_limit={2 * LOG_MB * 2**20};"
+        # Some builds would write each freed page once more, and the write buffers free most that they take.
+        "PRAGMA secure_delete=FAST;"
     )
     event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine

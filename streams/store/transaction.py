@@ -52,6 +52,10 @@ class Transaction:
         """Whether any message waits in the queue, or any animal is dirty."""
         return bool(self.connection.scalar(_HAS_WORK))
 
+    def has_heard(self, count: int) -> bool:
+        """Whether all populations together have heard at least so many animals."""
+        return progress.has_heard(self.connection, count)
+
     def has_dirty(self) -> bool:
         return bool(self.connection.scalar(_HAS_DIRTY))
 

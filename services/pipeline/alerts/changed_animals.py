@@ -63,9 +63,10 @@ class ChangedAnimals:
     def since(self, population: PopulationStore, due_by: int) -> dict[int, int]:
         """The time from which each animal's alerts may have changed. Silences count that open by `due_by`."""
         table = population.progress(WATCH)
-        progress, self.sequence = table.changed_after(self.sequence), population.sequence()
+        after, self.sequence = self.sequence, population.sequence()
+        progress = table.changed_after(after)
         changed = progress["animal"].copy()
-        standings, seen = table.latest(TRANSITIONS, changed), self._seen.load(changed)
+        standings, seen = table.latest(TRANSITIONS, changed, after), self._seen.load(changed)
         self._standings.drop(changed[~among_sorted(changed, standings["animal"].copy())])
         self._standings.keep(standings)
         resumed = self.put_off.intersection(changed.tolist()) | set(changed[progress["dirty_from"] != CLEAN].tolist())

@@ -17,6 +17,7 @@ import pytest
 from ethostream.models.parameters import DAY, MINUTE
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
+from ethostream.services.server.background import MANY_ANIMALS
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.engines.kafka.cluster import Cluster
 from tests.support import uplinks
@@ -120,7 +121,7 @@ def test_the_public_topics_wait_with_503_while_no_worker_keeps_up_and_lose_nothi
         assert [row["content"] for row in herd.get("rejected")] == ["not JSON", "[1]"]
 
 
-def test_the_background_process_is_started_afresh_and_ends_with_the_service(tmp_path):
+def test_a_large_store_gets_a_background_process_that_is_started_afresh_and_ends_with_the_service(tmp_path):
     def children():
         lists = Path(f"/proc/{service.server.process.pid}/task").glob("*/children")
         return [int(child) for each in lists for child in each.read_text().split()]
@@ -128,6 +129,9 @@ def test_the_background_process_is_started_afresh_and_ends_with_the_service(tmp_
     with Service(tmp_path) as service:
         herd = service.population()
         service.start("--no-learning")
+        wait_until(lambda: "the patterns job" in service.client.get("/metrics").text, "the threads' report")
+        assert not children()
+        herd.post("fixes", [fix(animal=f"cow {number}") for number in range(MANY_ANIMALS)])
         wait_until(children, "the background process")
         (first,) = children()
         os.kill(first, signal.SIGKILL)
