@@ -93,7 +93,8 @@ def import_history(deployment: Deployment, player: Collars) -> None:
         with service.store.writing(WriteLock.BESIDE_LANES) as db:
             db.queue.put(envelopes)
         # The first fit has all history computed again, which is best done while there is little.
-        wait_until(lambda: _has_fitted(deployment, player.number), "the smoother's first fit", 300)
+        if len(fleet.keys) > COLLARS_AN_IMPORT:
+            wait_until(lambda: _has_fitted(deployment, player.number), "the smoother's first fit", 300)
     labels = fleet.labels[fleet.labels["end"] < fleet.start + player.first_minute * MINUTE]
     with service.store.writing(WriteLock.BESIDE_LANES) as db:
         db.queue.put(routing.deliveries(player.number, LABELS, labels, {}, partitions=1))

@@ -1,8 +1,4 @@
-"""What the report costs for many fixes, and what the console's requests cost for many animals.
-
-python -m benchmarks.pictures report [ANIMALS DAYS]
-python -m benchmarks.pictures console [ANIMALS]
-"""
+"""What the console's requests cost for many animals. Run with `python -m benchmarks.pictures [ANIMALS]`."""
 
 import json
 import sys
@@ -16,13 +12,10 @@ import numpy as np
 from ethostream.models.parameters import DAY, MINUTE
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
-from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import load_profile
 from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.species import simulate
-from ethostream.services.views import report
 from ethostream.services.views.chart_data import present, recent
-from ethostream.services.views.export import PARTS
 from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import key_of
 from tests.support.pipeline import Pipeline
@@ -33,17 +26,8 @@ MINUTES, MOVING_SHARE = 45, 1 / 60
 def timed(what: str, make: Callable[[], object]) -> None:
     started = time.process_time()
     made = make()
-    text = made if isinstance(made, str) else json.dumps(made)
+    text = json.dumps(made)
     print(f"{what}: {time.process_time() - started:.2f} s of CPU, {len(text) / 1e6:.2f} MB")
-
-
-def of_report(folder: Path, animals: int = 24, days: int = 30) -> None:
-    herd = simulate(Species.CATTLE, animals=animals, days=days)
-    pipeline = Pipeline(folder / "store.db", load_profile("cattle"), herd.names.values()).feed(herd.records)
-    with pipeline.store.reading() as db:
-        source = StoredResults(db.population(pipeline.population))
-        results = {name: content for part in PARTS for name, content in part.files(source).items()}
-        timed(f"report.html for {len(source.rows(POSITIONS)):,} fixes", lambda: report.page(source, results))
 
 
 def large_herd(path: Path, animals: int, last_minute: int) -> tuple[Pipeline, np.ndarray]:
@@ -77,4 +61,4 @@ def of_console(folder: Path, animals: int = 10_000) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        {"report": of_report, "console": of_console}[sys.argv[1]](Path(temporary), *map(int, sys.argv[2:]))
+        of_console(Path(temporary), *map(int, sys.argv[1:]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ethostream.streams.store import write_buffer
 from tests.support.broker import Broker, need
 from tests.support.postgres import Postgres
 from tests.support.service import Service
@@ -130,3 +131,10 @@ def service(tmp_path_factory):
 @pytest.fixture
 def herd(service):
     return service.population()
+
+
+@pytest.fixture
+def deep_buffers(monkeypatch):
+    """Gives a few animals' write buffers the levels that hundreds of thousands would."""
+    for name, value in {"FEW_ANIMALS": 1, "FULL_BLOBS": 3, "BITS_A_LEVEL": 1, "ENOUGH_ROWS_AN_ANIMAL": 8}.items():
+        monkeypatch.setattr(write_buffer, name, value)

@@ -13,9 +13,9 @@ def verdicts(capsys):
 def test_the_live_service_is_measured(capsys):
     live_service.main(kafka=False, collars=40, history=2, minutes=1, batch=10, minute_s=0.2)
     found = verdicts(capsys)
-    assert len(found) == 3
+    assert len(found) == 4
     assert "0 requests refused" in found[0]
-    assert "inf" not in found[1]
+    assert "inf" not in found[2]
 
 
 def test_a_long_feed_is_measured(capsys):

@@ -23,7 +23,6 @@ from ethostream.services.inputs.files.reader_process import Parts, read_apart, w
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.services.populations import zones
 from ethostream.services.populations.imports import adopt
-from ethostream.services.results.source import Files
 from ethostream.services.views import export, report
 from ethostream.streams.store.database import PopulationHandle
 
@@ -137,12 +136,12 @@ def export_results(
 @router.get("/report", response_class=HTMLResponse)
 def export_report(handle: Viewing, service: Running) -> HTMLResponse:
     """report.html alone."""
-    results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S)
+    results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S, only_report=True)
     disposition = f'attachment; filename="{_file_name(report.FILE, results)}"'
     return HTMLResponse(results[report.FILE], headers={"Content-Disposition": disposition})
 
 
-def _file_name(name: str, results: Files) -> str:
+def _file_name(name: str, results: export.Export) -> str:
     return name.replace(".", "-partial.") if export.PARTIAL_FILE in results else name
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ethostream.services.base.columns import Cells, Words
+from ethostream.services.base.shelf import LongTable, pieces_of
 from ethostream.streams.core.rows import Column, Rows
 
 
@@ -40,25 +41,36 @@ def words(codes: Column, vocabulary: Sequence[str]) -> pl.Series:
     return pl.Series(list(vocabulary)).gather(codes)
 
 
-def with_uniform_times(table: pl.DataFrame) -> pl.DataFrame:
-    """Write times as text, with the same number of decimals throughout a column, as pandas and R need."""
+def time_formats(table: pl.DataFrame | LongTable) -> dict[str, str]:
+    """For each column of times, a format with as many decimals as any needs. pandas and R need one for a column."""
+    decimals: dict[str, int] = {}
+    for column in (each for piece in pieces_of(table) for each in piece if each.dtype == pl.Datetime("us", "UTC")):
+        micros = column.dt.epoch("us")
+        needed = 6 if (micros % 1000 > 0).any() else 3 if (micros % 1_000_000 > 0).any() else 0
+        decimals[column.name] = max(needed, decimals.get(column.name, 0))
+    return {name: f"%Y-%m-%dT%H:%M:%S{f'%.{count}f' if count else ''}Z" for name, count in decimals.items()}
 
-    def as_text(column: pl.Series) -> pl.Series:
-        fractions = column.dt.microsecond()
-        decimals = "%.6f" if (fractions % 1000 > 0).any() else "%.3f" if (fractions > 0).any() else ""
-        return column.dt.to_string(f"%Y-%m-%dT%H:%M:%S{decimals}Z")
 
-    return table.with_columns(as_text(column) for column in table if column.dtype == pl.Datetime("us", "UTC"))
+def with_times_as(table: pl.DataFrame, formats: Mapping[str, str]) -> pl.DataFrame:
+    return table.with_columns(table[name].dt.to_string(each) for name, each in formats.items())
 
 
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    header = pl.Series(frame.columns, dtype=pl.String)
+def write_csv(table: pl.DataFrame | LongTable, path: Path) -> None:
     # Excel reads UTF-8 only after a byte-order mark. Plain ASCII goes without, since some programs trip over it.
-    texts = [column for column in frame if column.dtype == pl.String]
-    beyond_ascii = any(column.str.contains(r"[^\x00-\x7f]").any() for column in (header, *texts))
-    guarded = with_uniform_times(frame.with_columns(map(_as_plain_text, texts)))
-    guarded.columns = _as_plain_text(header).to_list()
-    guarded.write_csv(path, include_bom=beyond_ascii, float_scientific=False)
+    texts = (text for piece in pieces_of(table) for text in (pl.Series(piece.columns), *_texts_in(piece).values()))
+    beyond_ascii, formats = any(text.str.contains(r"[^\x00-\x7f]").any() for text in texts), time_formats(table)
+    with path.open("wb") as file:
+        for piece in pieces_of(table):
+            risky = [name for name, text in _texts_in(piece).items() if not _as_plain_text(text).equals(text)]
+            guarded = with_times_as(piece.with_columns(_as_plain_text(piece[name]) for name in risky), formats)
+            guarded.columns = _as_plain_text(pl.Series(piece.columns)).to_list()
+            first = not file.tell()
+            guarded.write_csv(file, include_header=first, include_bom=first and beyond_ascii, float_scientific=False)
+
+
+def _texts_in(table: pl.DataFrame) -> dict[str, pl.Series]:
+    """The distinct values of each column of text."""
+    return {column.name: column.unique() for column in table if column.dtype == pl.String}
 
 
 def _as_plain_text(cells: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ from ethostream.services.learning.state_sample import Records
 from ethostream.services.learning.states import tracks_of, with_spells
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.tracker import CONTEXT, TrackerStage
-from ethostream.services.results.budgets import Budgeter
+from ethostream.services.results.budget_totals import Totals
 from ethostream.streams.core.population import ModelVersion
 from ethostream.streams.core.records import HAULOUTS
 from ethostream.streams.core.rows import EARLIEST, Column, Rows
@@ -105,7 +105,8 @@ def _scores(candidates: Mapping[str, Candidate]) -> pl.DataFrame:
 
 
 def _budget(name: str, candidate: Candidate, names: Mapping[int, str]) -> pl.DataFrame:
-    population = next(Budgeter(candidate.steps, STATES, names, candidate.stage.posterior(candidate.steps)).budgets())
+    totals = Totals(STATES, names, by_daylight=False).add(candidate.steps, candidate.stage.posterior(candidate.steps))
+    population = totals.table().filter(pl.col("animal").is_null())
     return population.select(pl.lit(name).alias("formulation"), pl.col("category").alias("state"), "^(share|.*95.*)$")
 
 

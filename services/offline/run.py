@@ -89,8 +89,9 @@ def run(
         notes = [*spool.contents.notes, *_notes(spool.contents, census, profile, plan), *about_zones, *learned]
         with handle.reading() as population:
             results, assigner = load_results(population), population.assigner()
-    positions = cast(pl.DataFrame, results["positions.csv"])
-    results["positions.csv"] = spool.contents.other_columns.added_to(positions, assigner, results.tracks.names)
+    if (others := spool.contents.other_columns).parts:
+        positions = cast(pl.DataFrame, results["positions.csv"])
+        results.files["positions.csv"] = others.added_to(positions, assigner, results.tracks.names)
     return RunResult(spool.contents, results, notes)
 
 

@@ -11,21 +11,20 @@ from ethostream.services.base.wording import counted, titled
 from ethostream.services.inputs.files.reader import TableSummary
 from ethostream.services.offline.pattern_summary import summarise_patterns
 from ethostream.services.results.budgets import in_words
-from ethostream.services.results.source import Files
+from ethostream.services.views.export import Export
 
 
-def summarise(results: Files, read: Sequence[TableSummary], notes: Sequence[str]) -> Iterator[str]:
-    tables = {name: table for name, table in results.items() if not isinstance(table, str)}
+def summarise(results: Export, read: Sequence[TableSummary], notes: Sequence[str]) -> Iterator[str]:
+    tables = {
+        name: pl.concat(results.pieces(name)) for name in ("budgets.csv", "spots.csv", "alerts.csv") if name in results
+    }
     for file in read:
         rejected = f", {file.rejected:,} listed in rejected.csv" if file.rejected else ""
         yield titled("Read", f"{file.source} as {file.layout}: {counted(file.rows, 'row')}{rejected}")
 
-    positions = tables["positions.csv"]
-    animals, outliers = (
-        counted(positions["animal"].n_unique(), "animal"),
-        counted(int(positions["outlier"].sum()), "outlier"),
-    )
-    yield f"{'Positions':<10} {len(positions):,} of {animals}, with {outliers}"
+    counts = pl.len(), pl.col("animal").n_unique(), pl.col("outlier").sum()
+    fixes, animals, outliers = pl.concat(each.select(counts) for each in results.pieces("positions.csv")).sum().row(0)
+    yield f"{'Positions':<10} {fixes:,} of {counted(animals, 'animal')}, with {counted(outliers, 'outlier')}"
     if "budgets.csv" in tables:
         whole = tables["budgets.csv"].filter(
             pl.all_horizontal(pl.col("animal", "group", "start", "daylight").is_null())

@@ -62,7 +62,7 @@ class Results:
             raise AttributeError(name)
         if name not in self._files:
             raise AttributeError(f"there is no table {name}; with this profile there are {', '.join(self.tables)}")
-        content = self._files[name]
+        content = self._export[self._files[name]]
         return from_geojson(content) if isinstance(content, str) else content
 
     def __dir__(self) -> list[str]:
@@ -75,9 +75,8 @@ class Results:
         return summary_and_map(self.summary(), self.tables, self._export.tracks)
 
     @cached_property
-    def _files(self) -> dict[str, pl.DataFrame | str]:
-        files = self._export
-        return {Path(name).stem: files[name] for name in files if name.endswith((".csv", ".geojson"))}
+    def _files(self) -> dict[str, str]:
+        return {Path(name).stem: name for name in self._export if name.endswith((".csv", ".geojson"))}
 
     @property
     def tables(self) -> list[str]:

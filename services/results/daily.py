@@ -14,7 +14,7 @@ from ethostream.services.base.tables import frame_of, times
 from ethostream.services.pipeline.classifier import BEHAVIOUR, is_coarse
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import Profile
-from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.source import LongTables, Part, StoredResults
 from ethostream.streams.core.rows import Column, Rows, bounds_of, join, take
 
 FILES = ("daily.csv",)
@@ -26,9 +26,13 @@ MOVE = np.dtype([("time", "i8"), ("end", "i8"), *((name, "f8") for name in AMOUN
 ANIMAL_DAY = np.dtype([("animal", "i8"), *MOVE.descr, ("displacement_m", "f8")])
 
 
-def files(source: StoredResults) -> Files:
-    profile, positions = source.profile, source.rows(POSITIONS)
-    intervals = source.rows(BEHAVIOUR) if profile.classifier else None
+def gatherer(source: StoredResults) -> LongTables:
+    return LongTables(_tables)
+
+
+def _tables(part: Part) -> dict[str, pl.DataFrame]:
+    profile, positions = part.profile, part.rows(POSITIONS)
+    intervals = part.rows(BEHAVIOUR) if profile.classifier else None
     days = join([np.zeros(0, ANIMAL_DAY), *_days(take(positions, ~positions["outlier"]), intervals, profile)])
     observed = days["observed_h"]
     hours = {f"{name}_h": days[f"{name}_h"] for name in BEHAVIOURS} | {
@@ -38,7 +42,7 @@ def files(source: StoredResults) -> Files:
     coarse: dict[str, Cells] = {"coarse": days["coarse_h"] > observed / 2} if profile.classifier else {}
     table = frame_of(
         days,
-        source.names,
+        part.names,
         date=times(days["time"] + DAY // 2).dt.date(),
         **span(days),
         **{name: rounded(values, 2) for name, values in hours.items()},

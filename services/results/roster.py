@@ -48,7 +48,7 @@ def _latest(source: StoredResults, table: ResultTable, animals: Column, names: M
 
 def latest_rows(source: StoredResults, stream: Stream, animals: Column) -> Rows:
     """Each animal's provisional row; or, once a tick has ended its track, its last final one."""
-    if not (stage := source.plan.writer(stream.name)):
+    if not (stage := source.writers.get(stream.name)):
         return with_finality(stream, stream.blank(), stream.blank())
     population = source.population
     progress, rows = population.progress(stage).load(animals), population.latest(stage, stream, animals.tolist())

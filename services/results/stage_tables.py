@@ -11,19 +11,23 @@ from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import Profile
-from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.source import LongTables, Part, StoredResults
 from ethostream.services.results.step_measures import step_measures
 from ethostream.streams.core.rows import Rows
 
 FILES = tuple(f"{name}.csv" for name in RESULT_TABLES)
 
 
-def files(source: StoredResults) -> Files:
-    tables: Files = {}
-    for table in source.tables:
-        rows = source.rows(table.stream)
-        measures = step_measures(rows, source.rows(POSITIONS)) if table.stream is STATES else {}
-        tables[f"{table.stream.name}.csv"] = stage_frame(table, rows, source.names, source.profile, **measures)
+def gatherer(source: StoredResults) -> LongTables:
+    return LongTables(_tables)
+
+
+def _tables(part: Part) -> dict[str, pl.DataFrame]:
+    tables = {}
+    for table in part.tables:
+        rows = part.rows(table.stream)
+        measures = step_measures(rows, part.rows(POSITIONS)) if table.stream is STATES else {}
+        tables[f"{table.stream.name}.csv"] = stage_frame(table, rows, part.names, part.profile, **measures)
     return tables
 
 

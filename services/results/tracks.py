@@ -1,46 +1,42 @@
 """A population's smoothed tracks, from which ranges, lines and regular tracks are made when they are asked for."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from ethostream.models.fix_rate import gaps_of
 from ethostream.services.base.errors import InputError
+from ethostream.services.base.shelf import Place, Shelf
 from ethostream.services.base.wording import listed
 from ethostream.services.pipeline.smoother import POSITIONS, SMOOTHER
-from ethostream.services.profiles import Profile
-from ethostream.services.results.source import StoredResults
+from ethostream.services.results.source import Part, StoredResults
 from ethostream.streams.core.population import ModelVersion
-from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, bounds_of, take
+from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, opaque, take
 
 
-@dataclass(frozen=True)
 class Tracks:
     """The positions of all animals, with what made them. It outlasts the store that it was read from."""
 
-    positions: Rows
-    names: Mapping[int, str]
-    profile: Profile
-    versions: Sequence[ModelVersion]
-    """The smoother's."""
+    def __init__(self, source: StoredResults) -> None:
+        self.names, self.profile = source.names, source.profile
+        self.versions: Sequence[ModelVersion] = source.config.versions.get(SMOOTHER, ())
+        """The smoother's."""
+        self._shelf, self._places = Shelf(), dict[str, Place]()
 
-    @classmethod
-    def of(cls, source: StoredResults) -> Self:
-        return cls(source.rows(POSITIONS), source.names, source.profile, source.config.versions.get(SMOOTHER, ()))
+    def add(self, part: Part) -> None:
+        positions = part.rows(POSITIONS)
+        self._dtype = positions.dtype
+        for name, extent in part.extents(POSITIONS):
+            self._places[name] = self._shelf.put(opaque(positions[extent]).tobytes())
 
     def each(
         self, animals: Collection[str] | None = None, since: int = EARLIEST, until: int = LATEST
     ) -> Iterator[tuple[str, Rows]]:
         """Give each animal's name, in order, with its positions from `since` up to `until` that are no outliers."""
-        keys = np.unique(self.positions["animal"])
-        bounds = bounds_of(self.positions, keys)
-        places = {self.names[key]: slice(*bounds[index : index + 2]) for index, key in enumerate(keys.tolist())}
-        if strangers := set(animals or ()) - places.keys():
+        if strangers := set(animals or ()) - self._places.keys():
             raise InputError(f"there are no positions of {listed(map(str, strangers))}")
-        for name in sorted(places if animals is None else set(animals)):
-            own = self.positions[places[name]]
+        for name in sorted(self._places if animals is None else set(animals)):
+            own = np.frombuffer(self._shelf.read(self._places[name]), self._dtype)
             yield name, take(own, ~own["outlier"] & (own["time"] >= since) & (own["time"] < until))
 
     def gaps(self, track: Rows, longest: int | None = None) -> Column:

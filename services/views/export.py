@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import polars as pl
 from ethostream.services.base.choices import Format
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.formats import to_geojson, write_table
+from ethostream.services.base.shelf import LongTable, pieces_of
 from ethostream.services.pipeline.topology import STAGES
 from ethostream.services.results import (
     alerts,
@@ -23,46 +24,82 @@ from ethostream.services.results import (
     stage_tables,
     track_lines,
 )
-from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.source import Gatherer, StoredResults
 from ethostream.services.results.tracks import Tracks
 from ethostream.services.views import report
 from ethostream.streams.runtime.barrier import Ends, wait_for_results
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
 
-PARTS = (stage_tables, budgets, daily, patterns, alerts, rejected, provenance)
+GATHERED = (stage_tables, budgets, daily, rejected, provenance)
+"""The modules whose files are made from a population's parts in turn."""
+AT_ONCE = (patterns, alerts)
 PARTIAL_FILE = "PARTIAL.txt"
 PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."
-FILES = [file for part in PARTS for file in part.FILES] + [ranges.FILE, report.FILE, PARTIAL_FILE]
+FILES = [file for module in (*GATHERED, *AT_ONCE) for file in module.FILES] + [ranges.FILE, report.FILE, PARTIAL_FILE]
 LONGEST_IDLE_S = 20
 """Longer than a job rests."""
 
 
-class Export(Files):
-    """A population's files, by name. Ranges and lines are made from its tracks only when they are asked for."""
+class Export(Mapping[str, pl.DataFrame | str]):
+    """A population's files, by name. A long table is in memory only once it has been asked for by its name.
 
-    def __init__(self, files: Files, tracks: Tracks) -> None:
-        super().__init__(files)
-        self.tracks = tracks
+    Ranges and lines are made from the tracks only when they are asked for.
+    """
+
+    def __init__(self, files: dict[str, pl.DataFrame | LongTable | str], tracks: Tracks) -> None:
+        self.files, self.tracks = files, tracks
+
+    def __getitem__(self, name: str) -> pl.DataFrame | str:
+        if isinstance(content := self.files[name], LongTable):
+            content = self.files[name] = content.whole()
+        return content
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def pieces(self, name: str) -> Iterator[pl.DataFrame]:
+        table = self.files[name]
+        assert not isinstance(table, str)
+        return pieces_of(table)
 
     @cached_property
     def ranges(self) -> pl.DataFrame:
         return ranges.table(self.tracks.each())
 
 
-def load_results(population: PopulationStore) -> Export:
+def load_results(population: PopulationStore, only_report: bool = False) -> Export:
+    """With `only_report`, the files that the report does not draw on are left out, and so are the tracks."""
     source = StoredResults(population)
-    results = {name: content for part in PARTS for name, content in part.files(source).items()}
-    return Export(results | {report.FILE: report.page(source, results)}, Tracks.of(source))
+    survey, tracks = report.Survey(), Tracks(source)
+    gatherers: list[Gatherer] = [
+        module.gatherer(source) for module in ((budgets, rejected) if only_report else GATHERED)
+    ]
+    for part in source.parts():
+        for each in gatherers:
+            each.add(part)
+        survey.add(part)
+        if not only_report:
+            tracks.add(part)
+    made = [*(each.files() for each in gatherers), *(module.files(source) for module in AT_ONCE)]
+    results = Export({name: content for files in made for name, content in files.items()}, tracks)
+    results.files[report.FILE] = report.page(source, results, survey)
+    return results
 
 
-def current_results(handle: PopulationHandle, ends: Ends, longest_s: float) -> Export:
+def current_results(handle: PopulationHandle, ends: Ends, longest_s: float, only_report: bool = False) -> Export:
     """Load the results once all that has been accepted is in them. If that takes too long, they say so."""
     complete = wait_for_results(handle.store, STAGES, handle.id, ends, longest_s, LONGEST_IDLE_S)
     with handle.reading() as population:
-        results = load_results(population)
+        results = load_results(population, only_report)
     if not complete:
-        results[PARTIAL_FILE] = PARTIAL
+        results.files[PARTIAL_FILE] = PARTIAL
     return results
 
 
@@ -84,7 +121,7 @@ def check_folder(folder: Path, inputs: Sequence[Path], file_format: Format = For
 
 def write_results(export: Export, folder: Path, file_format: Format = Format.CSV) -> None:
     """No earlier file is touched until all new ones are whole. Those of stages that are now off are removed."""
-    results = export | {ranges.FILE: to_geojson(export.ranges)}
+    results = export.files | {ranges.FILE: to_geojson(export.ranges)}
     if file_format is Format.GEOJSON:
         results[track_lines.FILE] = to_geojson(track_lines.table(export.tracks))
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ Like the tables beside it, it holds nothing that depends on when it was made or 
 import base64
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,16 @@ from ethostream.services.base.formats import with_text_times
 from ethostream.services.base.wording import counted
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations import zones
-from ethostream.services.results.budgets import CATEGORIES, SCHEMA, budgeted_streams, in_words
-from ethostream.services.results.source import Files, StoredResults
-from ethostream.services.views.chart_data import animal_timeline, coast, land_use, routes, shares
+from ethostream.services.results.budget_totals import SCHEMA
+from ethostream.services.results.budgets import CATEGORIES, budgeted_streams, in_words
+from ethostream.services.results.source import Part, StoredResults
+from ethostream.services.views.chart_data import animal_timeline, coast, routes, shares
 from ethostream.services.views.chart_data.capabilities import capabilities
 from ethostream.services.views.chart_data.columns import ChartData, evenly, numbers
+from ethostream.services.views.chart_data.land_use import LandUse
 from ethostream.services.views.console.bundle import single_page
 from ethostream.streams.core.records import SPAN_STREAMS
-from ethostream.streams.core.rows import Column, Rows, bounds_of, take
+from ethostream.streams.core.rows import EARLIEST, LATEST, Rows, join, take
 
 FILE = "report.html"
 STYLES = ("base.css", "pictures.css", "screens.css", "report/report.css")
@@ -33,33 +35,79 @@ TRACK_POINTS, POINTS_AN_ANIMAL, OVERVIEW_POINTS = 80_000, 3000, 15_000
 BINS, BINS_AN_ANIMAL = 60_000, 720
 
 
-def page(source: StoredResults, results: Files) -> str:
+class Thinned:
+    """An even sample of rows that come some at a time: every first, second or fourth, and so on."""
+
+    def __init__(self) -> None:
+        self.parts, self.seen, self.stride = list[Rows](), 0, 1
+
+    def add(self, rows: Rows) -> None:
+        self.parts.append(rows[-self.seen % self.stride :: self.stride].copy())
+        self.seen += len(rows)
+        while self.seen > 2 * OVERVIEW_POINTS * self.stride:
+            self.parts, self.stride = [join(self.parts)[::2].copy()], 2 * self.stride
+
+    def rows(self) -> Rows:
+        kept = join(self.parts)
+        return take(kept, evenly(len(kept), OVERVIEW_POINTS))
+
+
+class Survey:
+    """What must be known of all tracks before any can be drawn."""
+
+    def __init__(self) -> None:
+        self.fixes: dict[str, int] = {}
+        self.outliers, self.since, self.until, self.longest = 0, LATEST, EARLIEST, 0
+        self.believed, self.doubted = Thinned(), Thinned()
+
+    def add(self, part: Part) -> None:
+        positions = part.rows(POSITIONS)
+        self.outliers += int(positions["outlier"].sum())
+        for name, extent in part.extents(POSITIONS):
+            own = positions[extent]
+            self.fixes[name], first, last = len(own), int(own["time"][0]), int(own["time"][-1])
+            self.since, self.until, self.longest = (
+                min(self.since, first),
+                max(self.until, last),
+                max(self.longest, last - first),
+            )
+            self.believed.add(take(own, ~own["outlier"]))
+            if not self.believed.seen:
+                self.doubted.add(take(own, ~np.isnan(own["lon"])))
+
+
+def page(source: StoredResults, results: Mapping[str, pl.DataFrame | str], survey: Survey) -> str:
     """`results` are the other files, whose figures it repeats."""
-    positions = source.rows(POSITIONS)
-    data = Report(source, results, positions).data() if not np.isnan(positions["lon"]).all() else None
+    data = Report(source, results, survey).data() if survey.believed.seen or survey.doubted.seen else None
     return single_page("Ethostream report", "report/main.js", STYLES, data, _plain(data))
 
 
 class Report:
-    def __init__(self, source: StoredResults, results: Files, positions: Rows) -> None:
-        self.source, self.results, self.positions = source, results, positions
-        self.streams = budgeted_streams(source)
-        self.since, self.until = int(positions["time"].min()), int(positions["time"].max())
-        self.keys, self.fixes = np.unique(positions["animal"], return_counts=True)
-        self.names = [source.names[key] for key in self.keys.tolist()]
-        self.alerts = self._table("alerts.csv")
-        budgets = self._table("budgets.csv")
+    """The pictures of a population, for which its parts are gone through a second time."""
+
+    def __init__(self, source: StoredResults, results: Mapping[str, pl.DataFrame | str], survey: Survey) -> None:
+        self.source, self.results, self.survey = source, results, survey
+        self.streams, self.since, self.until = budgeted_streams(source), survey.since, survey.until
+        self.alerts, budgets = self._table("alerts.csv"), self._table("budgets.csv")
         self.budgets = pl.DataFrame(schema=SCHEMA) if budgets is None else budgets.filter(pl.col("start").is_null())
-        shown = np.flatnonzero(~positions["outlier"] if not positions["outlier"].all() else ~np.isnan(positions["lon"]))
-        self.sample = take(positions, shown[evenly(len(shown), OVERVIEW_POINTS)])
+        self.sample = (survey.believed if survey.believed.seen else survey.doubted).rows()
         self.middle_lon, _ = centre(self.sample["lon"], self.sample["lat"])
-        times, bounds = positions["time"], bounds_of(positions, self.keys)
-        every = shares.period_for(int((times[bounds[1:] - 1] - times[bounds[:-1]]).max()))
-        ahead = round(self.middle_lon / 15) * HOUR
+        self.alerted = dict([] if self.alerts is None else self.alerts["animal"].value_counts().iter_rows())
+        self.ranked = sorted(survey.fixes, key=lambda name: (name not in self.alerted, name))
+        """Where there are too many, those with alerts are the first to be listed and drawn."""
+
+        ahead, every = round(self.middle_lon / 15) * HOUR, shares.period_for(survey.longest)
         self.periods = {
-            each.name: shares.Periods(source, each, source.rows(each), self.since, self.until, ahead, every)
+            each.name: shares.Periods(source, each, each.blank(), self.since, self.until, ahead, every)
             for each in self.streams
         }
+        self.land_use = {each.name: LandUse(self.sample["lon"], self.sample["lat"]) for each in self.streams}
+        self.timelines: dict[str, ChartData] = {}
+        for part in source.parts():
+            for stream in self.streams:
+                self.periods[stream.name].add(part.rows(stream))
+                self.land_use[stream.name].add(part.rows(stream))
+            self._draw(part, self.ranked[:MOST_DRAWN_ANIMALS])
 
     def data(self) -> ChartData:
         patterns, rejected = self.results.get("patterns.geojson"), self._table("rejected.csv")
@@ -69,9 +117,9 @@ class Report:
             "since": self.since // 1000,
             "until": self.until // 1000,
             "counts": {
-                "animals": len(self.keys),
-                "fixes": len(self.positions),
-                "outliers": int(self.positions["outlier"].sum()),
+                "animals": len(self.ranked),
+                "fixes": sum(self.survey.fixes.values()),
+                "outliers": self.survey.outliers,
                 "rejected": 0 if rejected is None else len(rejected),
                 "alerts": None if self.alerts is None else len(self.alerts),
             },
@@ -86,7 +134,7 @@ class Report:
                     "coasts": coast.around(self.sample["lon"], self.sample["lat"], self.middle_lon),
                     "zones": found_zones,
                     "patterns": routes.strongest(patterns) if isinstance(patterns, str) else None,
-                    "land_use": {each.name: land_use.hours_by_cell(self.source.rows(each)) for each in self.streams},
+                    "land_use": {kind: each.data() for kind, each in self.land_use.items()},
                 }
             ),
         }
@@ -95,42 +143,36 @@ class Report:
         return {"budgets": shares.wholes(self.budgets, kind), "periods": self.periods[kind].of(None)}
 
     def _animals(self) -> list[ChartData]:
-        """By name. Where there are too many, those with alerts are the first to be listed and drawn."""
-        alerted = dict([] if self.alerts is None else self.alerts["animal"].value_counts().iter_rows())
-        ranked = sorted(range(len(self.keys)), key=lambda index: (self.names[index] not in alerted, self.names[index]))
-        stories = self._stories(np.sort(np.array(ranked[:MOST_DRAWN_ANIMALS])))
         budgets = {each.name: shares.of_each_animal(self.budgets, each.name) for each in self.streams}
         observed = shares.cover_of_each_animal(self.budgets, self.streams[0].name) if self.streams else {}
         return [
             {
-                "name": (name := self.names[index]),
-                "fixes": int(self.fixes[index]),
-                "alerts": alerted.get(name, 0),
+                "name": name,
+                "fixes": self.survey.fixes[name],
+                "alerts": self.alerted.get(name, 0),
                 "budget": {kind: own.get(name) for kind, own in budgets.items()},
                 "observed": observed.get(name, 0),
-                "story": stories.get(name),
+                "story": self._story(name) if name in self.timelines else None,
             }
-            for index in sorted(ranked[:MOST_LISTED_ANIMALS], key=self.names.__getitem__)
+            for name in sorted(self.ranked[:MOST_LISTED_ANIMALS])
         ]
 
-    def _stories(self, drawn: Column) -> dict[str, str]:
-        everything = {each.name: self.source.rows(each) for each in (POSITIONS, *self.streams, *SPAN_STREAMS)}
-        owners = {name: rows["animal"].copy() for name, rows in everything.items()}
+    def _story(self, name: str) -> str:
+        return _packed(self.timelines[name] | {"periods": {kind: each.of(name) for kind, each in self.periods.items()}})
+
+    def _draw(self, part: Part, drawn: Sequence[str]) -> None:
+        """Make the timelines of those of the part's animals that are drawn."""
+        if not (names := set(drawn).intersection(map(part.names.__getitem__, part.animals.tolist()))):
+            return
         points, bins = min(TRACK_POINTS // len(drawn), POINTS_AN_ANIMAL), min(BINS // len(drawn), BINS_AN_ANIMAL)
-        stories = {}
-        for index in drawn.tolist():
-            key, name = int(self.keys[index]), self.names[index]
-            own = {
-                stream: rows[np.searchsorted(owners[stream], key) : np.searchsorted(owners[stream], key, "right")]
-                for stream, rows in everything.items()
-            }
+        extents = {each: dict(part.extents(each)) for each in (POSITIONS, *self.streams, *SPAN_STREAMS)}
+        for name in names:
+            own = {each.name: part.rows(each)[found.get(name, slice(0))] for each, found in extents.items()}
             first, last = own[POSITIONS.name]["time"][[0, -1]].tolist()
-            told = animal_timeline.timeline(own, min(first, last - HOUR), last, points, bins)
-            stories[name] = _packed(told | {"periods": {kind: each.of(name) for kind, each in self.periods.items()}})
-        return stories
+            self.timelines[name] = animal_timeline.timeline(own, min(first, last - HOUR), last, points, bins)
 
     def _overview(self) -> Iterator[ChartData]:
-        for track in np.split(self.sample, bounds_of(self.sample, np.unique(self.sample["animal"]))[1:-1]):
+        for track in np.split(self.sample, np.flatnonzero(np.diff(self.sample["animal"])) + 1):
             yield {name: numbers(track[name], 5) for name in ("lon", "lat")}
 
     def _table(self, file: str) -> pl.DataFrame | None:

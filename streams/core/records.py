@@ -142,13 +142,16 @@ def usable_fixes(fixes: Rows) -> Rows:
     return take(fixes, ~np.isnan(fixes["lon"]) & ~fixes["superseded"] & ~fixes["undeployed"])
 
 
+def what_they_say(records: Rows) -> Rows:
+    """Deduplicated records without when and how they arrived, so that the same ones have the same bytes."""
+    said = records.copy()
+    for name in records.dtype.names or ():
+        if name in ARRIVAL:
+            said[name] = 0
+        elif said[name].dtype.kind == "f":
+            said[name][np.isnan(said[name])] = np.nan
+    return said
+
+
 def records_hash(records: Rows) -> str:
-    """A digest of all that deduplicated records say, which leaves out when and how they arrived."""
-    digest = hashlib.sha256()
-    for name in sorted(set(records.dtype.names or ()) - set(ARRIVAL)):
-        column = records[name].copy()
-        if column.dtype.kind == "f":
-            column[np.isnan(column)] = np.nan
-        digest.update(name.encode())
-        digest.update(column.data)
-    return digest.hexdigest()
+    return hashlib.sha256(what_they_say(records).tobytes()).hexdigest()

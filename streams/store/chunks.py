@@ -16,11 +16,13 @@ from sqlalchemy import (
     CompoundSelect,
     Connection,
     Row,
+    Select,
     Table,
     and_,
     bindparam,
     delete,
     false,
+    func,
     select,
     true,
     union,
@@ -130,6 +132,23 @@ class Chunks:
     def last_time(self, animal: int) -> int:
         last = self._last_in(open_chunks, animal)
         return self._last_in(chunks, animal) if last == EARLIEST else last
+
+    def sizes(self, animals: Column, since: int, until: int) -> Column:
+        """The stored bytes of each animal's sealed chunks that end in this time."""
+        return self._of_each(
+            select(func.sum(func.length(chunks.c.data))).where(chunks.c.last.between(since, until)), animals, 0
+        )
+
+    def well_before(self, animals: Column, time: int) -> Column:
+        """For each animal, a time from which there are at least two rows before this one, if there ever were."""
+        earlier = select(chunks.c.last).where(chunks.c.last < time).order_by(chunks.c.last.desc())
+        return self._of_each(earlier.limit(1).offset(1), animals, EARLIEST)
+
+    def _of_each(self, query: Select[Any], animals: Column, otherwise: int) -> Column:
+        wanted = each_since(self.db, animals.tolist(), [0] * len(animals))
+        own = query.where(*_of_stream(chunks), chunks.c.animal == wanted.c.animal).scalar_subquery()
+        found = dict(self.db.execute(select(wanted.c.animal, own), self.key).all())
+        return np.array([otherwise if found[key] is None else found[key] for key in animals.tolist()], np.int64)
 
     def overlapping(self, animals: Column, after: Column, until: Column) -> Rows:
         """Each animal's spans that end later than `after` and start no later than `until`."""

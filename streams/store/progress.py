@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
@@ -103,7 +104,7 @@ class Progress:
 
     def dirty(self, animals: Column | None = None) -> Rows:
         """The `animal` and `dirty_from` of those of these animals, or of all, that are dirty."""
-        found = []
+        found: Sequence[Any] = []
         if self.db.execute(_ANY_DIRTY_IN_STAGE, {"stage": self.stage}).first():
             query = select(progress.c.animal, progress.c.dirty_from).where(*self.own, _IS_DIRTY)
             query = query if animals is None else query.where(self._among(animals))

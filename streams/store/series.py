@@ -54,6 +54,17 @@ class Series:
         overlaps = (later["end"] > spread(after, animals, later)) & (later["time"] <= spread(until, animals, later))
         return _followed_by(rows, take(later, overlaps))
 
+    def around(self, animals: Column, since: int, until: int) -> Rows:
+        """These animals' rows up to `until`, from at least two before `since`.
+
+        In a stream whose spans do not overlap, that holds all which reach `since`.
+        """
+        return self.read_each(animals, self._chunks.well_before(animals, since), np.full(len(animals), until))
+
+    def sizes(self, animals: Column, since: int = EARLIEST, until: int = LATEST) -> Column:
+        """About how many bytes each animal's rows of this time take in the store."""
+        return self._chunks.sizes(animals, since, until)
+
     def everything(self, after: int = EARLIEST, animals: Column | None = None) -> Rows:
         """The rows that reach beyond `after`, of these animals or of all."""
         rows, later = self._chunks.everything(after, animals), self._buffered(animals)

@@ -1,13 +1,12 @@
 """Simulated seals taken through the fit and the tracker, in memory."""
 
 import numpy as np
-import polars as pl
 
 from ethostream.models.states.parameters import STATES
 from ethostream.services.learning.states import with_spells, with_upstream
 from ethostream.services.pipeline.tracker import TrackerStage
 from ethostream.services.profiles import load_profile
-from ethostream.services.results.budgets import Budgeter
+from ethostream.services.results.budget_totals import Totals
 from ethostream.services.simulation.seals import Seals, simulate_seals
 from ethostream.streams.core.population import ModelVersion, PopulationConfig
 from ethostream.streams.core.records import ACTIVITY
@@ -36,7 +35,6 @@ def budgets_and_truth(simulation, stage, steps):
     true_steps = steps.copy()
     true_steps["chances"] = true_activity(simulation, steps)[:, None] == np.array(STATES)
     found, truth = (
-        pl.concat(Budgeter(rows, STATES, simulation.names, stage.posterior(rows)).budgets())
-        for rows in (steps, true_steps)
+        Totals(STATES, simulation.names).add(rows, stage.posterior(rows)).table() for rows in (steps, true_steps)
     )
     return found.with_columns(truth=truth["share"])

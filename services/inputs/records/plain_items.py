@@ -90,7 +90,7 @@ def _column_of(stream: RecordStream, name: str) -> TypeAdapter[list[Any]]:
     """The validator of one key of many items, by the rules for one item."""
     model = ITEMS[stream.name]
     field = model.model_fields[name]
-    kind: Any = Annotated[field.annotation, Field(), *field.metadata]  # type: ignore[valid-type]
+    kind: Any = Annotated[field.annotation, Field(), *field.metadata]
     return TypeAdapter(list[kind], config=model.model_config)
 
 

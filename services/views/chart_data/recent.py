@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from ethostream.models.parameters import HOUR
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results import roster
-from ethostream.services.results.budgets import SCHEMA, budgeted_streams, budgeter_of
+from ethostream.services.results.budgets import budgeted_streams, of_rows
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data import animal_timeline, land_use, shares
 from ethostream.services.views.chart_data.columns import ChartData
@@ -60,9 +59,9 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
         timeline["periods"], timeline["budget"] = {}, {}
         for stream in budgeted_streams(source):
             periods = shares.Periods(source, stream, rows[stream.name], since, until, window.ahead)
-            whole = budgeter_of(source, stream, rows[stream.name]).budgets(since, until, by_daylight=False)
+            whole = of_rows(source, stream, rows[stream.name], since=since, until=until, by_daylight=False)
             timeline["periods"][stream.name] = periods.of(name)
-            timeline["budget"][stream.name] = shares.of_each_animal(_table(*whole), stream.name).get(name)
+            timeline["budget"][stream.name] = shares.of_each_animal(whole, stream.name).get(name)
     (described,) = roster.describe(source, [key], now)
     worn = [each for each in population.deployments.all() if each.animal == name]
     return described | {
@@ -86,7 +85,7 @@ def population(source: StoredResults, window: Window) -> ChartData:
         # A period that is given whole stays so, since an animal's picture must have the same days.
         first = since if window.length and window.until is not None else int(rows["time"].min())
         members = [each for each in memberships if each.animal <= rows["animal"][-1]]
-        table = _table(*budgeter_of(source, stream, rows).budgets(since, until, memberships=members))
+        table = of_rows(source, stream, rows, since=since, until=until, memberships=members)
         kinds[stream.name] = {
             "since": first // 1000,
             "until": until // 1000,
@@ -111,11 +110,10 @@ def _sample(source: StoredResults, stream: Stream, keys: list[int], since: int, 
 
 def _overlapping(source: StoredResults, stream: Stream, key: int, since: int, until: int) -> Rows:
     series = source.population.series(stream)
+    if stream.name in source.writers:
+        rows = series.around(np.array([key]), since, until)
+        return take(rows, rows["end"] > since)
     return series.overlapping(np.array([key]), np.array([since]), np.array([until]))
-
-
-def _table(*parts: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=SCHEMA), *parts])
 
 
 def _devices(source: StoredResults, fixes: Rows) -> list[str]:

@@ -1,12 +1,14 @@
 """Tables of budgets as lists of estimates, each `[share, low95, high95]`."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ethostream.models.parameters import DAY
-from ethostream.services.results.budgets import CATEGORIES, LEAST_COVER, SCHEMA, budgeter_of
+from ethostream.services.results.budget_totals import Totals
+from ethostream.services.results.budgets import CATEGORIES, LEAST_COVER, posterior_of
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData
 from ethostream.streams.core.rows import Rows, Stream
@@ -53,9 +55,18 @@ class Periods:
         self, source: StoredResults, stream: Stream, rows: Rows, since: int, until: int, ahead: int, every: int = 0
     ) -> None:
         self.every, self.ahead = every or period_for(until - since), ahead
-        parts = budgeter_of(source, stream, rows, ahead).budgets(since, until, self.every, by_daylight=False)
-        table = _of_kind(pl.concat([pl.DataFrame(schema=SCHEMA), *parts]), stream.name)
-        self.table = table.with_columns(period=(pl.col("start").dt.epoch("us") + ahead) // self.every)
+        self.source, self.stream = source, stream
+        self.totals = Totals(CATEGORIES[stream.name], source.names, since, until, self.every, (), False, ahead)
+        self.add(rows)
+
+    def add(self, rows: Rows) -> None:
+        """Add the rows of further animals, before any budget is asked for."""
+        self.totals.add(rows, posterior_of(self.source, self.stream, rows))
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        table = _of_kind(self.totals.table(), self.stream.name)
+        return table.with_columns(period=(pl.col("start").dt.epoch("us") + self.ahead) // self.every)
 
     def of(self, animal: str | None) -> ChartData:
         """The animal's, or with None the population's. `start` is by the clock followed, and hours are an animal's."""

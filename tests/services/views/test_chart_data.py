@@ -115,10 +115,10 @@ def test_the_score_is_the_share_of_labels_that_the_table_agrees_with(source, tab
     assert 0 < sum(said) < len(said)
 
 
-def test_the_report_thins_and_leaves_out_to_keep_its_size(source, tables, monkeypatch):
+def test_the_report_thins_and_leaves_out_to_keep_its_size(source, monkeypatch):
     monkeypatch.setattr(report, "TRACK_POINTS", 400)
     monkeypatch.setattr(report, "MOST_DRAWN_ANIMALS", 2)
-    animals = data_in(report.page(source, tables))["animals"]
+    animals = data_in(load_results(source.population, only_report=True)[report.FILE])["animals"]
     stories = [unpacked(each["story"]) for each in animals if each["story"]]
     assert (len(animals), len(stories)) == (3, 2)
     for told in stories:

@@ -116,6 +116,7 @@ def test_a_calm_feed_stores_what_whole_tracks_give(tmp_path, profile):
 
 @pytest.mark.parametrize("profile", SCENES)
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("deep_buffers")
 def test_order_duplicates_ticks_restarts_and_lagging_stages_change_nothing(tmp_path, monkeypatch, profile, seed):
     (records, _, names), rng = scene(profile), np.random.default_rng(seed)
     times = records["fixes"]["time"]

@@ -83,3 +83,14 @@ def test_rows_still_open_after_their_stream_gains_a_field(db):
     found = db.population(1).rows(wider)
     assert np.isnan(found["depth_m"]).all()
     assert NOTES.adopt(found).tobytes() == old.tobytes()
+
+
+def test_only_model_versions_that_apply_to_nothing_that_is_kept_are_dropped(db):
+    population = db.add_population("herd", "{}")
+    for stage, applies_from in (("a", 10), ("a", 50), ("a", 20), ("a", 30), ("a", 40), ("b", 10)):
+        population.models.add(stage, applies_from, "{}")
+    before = population.generation("a")
+    population.models.drop_superseded(35)
+    kept = {stage: [each.number for each in own] for stage, own in population.models.versions().items()}
+    assert kept == {"a": [4, 5], "b": [1]}
+    assert population.generation("a") != before

@@ -38,6 +38,7 @@ def write_cursor(store, lock=WriteLock.EXCLUSIVE):
         db.population(1).feeds.set_position("feed", lock.name, 1)
 
 
+@pytest.mark.usefixtures("deep_buffers")
 def test_lanes_in_threads_of_their_own_give_what_one_thread_gives(store_url, tmp_path):
     herd, profile = simulate(Species.CATTLE, animals=4, days=0.4, seed=3), load_profile("cattle")
     expected = Pipeline(tmp_path / "calm", profile, herd.names.values()).feed(herd.records).results()
