@@ -1,23 +1,27 @@
 """The patterns that the stays make, and the stays in each."""
 
 import json
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from ethostream.services.base.columns import place, span
+from ethostream.services.base.shelf import LongTable
 from ethostream.services.base.tables import frame_of
 from ethostream.services.pipeline.patterns.pattern_set import PatternSet, parse
 from ethostream.services.pipeline.patterns.patterns_job import PATTERNS
 from ethostream.services.results import flyways
 from ethostream.services.results.pattern_activities import dominant_activities
-from ethostream.services.results.source import Files, StoredResults
+from ethostream.services.results.source import StoredResults
 from ethostream.streams.core.rows import take
 
 FILES = ("patterns.geojson", "pattern_stays.csv", *flyways.FILES)
+MEMBERS_A_PIECE = 100_000
 
 
-def files(source: StoredResults) -> Files:
+def files(source: StoredResults) -> dict[str, pl.DataFrame | LongTable | str]:
     if not source.profile.patterns:
         return {}
     return {"patterns.geojson": geojson(source), "pattern_stays.csv": members(source), **flyways.files(source)}
@@ -51,7 +55,7 @@ def geojson(source: StoredResults) -> str:
     return json.dumps({"type": "FeatureCollection", **heading, "features": features})
 
 
-def members(source: StoredResults) -> pl.DataFrame:
+def members(source: StoredResults) -> LongTable:
     """One row for each stay of each stage of each pattern, in the order of the features."""
     finding = _finding(source)
     listed = [
@@ -59,6 +63,16 @@ def members(source: StoredResults) -> pl.DataFrame:
         for pattern in finding.patterns
         for number, stage in enumerate(finding.stages_of(pattern), 1)
     ]
+    table = LongTable()
+    pieces = np.cumsum([len(stays) for *_, stays in listed], dtype=int) // MEMBERS_A_PIECE
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(pieces)) + 1).tolist(), len(listed)]):
+        table.append(_members_of(source, finding, listed[start:stop]))
+    return table
+
+
+def _members_of(
+    source: StoredResults, finding: PatternSet, listed: Sequence[tuple[int, int, list[int]]]
+) -> pl.DataFrame:
     labels = np.array([(feature, *each[:2]) for feature, each in enumerate(listed)], np.int64).reshape(-1, 3)
     features, ids, numbers = np.repeat(labels, [len(stays) for *_, stays in listed], axis=0).T
     rows = take(finding.stays, np.array([stay for *_, stays in listed for stay in stays], np.int64))

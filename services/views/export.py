@@ -33,10 +33,13 @@ from ethostream.streams.store.population import PopulationStore
 
 GATHERED = (stage_tables, budgets, daily, rejected, provenance)
 """The modules whose files are made from a population's parts in turn."""
-AT_ONCE = (patterns, alerts)
 PARTIAL_FILE = "PARTIAL.txt"
 PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."
-FILES = [file for module in (*GATHERED, *AT_ONCE) for file in module.FILES] + [ranges.FILE, report.FILE, PARTIAL_FILE]
+FILES = [file for module in (*GATHERED, patterns, alerts) for file in module.FILES] + [
+    ranges.FILE,
+    report.FILE,
+    PARTIAL_FILE,
+]
 LONGEST_IDLE_S = 20
 """Longer than a job rests."""
 
@@ -75,7 +78,7 @@ class Export(Mapping[str, pl.DataFrame | str]):
 
 
 def load_results(population: PopulationStore, only_report: bool = False) -> Export:
-    """With `only_report`, the files that the report does not draw on are left out, and so are the tracks."""
+    """With `only_report`, the tables of the stages are left out, and so are the tracks."""
     source = StoredResults(population)
     survey, tracks = report.Survey(), Tracks(source)
     gatherers: list[Gatherer] = [
@@ -87,7 +90,7 @@ def load_results(population: PopulationStore, only_report: bool = False) -> Expo
         survey.add(part)
         if not only_report:
             tracks.add(part)
-    made = [*(each.files() for each in gatherers), *(module.files(source) for module in AT_ONCE)]
+    made = [*(each.files() for each in gatherers), patterns.files(source), alerts.files(source)]
     results = Export({name: content for files in made for name, content in files.items()}, tracks)
     results.files[report.FILE] = report.page(source, results, survey)
     return results

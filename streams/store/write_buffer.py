@@ -25,7 +25,7 @@ from ethostream.streams.store.schema.rows import buffered
 KEY_BITS, BITS_A_LEVEL, DEEPEST = 63, 5, 12
 ROOT = 1 << (KEY_BITS - 1)
 """A node's number is the middle of its range."""
-FULL_BLOBS, FULL_BYTES, FULL_ROWS_AN_ANIMAL = 32, 600_000, 16
+FULL_BLOBS, FULL_BYTES, FULL_ROWS_AN_ANIMAL = 96, 600_000, 16
 """Any one of these fills a node, on average."""
 FEW_ANIMALS, ENOUGH_ROWS_AN_ANIMAL = 1024, 3
 NODES_A_QUERY = 64

@@ -126,7 +126,6 @@ queue = Table(
     value("sender", Text),
     value("payload", LargeBinary),
     Index("queue_by_stage", "stage", "partition", "revision"),
-    Index("queue_by_sender", "sender", "revision"),
     sqlite_autoincrement=True,
 )
 

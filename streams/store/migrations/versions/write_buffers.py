@@ -1,4 +1,4 @@
-"""The table of the write buffers."""
+"""The table of the write buffers, and one index fewer for each message."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,7 @@ def upgrade() -> None:
     )
     covered = ["population", "kind", "name", "node", "partition", "stamp", "fullness"]
     op.create_index("buffered_by_node", "buffered", covered)
+    op.drop_index("queue_by_sender")
     if op.get_bind().dialect.name == "postgresql":
         # Such blobs are gone again too soon to be worth compressing.
         op.execute("ALTER TABLE buffered ALTER COLUMN data SET STORAGE EXTERNAL")
