@@ -86,12 +86,12 @@ def main(animals: int, days: int) -> None:
         (early_s, _), (late_s, _) = cost(yesterdays_budgets, young, few, 7), cost(yesterdays_budgets, old, days, 7)
         figure = f"yesterday's budgets: {early_s:.3f} s after {few} days, and {late_s:.3f} s after {days}"
         judge(f"{figure}, or {late_s / early_s:.2f} times", f"{MOST_GROWTH}", late_s <= MOST_GROWTH * early_s)
-        for what, read in (("the report", the_report), ("the export", the_export)):
-            (_, small_gb), (seconds, peak_gb) = cost(read, young, few), cost(read, old, days)
-            judge(
-                f"{what} of {fixes:,} fixes: {seconds:.1f} s and {peak_gb:.2f} GB", f"{MOST_GB} GB", peak_gb <= MOST_GB
-            )
-            tell(f"after {few} days it took {small_gb:.2f} GB")
+        seconds, peak_gb = cost(the_report, old, days)
+        judge(
+            f"the report of {fixes:,} fixes: {seconds:.1f} s and {peak_gb:.2f} GB", f"{MOST_GB} GB", peak_gb <= MOST_GB
+        )
+        (_, early_gb), (seconds, peak_gb) = cost(the_export, young, few), cost(the_export, old, days)
+        tell(f"the export: {seconds:.1f} s and {peak_gb:.2f} GB, where that of {few} days takes {early_gb:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -21,10 +21,11 @@ FILES = ("patterns.geojson", "pattern_stays.csv", *flyways.FILES)
 MEMBERS_A_PIECE = 100_000
 
 
-def files(source: StoredResults) -> dict[str, pl.DataFrame | LongTable | str]:
+def files(source: StoredResults, with_tables: bool = True) -> dict[str, pl.DataFrame | LongTable | str]:
     if not source.profile.patterns:
         return {}
-    return {"patterns.geojson": geojson(source), "pattern_stays.csv": members(source), **flyways.files(source)}
+    tables = {"pattern_stays.csv": members(source), **flyways.files(source)} if with_tables else {}
+    return {"patterns.geojson": geojson(source), **tables}
 
 
 def geojson(source: StoredResults) -> str:

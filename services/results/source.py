@@ -23,7 +23,7 @@ Files = dict[str, pl.DataFrame | str]
 """By file name: a table, or the whole text."""
 
 
-PART_BYTES, LEAST_BYTES_AN_ANIMAL = 2_000_000, 1000
+PART_BYTES, LEAST_BYTES_AN_ANIMAL = 1_000_000, 500
 """Of stored fixes, which take about 25 each."""
 
 

@@ -78,7 +78,7 @@ class Export(Mapping[str, pl.DataFrame | str]):
 
 
 def load_results(population: PopulationStore, only_report: bool = False) -> Export:
-    """With `only_report`, the tables of the stages are left out, and so are the tracks."""
+    """With `only_report`, the files that the report does not draw on are left out, and so are the tracks."""
     source = StoredResults(population)
     survey, tracks = report.Survey(), Tracks(source)
     gatherers: list[Gatherer] = [
@@ -90,7 +90,7 @@ def load_results(population: PopulationStore, only_report: bool = False) -> Expo
         survey.add(part)
         if not only_report:
             tracks.add(part)
-    made = [*(each.files() for each in gatherers), patterns.files(source), alerts.files(source)]
+    made = [*(each.files() for each in gatherers), patterns.files(source, not only_report), alerts.files(source)]
     results = Export({name: content for files in made for name, content in files.items()}, tracks)
     results.files[report.FILE] = report.page(source, results, survey)
     return results

@@ -173,7 +173,7 @@ def test_mining_is_split_by_an_attribute_and_follows_a_change_in_it(tmp_path):
     found = [(stage["group"], "".join(stage["animal_names"])) for stage in stages_of(birds.feed({}))]
     assert found == [("brant", "defg"), ("swan", "abc")]
     with birds.store.reading() as db:
-        members = patterns.members(StoredResults(db.population(birds.population)))
+        members = patterns.members(StoredResults(db.population(birds.population))).whole()
     assert members.select("pattern", "animal").rows() == [
         *((2, name) for name in "defg"),
         *((3, name) for name in "abc"),
