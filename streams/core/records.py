@@ -122,6 +122,17 @@ LABELS = _declare(
     RecordField("behaviour", "S8", words=_BEHAVIOURS, required=True, other_spelling="behavior"),
     may_be_instant=True,
 )
+SAMPLES_A_RECORD = 50
+MOTION = _declare(
+    "motion",
+    "motion report",
+    ("samples", "activity_count", "activity_total"),
+    RecordField("samples", f"S{8 * SAMPLES_A_RECORD}", derived=True),  # see `samples.py`; or else one of the next two
+    RecordField("activity_count", "f4", (0, 1e9)),  # in the maker's units, of the period that ends at its time
+    RecordField("activity_total", "f8", (0, 1e15)),  # a count that runs on from one report to the next
+    RecordField("period_s", "f4", (1, 21_600)),
+    RecordField("undeployed", "?", derived=True),
+)
 
 SPAN_STREAMS = tuple(stream for stream in RECORD_STREAMS.values() if stream.is_span)
 

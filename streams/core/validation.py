@@ -23,7 +23,7 @@ NO_POSITION = "it has no position, and counts only as a sign of life"
 _FIELDS = [field for stream in RECORD_STREAMS.values() for field in stream.fields]
 RANGES = {field.name: field.limits for field in _FIELDS if field.limits}
 WORDS = {field.name: field.words for field in _FIELDS if field.words}
-REQUIRED = {field.name for field in _FIELDS if field.required}
+REQUIRED = {field.name for field in _FIELDS if field.required} | {"activity_count", "activity_total"}
 DISPENSABLE = {*RANGES, *WORDS} - REQUIRED - {"lon", "lat"}
 """The fields whose odd values are left out, while their record is kept."""
 UNKNOWN_CLASS = "Z"
