@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.streams.core.errors import ConflictError
-from ethostream.streams.core.records import FIXES, RecordStream
+from ethostream.streams.core.records import RecordStream
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, take
 
 
@@ -98,7 +98,7 @@ class Assigner:
 
         assigned = records.copy()
         assigned["animal"], assigned["claimed"] = animals, claimed
-        if stream is FIXES:
+        if "undeployed" in (stream.dtype.names or ()):
             assigned["undeployed"] = undeployed
         return assigned
 

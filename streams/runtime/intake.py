@@ -13,7 +13,7 @@ import numpy as np
 from ethostream.streams.core.duplicates import deduplicate, first_differences
 from ethostream.streams.core.errors import may_pass
 from ethostream.streams.core.messages import Change, Delivery, Message, Recompute, Review, Tick, Withdrawal, make_spans
-from ethostream.streams.core.records import DAY, FIXES, RECORD_STREAMS, REVISION_REACH, RecordStream
+from ethostream.streams.core.records import DAY, FIXES, MOTION, RECORD_STREAMS, REVISION_REACH, RecordStream
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import (
     EARLIEST,
@@ -30,6 +30,7 @@ from ethostream.streams.core.rows import (
     take,
     to_the_second,
 )
+from ethostream.streams.core.samples import signs_of_life
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.routing import names_in
 from ethostream.streams.store.population import PopulationStore
@@ -92,6 +93,8 @@ class Intake:
                     if not message.admitted:
                         rows = _within_horizon(population, message.stream, rows, horizon)
                     delivered[message.stream].append(rows)
+                    if message.stream == MOTION.name and not message.admitted:
+                        delivered[FIXES.name].append(signs_of_life(rows))
                 elif isinstance(message, Withdrawal):
                     sent.append(self._withdraw(population, message, quiet_since))
                 elif isinstance(message, Recompute):
