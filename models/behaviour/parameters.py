@@ -11,6 +11,7 @@ from ethostream.models.parameters import MINUTE, SECOND, Duration, Parameters, P
 BEHAVIOURS = ("walking", "foraging", "resting")
 # They index the stored `chances`, so they must never change.
 WALKING, FORAGING, RESTING = 0, 1, 2
+RESTING_G = 0.1
 
 
 class ClassifierParameters(Parameters):
@@ -28,6 +29,8 @@ class ClassifierParameters(Parameters):
     """Without labels, an animal that gains ground faster than this is walking."""
     resting_noise_ratio: Positive = 1.0
     """Without labels, an animal is resting when it shifts less than this many times what a still device would."""
+    resting_g: Positive = RESTING_G
+    """Without labels, an animal with an accelerometer is resting when its mean dynamic acceleration is lower."""
     coarse_beyond: Duration = 10 * MINUTE
     """A walk is lost in a longer interval, which therefore tells only active from resting."""
     checked_against_labels: bool = True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models.behaviour.classifier import Classifier
+from ethostream.models.behaviour.examples import Examples
 from ethostream.models.behaviour.features import FEATURES
 from ethostream.models.behaviour.learning import learn
 from ethostream.models.behaviour.parameters import BEHAVIOURS, RESTING
@@ -12,6 +13,7 @@ from ethostream.models.behaviour.tree import sized_by_cross_validation
 from ethostream.models.compiled import Array
 
 FOLDS = 3
+CLASS_BORDERS, LEAST_CHANCE = (0.05, 0.2, 0.4, 0.6, 0.8), 1e-3
 # Distance over time, so that a missed fix does not pass for a walk.
 PAPERS_FEATURES = [FEATURES.index("step_m_per_min"), FEATURES.index("turn_cos")]
 
@@ -39,18 +41,47 @@ def score(truths: Array, guesses: Array) -> Scores:
     return Scores(confusion, float(np.mean(truths == guesses)), f1, float(np.nanmean(f1)), float(coarse))
 
 
+class Calibration(NamedTuple):
+    """How well probabilities agree with labels."""
+
+    log_loss: float
+    error: float
+    """The mean distance between a probability and the share of such rows that had the behaviour."""
+    shares: Array
+    """The mean probability of each behaviour, which is what a budget gives."""
+    classes: Array
+    """For each behaviour and class of probability: the rows, their mean probability, and the share that had it."""
+
+
+def calibration(truths: Array, chances: Array) -> Calibration:
+    """Compare probabilities with the true behaviour codes."""
+    happened, classes = np.eye(len(BEHAVIOURS))[truths], np.zeros((len(BEHAVIOURS), len(CLASS_BORDERS) + 1, 3))
+    for own, said, found in zip(classes, chances.T, happened.T, strict=True):
+        np.add.at(own, np.digitize(said, CLASS_BORDERS), np.column_stack([np.ones(len(said)), said, found]))
+    error = np.abs(classes[..., 1] - classes[..., 2]).sum() / chances.size
+    classes[..., 1:] /= np.where(classes[..., :1] > 0, classes[..., :1], np.nan)
+    log_loss = -np.log(np.maximum((chances * happened).sum(axis=1), LEAST_CHANCE)).mean()
+    return Calibration(float(log_loss), float(error), chances.mean(axis=0), classes)
+
+
 def folds_of(rows: Array) -> Array:
     """Assign rows to cross-validation folds by animal. A single animal's rows are split into runs of time."""
     animals, places = np.unique(rows["animal"], return_inverse=True)
     return places % FOLDS if len(animals) > 1 else np.arange(len(rows)) * FOLDS // len(rows)
 
 
-def left_out(examples: Array, classifier: Classifier) -> Array:
-    """Predict each example with a classifier that learned from the other folds."""
-    folds, guesses = folds_of(examples), np.zeros(len(examples), int)
-    for held in (folds == fold for fold in np.unique(folds)):
-        guesses[held] = classifier.chances(examples[held], learn(examples[~held], classifier).model).argmax(axis=1)
-    return guesses
+def left_out(examples: Examples, classifier: Classifier) -> list[Array]:
+    """Return the probabilities for the intervals and for the windows, each by what was learned from the other folds."""
+    animals, times = (np.concatenate([each[name] for each in examples]) for name in ("animal", "time"))
+    order, folds = np.lexsort((times, animals)), np.zeros(len(animals), int)
+    folds[order] = folds_of(animals[order].view([("animal", "i8")]))
+    found = [np.zeros((len(each), len(BEHAVIOURS))) for each in examples]
+    for fold in np.unique(folds):
+        held = np.split(folds == fold, [len(examples.intervals)])
+        model = learn(Examples(*(each[~own] for each, own in zip(examples, held, strict=True))), classifier).model
+        for each, own, chances in zip(examples, held, found, strict=True):
+            chances[own] = classifier.chances(each[own], model)
+    return found
 
 
 def left_out_by_the_paper(examples: Array) -> Array:

@@ -5,10 +5,11 @@ import numpy as np
 from ethostream.models.behaviour.parameters import BEHAVIOURS, FORAGING, RESTING, WALKING
 from ethostream.models.compiled import Array
 from ethostream.models.geodesy import from_local
-from ethostream.models.parameters import MINUTE
+from ethostream.models.parameters import MINUTE, SECOND
 from ethostream.services.simulation import tracks
+from ethostream.services.simulation.accelerometer import BURST_S, bursts
 from ethostream.services.simulation.tracks import START, Simulation, Track, Visit
-from ethostream.streams.core.records import FIXES, LABELS
+from ethostream.streams.core.records import FIXES, LABELS, MOTION
 
 FARM = (-3.05, 54.45)
 MINUTES_A_DAY = 1440
@@ -26,8 +27,10 @@ GRAZING_BOUT_MIN, IDLING_BOUT_MIN = 120, 35
 LOST_FIX_SHARE, LABELS_A_DAY = 0.02, 60
 
 
-def simulate_cattle(animals: int, days: float, rng: np.random.Generator, start: int = START) -> Simulation:
-    """Simulate a herd's GPS fixes, with behaviour labels for every other cow."""
+def simulate_cattle(
+    animals: int, days: float, rng: np.random.Generator, start: int = START, accelerometers: int = 0
+) -> Simulation:
+    """Simulate a herd's GPS fixes, with behaviour labels for every other cow, and accelerometers on the first ones."""
     times = start + MINUTE * np.arange(round(days * MINUTES_A_DAY) + 1)
     paths, behaviours = graze(animals, times // MINUTE, rng)
     herd = []
@@ -41,6 +44,10 @@ def simulate_cattle(animals: int, days: float, rng: np.random.Generator, start: 
             watched = np.flatnonzero(rng.random(len(times) - 1) < LABELS_A_DAY / MINUTES_A_DAY)
             seen, names = clock[watched] + MINUTE // 2, np.array(BEHAVIOURS)[behaviours[watched, index]]
             records[LABELS.name] = tracks.spans(LABELS, name, seen, seen, behaviour=names)
+        if index < accelerometers:
+            # It has draws of its own, so that the rest is the same with it and without. A burst holds any label's time.
+            starts = clock[:-1] + MINUTE // 2 - BURST_S * SECOND // 2
+            records[MOTION.name] = bursts(name, starts, behaviours[:-1, index], rng.spawn(1)[0])
         activities = tracks.true_activities(name, clock, behaviours[:-1, index], BEHAVIOURS)
         herd.append(Track(name, records, positions, activities, "daily round"))
 

@@ -9,6 +9,7 @@ from ethostream.services.base.columns import rounded
 from ethostream.services.base.tables import frame_of, times, write_csv
 from ethostream.services.simulation.tracks import Simulation, Visit
 from ethostream.streams.core.rows import Column, Rows
+from ethostream.streams.core.samples import AXES, unpack
 
 COLUMNS = ("lon", "lat", "hdop", "argos_class", "dive_fraction", "behaviour", "activity")
 
@@ -30,6 +31,10 @@ def write_simulation(simulation: Simulation, folder: Path) -> list[Path]:
 
 def _table(rows: Rows, simulation: Simulation) -> pl.DataFrame:
     fields = rows.dtype.names or ()
+    if "samples" in fields:
+        samples = unpack(rows)
+        axes = dict(zip(AXES, samples["milli_g"].T / 1000, strict=True))
+        return frame_of(rows[["animal"]][samples["record"]], simulation.names, time=times(samples["time"]), **axes)
     columns: dict[str, Column | pl.Series] = {"time": times(rows["time"])}
     if "end" in fields:
         columns = {"start": times(rows["time"]), "end": times(rows["end"])}

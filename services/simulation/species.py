@@ -10,13 +10,18 @@ from ethostream.services.simulation.tracks import START, Simulation
 
 
 def simulate(
-    species: Species, animals: int | None = None, days: float | None = None, seed: int = 0, start: int = START
+    species: Species,
+    animals: int | None = None,
+    days: float | None = None,
+    seed: int = 0,
+    start: int = START,
+    accelerometers: int = 0,
 ) -> Simulation:
     """Simulate a species. The same arguments always give the same result."""
     rng = np.random.default_rng(seed)
     match species:
         case Species.CATTLE:
-            return simulate_cattle(animals or 12, days or 3, rng, start)
+            return simulate_cattle(animals or 12, days or 3, rng, start, accelerometers)
         case Species.SEALS:
             return simulate_seals(animals or 6, days or 60, rng, start)
         case Species.GEESE:

@@ -11,6 +11,7 @@ from ethostream.models.parameters import MINUTE, SECOND
 from ethostream.services.base.choices import Species
 from ethostream.services.learning.examples import examples_in
 from ethostream.services.pipeline.classifier import ClassifierStage
+from ethostream.services.pipeline.motion import NO_WINDOWS
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.core.population import ModelVersion
@@ -28,7 +29,7 @@ def classified(positions, model=None):
 
 
 def taught(positions, labels):
-    return learn(examples_in(positions, labels, PARAMETERS), Classifier(PARAMETERS)).model
+    return learn(examples_in(positions, NO_WINDOWS, labels, PARAMETERS), Classifier(PARAMETERS)).model
 
 
 def verdicts(rows):

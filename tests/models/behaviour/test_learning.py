@@ -11,7 +11,7 @@ from ethostream.models.behaviour import scores, tree
 from ethostream.models.behaviour.classifier import Classifier
 from ethostream.models.behaviour.daily import midnights, sums_between
 from ethostream.models.behaviour.drift import latest_drift
-from ethostream.models.behaviour.examples import EXAMPLE
+from ethostream.models.behaviour.examples import EXAMPLE, Examples
 from ethostream.models.behaviour.features import FEATURES
 from ethostream.models.behaviour.habitats import Habitat, HabitatMap
 from ethostream.models.behaviour.learning import learn
@@ -53,9 +53,7 @@ def test_a_layer_as_data_predicts_what_river_does():
     learner, everything = SoftmaxLearner(examples), np.arange(3)
     for place in range(len(examples)):
         learner.learn(place)
-    found = apply_layer(
-        learner.layer(everything, learner.weights(everything)), examples["features"], np.ones((60, 3)) / 3
-    )
+    found = apply_layer(learner.layer(everything, learner.weights(everything)), examples, np.ones((60, 3)) / 3)
     expected = [[learner.river.predict_proba_one(terms)[label] for label in range(3)] for terms in learner.terms]
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
@@ -71,7 +69,7 @@ def test_a_zone_gets_its_own_model():
     forest = {"name": "forest", "polygon": [(1.4, -1), (2, -1), (2, 1), (1.4, 1)]}
     classifier = Classifier(changed(PARAMETERS, zones=[forest]))
     taught, unseen = (swapped(own, own["raw_lon"] > 1.4) for own in (examples_of(400), examples_of(400, seed=1)))
-    model = learn(taught, classifier).model
+    model = learn(Examples(taught), classifier).model
     assert [layer.zone for layer in model.layers] == [None, "", "forest"]
     assert accuracy(classifier, model, unseen) > 0.9 > 0.75 > accuracy(Classifier(PARAMETERS), model, unseen)
 
@@ -98,7 +96,7 @@ def test_a_zone_that_would_mislead_is_refused(polygon, cause):
 
 def test_drift_is_dated_and_the_model_follows_it():
     examples, classifier = swapped(examples_of(450), slice(300, None)), Classifier(PARAMETERS)
-    model, drift = learn(examples, classifier)
+    model, drift = learn(Examples(examples), classifier)
     assert drift.since == pytest.approx(300 * HOUR, abs=10 * HOUR)
     assert drift.accuracy_before > 0.85 > 0.5 > drift.accuracy_after
     assert accuracy(classifier, model, swapped(examples_of(200, seed=1), slice(None))) > 0.9
@@ -119,7 +117,7 @@ def test_scores_of_a_confusion_that_can_be_checked_by_eye():
 
 def test_what_only_one_animal_shows_earns_no_score_when_it_is_left_out():
     examples = examples_of(240)
-    guesses = scores.left_out(swapped(examples, examples["animal"] == 0), Classifier(PARAMETERS))
+    guesses = scores.left_out(Examples(swapped(examples, examples["animal"] == 0)), Classifier(PARAMETERS))[0].argmax(1)
     assert np.mean((guesses == examples["behaviour"])[examples["animal"] == 0]) < 0.1
 
 
