@@ -106,6 +106,10 @@ def check_fixes(
         longest[0], longest[1] = max(first, last), max(second, min(first, last))
         device["fixless_h"] = device["fixless_reports"] = 0
         return
+    if report["sensor"] and not place["fixes"]:
+        # A motion sensor that has never sent a position may have no receiver.
+        device["fixless_h"] = device["fixless_reports"] = 0
+        return
     # Silence is another alert's matter.
     device["fixless_h"] += min(gap, settings.shortest_fixless / LEAST_FIXLESS_REPORTS) / HOUR
     device["fixless_reports"] += 1

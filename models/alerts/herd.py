@@ -35,10 +35,11 @@ MEMORY = (USUAL_DAYS + VARIATION_DAYS + 2) * DAY
 MEASURES = {"distance_m": 200.0, "active_h": 1.0}
 WEIGHTS = (1, 2)
 """Active time varies less from day to day than distance does."""
+Figures = dict[str, float]
 
 
 def herd_episodes(hours: Array, groups: Array, parameters: AlertParameters) -> Iterator[Episode]:
-    """The alerts that the diary's hours show. `groups` has the animal's group in each hour."""
+    """The alerts that WATCHED_HOUR rows show. `groups` has the animal's group in each hour."""
     order = np.argsort(hours["time"], kind="stable")
     for season in np.split(order, np.flatnonzero(np.diff(hours["time"][order]) > MEMORY) + 1) if len(order) else ():
         table = HourTable(hours[season], groups[season])
@@ -61,7 +62,8 @@ class HourTable:
         self.groups = np.zeros(self.cells.shape, np.int64)
         self.groups[rows, columns] = groups
         self.seen = self.cells["observed_h"] > 0
-        self.members = [self.seen & (self.groups == group) for group in np.unique(groups)]
+        self.watched = self.seen | (self.cells["sensed_h"] > 0)
+        self.members = [self.watched & (self.groups == group) for group in np.unique(groups)]
 
     def runs(self, opens: Array, closes: Array) -> Iterator[tuple[int, int, int]]:
         """The animal's row, the hour at which an alert opens, and the time at which it closes."""
@@ -91,13 +93,19 @@ class HourTable:
 
 
 def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Episode]:
-    observed = _over_a_day(table.cells["observed_h"])
+    cells, ranged = table.cells, _range_m(table) >= LEAST_RANGE_M
+    sensed = cells["sensed_h"] > cells["observed_h"]
+    amounts = {
+        "distance_m": cells["distance_m"],
+        "active_h": np.where(sensed, cells["sensed_active_h"], cells["active_h"]),
+    }
+    covers = {"distance_m": cells["observed_h"], "active_h": np.maximum(cells["observed_h"], cells["sensed_h"])}
     today, usual, herd, departures = {}, {}, {}, []
     compared = np.zeros_like(table.seen)
     for measure, cushion in MEASURES.items():
-        today[measure] = np.where(
-            table.seen & (observed >= LEAST_OBSERVED_H), 24 * _over_a_day(table.cells[measure]) / observed, np.nan
-        )
+        observed = _over_a_day(covers[measure])
+        is_whole = (covers[measure] > 0) & (observed >= LEAST_OBSERVED_H)
+        today[measure] = np.where(is_whole, 24 * _over_a_day(amounts[measure]) / observed, np.nan)
         earlier = np.stack([_shifted(today[measure], 24 * days) for days in range(1, USUAL_DAYS + 1)])
         usual[measure] = _median_of_at_least(LEAST_USUAL_DAYS, earlier)
         change = np.log((today[measure] + cushion) / (usual[measure] + cushion))
@@ -114,29 +122,39 @@ def _activity(table: HourTable, parameters: ActivityParameters) -> Iterator[Epis
         # The smaller of its departures from itself and from the herd, and none if they differ in direction.
         departures.append(np.median([change, change - np.nan_to_num(herd[measure]), np.zeros_like(change)], axis=0))
 
-    departure = np.average(departures, axis=0, weights=WEIGHTS)
+    # Where fixes are lacking or show only their scatter, a motion sensor's active time stands alone.
+    by_sensor = (_over_a_day(cells["sensed_h"]) >= LEAST_OBSERVED_H) & (~ranged | np.isnan(departures[0]))
+    departure = np.where(by_sensor, departures[1], np.average(departures, axis=0, weights=WEIGHTS))
     variation, hours = _variation(departure)
     own_limit = np.where(compared, SPREADS, SPREADS_ALONE) * variation
     # A lone animal that stays in all day may have been kept in. If it is down, that is for `immobile` to say.
-    ranged = _range_m(table) >= LEAST_RANGE_M
+    was_out = _shifted(ranged, 24, False)
     unmeasured = _over_a_day(1.0 * ~np.isnan(departure)) == 0
     for kind, sign, ratio, moves in (
-        (LOW_ACTIVITY, -1, parameters.low_ratio, _shifted(ranged, 24, False) & (ranged | compared)),
-        (HIGH_ACTIVITY, 1, parameters.high_ratio, ranged),
+        (LOW_ACTIVITY, -1, parameters.low_ratio, np.where(was_out, ranged | compared, by_sensor)),
+        (HIGH_ACTIVITY, 1, parameters.high_ratio, ranged | by_sensor),
     ):
         least, prior = np.log(ratio), PRIOR_H * compared
         limit = np.maximum(least, np.sqrt((prior * least**2 + hours * own_limit**2) / (prior + hours)))
         opens = (sign * departure > limit) & moves & (compared | (hours >= LEAST_VARIATION_H))
         for run in table.runs(opens, (sign * departure < least / 2) | unmeasured):
             at = run[:2]
-            share = np.exp(herd["distance_m"][at])
-            group = "" if np.isnan(share) else f"; its group walked {share:.0%} of the usual"
-            reason = (
-                f"In 24 h it walked {length_of(today['distance_m'][at])} "
-                f"and was active for {today['active_h'][at]:.1f} h, "
-                f"against its usual {length_of(usual['distance_m'][at])} and {usual['active_h'][at]:.1f} h{group}."
-            )
-            yield table.episode(kind, run, DAY, reason)
+            figures = ({measure: float(each[measure][at]) for measure in MEASURES} for each in (today, usual, herd))
+            episode = table.episode(kind, run, DAY, _activity_in_words(bool(by_sensor[at]), *figures))
+            # With no place, it is not taken for the quiet of housing, which a sensor sees through.
+            yield episode._replace(lon=np.nan, lat=np.nan) if by_sensor[at] else episode
+
+
+def _activity_in_words(by_sensor: bool, today: Figures, usual: Figures, herd: Figures) -> str:
+    share, did = (np.exp(herd["active_h"]), "was active for") if by_sensor else (np.exp(herd["distance_m"]), "walked")
+    group = "" if np.isnan(share) else f"; its group {did} {share:.0%} of the usual"
+    active, usually = (f"{each['active_h']:.1f} h" for each in (today, usual))
+    if by_sensor:
+        return f"In 24 h its motion sensor showed it active for {active}, against its usual {usually}{group}."
+    return (
+        f"In 24 h it walked {length_of(today['distance_m'])} and was active for {active}, "
+        f"against its usual {length_of(usual['distance_m'])} and {usually}{group}."
+    )
 
 
 def _variation(departure: Array) -> tuple[Array, Array]:
@@ -165,7 +183,7 @@ def _range_m(table: HourTable) -> Array:
 def _separation(table: HourTable, parameters: AlertParameters) -> Iterator[Episode]:
     assert parameters.separated
     apart, usual = np.full(table.cells.shape, np.nan), np.full(table.cells.shape, np.nan)
-    for members in table.members:
+    for members in (each & table.seen for each in table.members):
         for hour in np.flatnonzero(members.sum(axis=0) >= LEAST_GROUP).tolist():
             cells = table.cells[members[:, hour], hour]
             points = EARTH_RADIUS_M * to_vectors(cells["lon"].copy(), cells["lat"].copy())

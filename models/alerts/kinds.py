@@ -60,7 +60,7 @@ DOWNTIME = _declare(AlertKind(17, "downtime", "the service was away", of_populat
 # a rest of ordinary length, a long one, and a range that has narrowed.
 OVER_FENCE, RUNNING, RESTING, STILL, NARROWED = 8, 9, 12, 13, 14
 MORTALITY = 15
-"""The tag's own sensor, which opens `immobile`."""
+"""The tag's own flag, or a motion sensor that lies still. It opens `immobile`."""
 SIGNALS = 16
 """The room in the watch's state: the codes that its rules switch are below this."""
 

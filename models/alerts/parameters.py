@@ -36,6 +36,12 @@ class ImmobileParameters(Parameters):
     at_first: Duration | None = None
     """The least for a new animal of unknown habits. It falls to `at_all` as the animal is watched."""
     least_fixes: Annotated[int, Field(ge=3)] = 8
+    still_sensor: Duration | None = None
+    """So long without any movement of a motion sensor opens it, wherever the animal is. By default `at_all` / 4."""
+
+    @property
+    def sensor_wait(self) -> int:
+        return self.still_sensor or self.at_all // 4
 
     @property
     def longest_wait(self) -> int:

@@ -48,6 +48,8 @@ def reason_for(opening: Record, zones: Mapping[int, str]) -> str:
         # A slow collar's fixes say little of the light between them.
         by_day = f", {time_of(value * HOUR)} of them in daylight" if observed < DAY else ""
         return f"It has stayed within {length_of(limit)} for {time_of(observed)}{gaps}{by_day}."
+    if signal == MORTALITY and value:
+        return f"Its motion sensor has shown no movement for {time_of(value * HOUR)}."
     if signal == MORTALITY:
         return "Its tag's mortality sensor says that it is dead."
     if signal == NO_FIX:

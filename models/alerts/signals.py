@@ -23,6 +23,9 @@ REPORT = np.dtype(
         ("moved", "?"),  # a move says which zones keep it in
         ("underway", "?"),  # within a move's grace
         ("mortality", "u1"),
+        ("sensor", "u1"),  # the motion sensor's verdict, or 0 if it has none
+        ("still_since", "i8"),
+        ("still_h", "f8"),
         ("breach_m", "f8", CROSSINGS),
         ("zones", "i8", CROSSINGS),
         ("battery_v", "f8"),
@@ -33,6 +36,9 @@ REPORT = np.dtype(
 
 OUTSIDE, KEPT_OUT, LEFT_BEHIND = 0, 1, 2
 """The ways to be over a fence. They are stored."""
+
+ACTIVE, QUIET, DOWN = 1, 2, 3
+"""A motion sensor's stored verdicts: its animal has been up lately, has not, or has not stirred for too long."""
 
 PLACE = np.dtype(
     [

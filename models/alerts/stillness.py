@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models.alerts.kinds import IMMOBILE, MORTALITY, RESTING, STILL
-from ethostream.models.alerts.signals import note_all_well, switch, write
+from ethostream.models.alerts.signals import ACTIVE, DOWN, note_all_well, switch, write
 from ethostream.models.compiled import Array, Record, kernel
 from ethostream.models.geodesy import distance_m, from_local, to_local
 from ethostream.models.parameters import DAY, HOUR, MINUTE
@@ -33,6 +33,8 @@ HALF_LIFE, PROVEN_AFTER = 100, 20
 REPEAT_AFTER = 5
 """In multiples of `at_all`: a rest that goes on is hinted again, so that its group knows that it is still there."""
 HAUNTS = 6
+BY_FLAG, BY_SENSOR = 1, 2
+"""Why the signal MORTALITY is on. They are stored."""
 
 STILLNESS = np.dtype(
     [
@@ -82,10 +84,24 @@ def note_doubted(stillness: Record) -> None:
 
 
 @kernel
-def check_mortality(place: Record, report: Record, settings: StillnessSettings, out: Array) -> None:
-    """Pass on the tag's own flag. Not every report carries it, so it ends only when the animal walks away."""
+def check_mortality(place: Record, report: Record, new_day: bool, settings: StillnessSettings, out: Array) -> None:
+    """Pass on the tag's own flag, and a motion sensor that lies still.
+
+    Not every report carries the flag, so that ends only when the animal walks away. The other ends when it stirs.
+    """
+    on = place["on"][MORTALITY]
     if report["mortality"] and math.isfinite(settings.radius_m):
-        switch(place, MORTALITY, True, report, report["time"], 0.0, 0.0, out)
+        if not on:
+            switch(place, MORTALITY, True, report, report["time"], 0.0, 0.0, out)
+        place["on"][MORTALITY] = BY_FLAG
+    elif report["sensor"] == DOWN:
+        if not on:
+            switch(place, MORTALITY, True, report, report["still_since"], report["still_h"], 0.0, out)
+            place["on"][MORTALITY] = BY_SENSOR
+    elif report["sensor"] and not report["still_h"] and (on == BY_SENSOR or (new_day and not on)):
+        # The stage is given all the sensor's hours since its last output, so it says once a day that all is well.
+        place["on"][MORTALITY] = 0
+        write(place, MORTALITY, False, report, report["time"], out)
 
 
 @kernel
@@ -133,6 +149,9 @@ def check_stillness(
     if not place["on"][RESTING] or report["time"] - stillness["rest_hinted"] >= REPEAT_AFTER * settings.at_all_h * HOUR:
         stillness["rest_hinted"] = report["time"]
         _hint(stillness, place, RESTING, True, report, radius, out)["value"] = place["cleared"][IMMOBILE] > 0
+    # Out of doors, an animal that is active in one spot may be caught in a fence.
+    if report["sensor"] == ACTIVE and _is_at_home(stillness, haunts, report, radius):
+        return
     if length >= stillness["next_hint"] and stillness["fixes"] >= settings.least_fixes and _is_steady(stillness):
         allowed = _allowed_here(stillness, haunts, report, length, radius, settings)
         row = _hint(stillness, place, STILL, True, report, radius, out)
@@ -225,7 +244,7 @@ def _leave(
     if place["on"][RESTING]:
         row = _hint(stillness, place, RESTING, False, report, radius, out)
         row["length"], row["allowed"] = rest, _allowed_anywhere(stillness)
-    if not report["mortality"]:
+    if not report["mortality"] and report["sensor"] != DOWN:
         switch(place, MORTALITY, False, report, report["time"], 0.0, 0.0, out)
     note_all_well(place, IMMOBILE, report)
     _start_site(stillness, report)
@@ -302,6 +321,12 @@ def _allowed_here(
     index = _haunt_at(haunts, stillness["lon"], stillness["lat"], radius)
     if index >= 0:
         allowed = max(allowed, TIMES_LONGEST * _remembered(haunts[index], report, settings))
-    if report["housed"] or (index >= 0 and haunts[index]["rests"] >= HOME_AFTER):
+    if _is_at_home(stillness, haunts, report, radius):
         allowed = max(allowed, settings.at_home_h / settings.at_all_h)
     return float(allowed)
+
+
+@kernel
+def _is_at_home(stillness: Record, haunts: Array, report: Record, radius: float) -> bool:
+    index = _haunt_at(haunts, stillness["lon"], stillness["lat"], radius)
+    return bool(report["housed"] or (index >= 0 and haunts[index]["rests"] >= HOME_AFTER))

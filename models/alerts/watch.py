@@ -144,7 +144,7 @@ def _check(state: WatchState, animal: int, report: Record, settings: WatchSettin
         if math.isfinite(settings.confined_ratio):
             ranging.check_range(state.rangings[animal], place, report, settings.confined_ratio, work, out)
 
-    stillness.check_mortality(place, report, settings.stillness, out)
+    stillness.check_mortality(place, report, report["time"] % DAY < gap, settings.stillness, out)
     device.check_fixes(own, place, report, verdict, gap, settings.device, out)
     device.check_battery(own, place, report, settings.device, out)
 

@@ -1,6 +1,8 @@
 """Existing stores hold these numbers, so a change to one changes what their rows mean."""
 
 from ethostream.models import fix_error
+from ethostream.models.alerts import signals, stillness
+from ethostream.models.behaviour import windows
 from ethostream.models.behaviour.parameters import BEHAVIOURS, FORAGING, RESTING, WALKING
 from ethostream.models.smoothing.parameters import MOST_GAITS
 from ethostream.models.smoothing.pending import HYPOTHESES, JUMP, WILD
@@ -10,6 +12,11 @@ from ethostream.models.states.parameters import DIRECTED, INACTIVE, RESIDENT, ST
 def test_behaviours_keep_their_numbers():
     assert (WALKING, FORAGING, RESTING) == (0, 1, 2)
     assert BEHAVIOURS == ("walking", "foraging", "resting")
+
+
+def test_motion_sensors_and_their_verdicts_keep_their_numbers():
+    assert (windows.NO_SENSOR, windows.SAMPLES, windows.COUNTS) == (0, 1, 2)
+    assert (signals.ACTIVE, signals.QUIET, signals.DOWN, stillness.BY_FLAG, stillness.BY_SENSOR) == (1, 2, 3, 1, 2)
 
 
 def test_states_keep_their_numbers():
