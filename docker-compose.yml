@@ -45,6 +45,12 @@ services:
   intake:
     <<: *worker
     command: ethostream worker intake --kafka kafka:9092 --pulse /tmp/pulse
+  motion:
+    <<: *worker
+    command: ethostream worker motion --kafka kafka:9092 --pulse /tmp/pulse
+  motion-diary:
+    <<: *worker
+    command: ethostream worker motion-diary --kafka kafka:9092 --pulse /tmp/pulse
   watch:
     <<: *worker
     command: ethostream worker watch --kafka kafka:9092 --pulse /tmp/pulse

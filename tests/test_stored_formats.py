@@ -3,11 +3,13 @@
 import hashlib
 from dataclasses import fields
 
+import numpy as np
 import pytest
 
 from ethostream.models.alerts import kinds, signals
 from ethostream.services.pipeline.topology import STAGES, plan_for
 from ethostream.services.profiles import load_profile
+from ethostream.streams.core import samples
 from ethostream.streams.core.messages import TAGS
 from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import RECORD_STREAMS
@@ -16,6 +18,8 @@ from ethostream.streams.core.rows import key_of
 # When a stage's layout changes, change the digest here, and raise its `state_version` unless a part was only added.
 STATES = {
     "cattle": {
+        "motion": (1, "b595408d"),
+        "motion-diary": (1, "13cb61c6"),
         "watch": (2, "0360e074"),
         "smoother": (1, "61e2f625"),
         "classifier": (1, "4f8b02e4"),
@@ -25,6 +29,8 @@ STATES = {
         "diary": (1, "5d5b464c"),
     },
     "seal-haulout": {
+        "motion": (1, "b595408d"),
+        "motion-diary": (1, "13cb61c6"),
         "watch": (2, "0360e074"),
         "smoother": (1, "4e158a43"),
         "haulouts": (1, "015c1a6c"),
@@ -65,10 +71,15 @@ def test_messages_keep_their_tags_and_fields():
     }
 
 
+def test_samples_keep_their_packing():
+    (record,) = samples.pack(np.array([1]), np.array([0]), np.array([7_300_000]), np.array([[0.001, -0.002, 1.0]]))
+    assert (record["time"], record["samples"].hex()) == (5_000_000, "fd080100feffe803")
+
+
 def test_stages_and_records_keep_their_names_and_animals_their_keys():
     released = "intake watch smoother classifier haulouts tracker spots diary alerts patterns herd"
     assert set(released.split()) <= set(STAGES)
-    assert {"fixes", "haulouts", "dives", "activity", "labels"} <= set(RECORD_STREAMS)
+    assert {"fixes", "haulouts", "dives", "activity", "labels", "motion"} <= set(RECORD_STREAMS)
     assert key_of("Clover") == 3395930168155400968
 
 

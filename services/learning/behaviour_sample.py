@@ -7,19 +7,19 @@ import numpy as np
 from ethostream.models.parameters import DAY
 from ethostream.services.learning.tracks import Tracks
 from ethostream.streams.core.records import FIXES
-from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, take
+from ethostream.streams.core.rows import LATEST, Column, Rows, Stream, in_order, join, take
 
 NEWEST, ANIMALS_WITHOUT_LABELS = 14 * DAY, 20
 
-MOST_WATCHES, MOST_WATCHED_FIXES = 400, 300_000
+MOST_WATCHES, MOST_WATCHED_FIXES, MOST_WATCHED_WINDOWS = 400, 300_000, 1_000_000
 # The smoother needs these to learn the device's noise.
 WARM_UP_FIXES, WARM_UP = 300, 4 * DAY
 
 
-def newest_fixes(fixes: Tracks, animals: Column) -> Rows:
+def newest_rows(stream: Stream, tracks: Tracks, animals: Column) -> Rows:
     chosen = animals[:ANIMALS_WITHOUT_LABELS].tolist()
-    parts = [fixes.read(animal, fixes.last_time(animal) - NEWEST) for animal in chosen]
-    return join([FIXES.blank(), *(part[-MOST_WATCHED_FIXES // len(chosen) :] for part in parts)])
+    parts = [tracks.read(animal, tracks.last_time(animal) - NEWEST) for animal in chosen]
+    return join([stream.blank(), *(part[-MOST_WATCHED_FIXES // len(chosen) :] for part in parts)])
 
 
 class LabelledDay(NamedTuple):
@@ -48,14 +48,16 @@ def labelled_days(labels: Rows, margin: int) -> list[LabelledDay]:
     return found
 
 
-def watched_fixes(fixes: Tracks, newest_first: list[LabelledDay]) -> Rows:
-    parts, count, covered = [FIXES.blank()], 0, dict[int, int]()
+def watched_rows(stream: Stream, tracks: Tracks, newest_first: list[LabelledDay]) -> Rows:
+    """The fixes or the windows of the days with labels."""
+    parts, count, covered = [stream.blank()], 0, dict[int, int]()
+    warm_up, most = (WARM_UP, MOST_WATCHED_FIXES) if stream is FIXES else (0, MOST_WATCHED_WINDOWS)
     for watch in newest_first:
-        own = fixes.read(watch.animal, watch.since - WARM_UP, min(watch.until, covered.get(watch.animal, LATEST) - 1))
+        own = tracks.read(watch.animal, watch.since - warm_up, min(watch.until, covered.get(watch.animal, LATEST) - 1))
         own = own[max(int(np.searchsorted(own["time"], watch.since)) - WARM_UP_FIXES, 0) :]
         if len(own):
             parts.append(own.copy())
             covered[watch.animal], count = int(own["time"][0]), count + len(own)
-        if count >= MOST_WATCHED_FIXES:
+        if count >= most:
             break
     return in_order(join(parts))

@@ -23,7 +23,7 @@ class Learner(Protocol):
     def stage(self) -> str: ...
 
     def from_records(self, config: PopulationConfig, records: Mapping[str, Rows]) -> Training:
-        """From every kind of record, settled. The population has the versions of the learners before this one."""
+        """From the records and a sensor's windows. The population has the versions of the learners before this one."""
 
     @property
     def every(self) -> int:

@@ -7,7 +7,9 @@ from itertools import takewhile
 from ethostream.services.learning.behaviour import BehaviourLearner
 from ethostream.services.learning.learner import Learner
 from ethostream.services.learning.movement import MovementLearner, StayLearner
+from ethostream.services.learning.sensor_windows import add_version
 from ethostream.services.learning.states import StateLearner
+from ethostream.services.pipeline.motion import MOTION_SENSOR
 from ethostream.services.pipeline.smoother import SMOOTHER
 from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.pipeline.tracker import TRACKER
@@ -30,7 +32,7 @@ def learn_for_all_time(handle: PopulationHandle, records: Mapping[str, Rows]) ->
         notes += training.notes
         if training.model:
             with handle.writing() as population:
-                population.models.add(learner.stage, EARLIEST, training.model)
+                add_version(population, learner.stage, EARLIEST, training.model)
     return notes
 
 
@@ -61,5 +63,5 @@ def reprocess(population: PopulationStore, profile: Profile | None) -> None:
     population.reprocess(config.profile, plan.outputs)
     population.alerts.keep_only_of(plan.table_jobs)
     for stage, versions in config.versions.items():
-        if versions[-1].applies_from > EARLIEST:
-            population.models.add(stage, EARLIEST, versions[-1].model)
+        if versions[-1].applies_from > EARLIEST and stage != MOTION_SENSOR:
+            add_version(population, stage, EARLIEST, versions[-1].model)

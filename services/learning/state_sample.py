@@ -13,6 +13,7 @@ from ethostream.models.fix_rate import SLOWEST
 from ethostream.models.states.parameters import TrackerParameters
 from ethostream.services.learning import speed_sample
 from ethostream.services.learning.tracks import Tracks, TracksInMemory
+from ethostream.services.pipeline.motion import NO_WINDOWS, WINDOWS
 from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.records import ACTIVITY, DIVES, FIXES, HAULOUTS, usable_fixes
 from ethostream.streams.core.rows import LATEST, Column, Rows, in_order, join, key_of, take
@@ -38,6 +39,7 @@ def sample_records(records: Mapping[str, Rows], parameters: TrackerParameters) -
 
     chosen = _take_turns(np.unique(fixes.animals), stretches, step, parameters.step)
     sensors = {stream.name: records.get(stream.name, stream.blank()) for stream in (HAULOUTS, DIVES, ACTIVITY)}
+    sensors |= {WINDOWS.name: windows} if len(windows := records.get(WINDOWS.name, NO_WINDOWS)) else {}
     sampled = np.unique(chosen["animal"])
     return {FIXES.name: chosen} | {name: take(rows, np.isin(rows["animal"], sampled)) for name, rows in sensors.items()}
 
@@ -60,6 +62,10 @@ def sample_store(population: PopulationStore, parameters: TrackerParameters) -> 
     for stream in (DIVES, ACTIVITY):
         found = population.series(stream).overlapping(animals, numbers * span - 1, (numbers + 1) * span)
         sample[stream.name] = deduplicate(stream, found)
+    windows = population.series(WINDOWS).overlapping(animals, numbers * span - 1, (numbers + 1) * span)
+    if len(windows):
+        distinct = np.unique(np.column_stack([windows["animal"], windows["time"]]), axis=0, return_index=True)[1]
+        sample[WINDOWS.name] = take(windows, distinct)
     # The counter and the usual rate need an animal's haulouts unbroken.
     whole = np.unique(animals)
     sample[HAULOUTS.name] = population.series(HAULOUTS).overlapping(whole, 0 * whole, np.full_like(whole, LATEST))

@@ -38,7 +38,9 @@ class StateLearner:
         parameters = Profile.model_validate_json(config.profile).tracker
         if not parameters or not parameters.fit:
             return Training()
-        found = fit_sample(config, sample_records(records, parameters), parameters)
+        if not len((sample := sample_records(records, parameters))[FIXES.name]):
+            return Training()
+        found = fit_sample(config, sample, parameters)
         return Training(usable_model(found), [verdict(found)])
 
     def refresh(self, handle: PopulationHandle, now: int) -> None:

@@ -29,6 +29,8 @@ class ResultTable:
     """What the rows' `chances` are of. A table that has them gets time budgets."""
     shown: Callable[[Rows], Rows] = lambda rows: rows
     """Leaves out the rows that are only for later stages."""
+    optional: bool = False
+    """Whether a population has the table only once one of its animals has the sensor for it."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,16 @@
 """The chain of all stages and jobs, and the plan that a population's profile makes of it."""
 
-from ethostream.services.pipeline import classifier, diary, haulouts, smoother, spots, tracker, watch
+from ethostream.services.pipeline import (
+    classifier,
+    diary,
+    haulouts,
+    motion,
+    motion_diary,
+    smoother,
+    spots,
+    tracker,
+    watch,
+)
 from ethostream.services.pipeline.alerts import alerts_job, herd_job
 from ethostream.services.pipeline.patterns import patterns_job
 from ethostream.services.profiles import Profile
@@ -8,7 +18,9 @@ from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.plan import Plan, TableJob, Topology
 
-STAGE_DECLARATIONS = tuple(each.DECLARATION for each in (watch, smoother, classifier, haulouts, tracker, spots, diary))
+STAGE_DECLARATIONS = tuple(
+    each.DECLARATION for each in (motion, motion_diary, watch, smoother, classifier, haulouts, tracker, spots, diary)
+)
 """Each comes after those whose output it reads."""
 JOB_DECLARATIONS = tuple(each.DECLARATION for each in (alerts_job, patterns_job, herd_job))
 

@@ -1,6 +1,7 @@
 """Raw fixes and ancillary records in, the chances of each hidden state in each step out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ethostream.services.base.columns import CHANCE_DECIMALS, Cells, place, roun
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.declaration import ResultTable, StageDeclaration
 from ethostream.services.pipeline.haulouts import SPELLS
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.profiles import Profile
 from ethostream.streams.core.population import ModelVersion, PopulationConfig
@@ -28,12 +30,13 @@ STATES = Stream("states", STEP)
 SIGHTINGS = Stream("sightings", SIGHTING)
 REPORTS = Stream("reports", ancillary.REPORT)
 
-# The kind of report that each stream gives, and the field that holds its share.
-SENSORS = {
-    HAULOUTS.name: (ancillary.HAULOUT, None),
-    SPELLS.name: (ancillary.BETWEEN_HAULOUTS, "share"),
-    DIVES.name: (ancillary.DIVING, "dive_fraction"),
-    ACTIVITY.name: (ancillary.INACTIVITY, "inactive_fraction"),
+# The kind of report that each stream gives, and how its share is had.
+SENSORS: dict[str, tuple[int, Callable[[Rows], Column | float]]] = {
+    HAULOUTS.name: (ancillary.HAULOUT, lambda _: 1.0),
+    SPELLS.name: (ancillary.BETWEEN_HAULOUTS, itemgetter("share")),
+    DIVES.name: (ancillary.DIVING, itemgetter("dive_fraction")),
+    ACTIVITY.name: (ancillary.INACTIVITY, itemgetter("inactive_fraction")),
+    WINDOWS.name: (ancillary.INACTIVITY, lambda windows: windows["chances"][:, RESTING]),
 }
 CONTEXT: dict[Formulation, tuple[Stream, ...]] = {
     "two-state": (),
@@ -54,6 +57,8 @@ class TrackerStage:
     ) -> None:
         """Read positions; or after the classifier its intervals, which carry a fix and a chance of resting."""
         self.source, self.context = BEHAVIOUR if after_classifier else POSITIONS, CONTEXT[parameters.formulation]
+        if self.context and not after_classifier:
+            self.context += (WINDOWS,)
         self.fitted = {version.number: StateModel.model_validate_json(version.model) for version in versions}
         dated = [(version.number, version.applies_from, self.fitted[version.number]) for version in versions]
         self.model = Tracker(parameters, dated)
@@ -84,14 +89,15 @@ class TrackerStage:
         return sightings
 
     def reports(self, context: Mapping[str, Rows]) -> Rows:
-        return in_order(join([REPORTS.blank(), *(_reports(each.name, context[each.name]) for each in self.context)]))
+        found = (_reports(each.name, context[each.name]) for each in self.context if len(context.get(each.name, ())))
+        return in_order(join([REPORTS.blank(), *found]))
 
 
 def _reports(stream: str, records: Rows) -> Rows:
     kind, share = SENSORS[stream]
     reports = REPORTS.adopt(records)
-    reports["kind"], reports["share"] = kind, records[share] if share else 1.0
-    return reports
+    reports["kind"], reports["share"] = kind, share(records)
+    return take(reports, ~np.isnan(reports["share"]))
 
 
 def _build(profile: Profile, config: PopulationConfig) -> TrackerStage | None:

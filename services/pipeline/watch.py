@@ -6,6 +6,7 @@ import numpy as np
 
 from ethostream.models.alerts.episodes import OPEN, STANDING, closings_of
 from ethostream.models.alerts.kinds import NARROWED, RESTING
+from ethostream.models.alerts.motion_diary import note_verdicts
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.signals import REPORT
 from ethostream.models.alerts.watch import Watch, WatchState
@@ -14,6 +15,7 @@ from ethostream.models.fix_error import ErrorParameters, observations
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.pipeline.declaration import StageDeclaration
 from ethostream.services.pipeline.fencing import fences_of
+from ethostream.services.pipeline.motion_diary import SENSED_HOURS
 from ethostream.services.profiles import Profile
 from ethostream.streams.core.grouping import Grouping
 from ethostream.streams.core.population import PopulationConfig, ReferenceData
@@ -36,7 +38,7 @@ class WatchStage:
     """The rules that need only one animal's own fixes, and its zones. The `alerts` job makes alerts of its output."""
 
     state_version = 2
-    source, context, output = FIXES, (HAULOUTS,), TRANSITIONS
+    source, context, output = FIXES, (HAULOUTS, SENSED_HOURS), TRANSITIONS
 
     def __init__(self, parameters: AlertParameters, errors: ErrorParameters, reference_data: ReferenceData) -> None:
         self.errors, self.model, self.grouping = errors, Watch(parameters), Grouping(reference_data.memberships)
@@ -54,6 +56,8 @@ class WatchStage:
             (fixes["satellites"] == 0) | (fixes["satellites"] >= GOOD_SATELLITES)
         )
         reports["hauled_out"] = _covered(fixes, batch.context[HAULOUTS.name])
+        if len(sensed := batch.context[SENSED_HOURS.name]):
+            note_verdicts(reports, sensed)
 
         placed = ~np.isnan(fixes["lon"])
         times, lon, lat = (fixes[field][placed] for field in ("time", "lon", "lat"))

@@ -26,7 +26,7 @@ from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.messages import Withdrawal, to_intake
 from ethostream.streams.core.population import ModelVersion
-from ethostream.streams.core.records import LABELS
+from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import EARLIEST, LATEST, in_order, join
 from ethostream.streams.core.stage import run_whole
 from ethostream.streams.store.series import Series
@@ -193,7 +193,7 @@ def test_samples_are_bounded_and_hold_no_fix_twice(monkeypatch):
     monkeypatch.setattr(behaviour_sample, "MOST_WATCHED_FIXES", 3000)
     fixes, labels = simulation().records["fixes"], simulation().records["labels"]
     tracks = TracksInMemory(fixes)
-    watched = behaviour_sample.watched_fixes(tracks, behaviour_sample.labelled_days(labels, HOUR))
+    watched = behaviour_sample.watched_rows(FIXES, tracks, behaviour_sample.labelled_days(labels, HOUR))
     stretches = in_order(join(list(speed_sample.stretches(tracks, np.unique(fixes["animal"])))))
     assert 3000 <= len(watched) < 5000
     assert 1500 < len(stretches) <= speed_sample.STRETCHES * speed_sample.FIXES_A_STRETCH

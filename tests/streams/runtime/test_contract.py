@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from ethostream.models.behaviour.windows import SAMPLES
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base.choices import Species
 from ethostream.services.pipeline.topology import plan_for
@@ -12,12 +13,13 @@ from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.species import simulate
 from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.population import PopulationConfig
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS
+from ethostream.streams.core.records import FIXES, MOTION, RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST, in_order, join, last_times, spread
 from ethostream.streams.core.stage import Batch, run_whole
 from ethostream.streams.core.states import States
 from ethostream.streams.runtime import replay
 from tests.support.pipeline import Pipeline, assert_same, disordered, without_ids
+from tests.support.sensors import accelerometer, as_stored, counter, routine, torn
 from tests.support.stays import from_scratch
 
 SCENES = {
@@ -28,6 +30,7 @@ SCENES = {
     "seal-activity": (Species.SEALS, 40),
     "migratory-bird": (Species.GEESE, 130),
 }
+SENSED, HOUSED = ("cattle", "seal-activity"), "housed"
 
 
 def plan_of(profile):
@@ -47,6 +50,16 @@ def on_schedules(fixes):
     return fixes[minute % every < np.where(animal == 3, 6, 1)]
 
 
+def motion_of(profile, names, days):
+    """Bursts that end in a death, counts, and unbroken samples from an animal with no fixes; or only counts."""
+    hours = np.arange(0, 24 * days, 1 / 12 if profile == "cattle" else 1)
+    if profile != "cattle":
+        return counter(names[0], hours[: 24 * 8])
+    unbroken = accelerometer(HOUSED, 3 + np.arange(40) / 360, np.arange(40) // 7 % 3, seconds=10)
+    dying = accelerometer(names[0], hours, routine(hours, dies=9))
+    return join([dying, accelerometer(names[1], hours[::3]), counter(names[2], hours), unbroken])
+
+
 @cache
 def scene(profile):
     """Simulated records, roughened with what real feeds have, and each stream as whole tracks give it."""
@@ -61,15 +74,29 @@ def scene(profile):
     wild["time"], wild["lat"] = wild["time"] + 1, wild["lat"] - 5
     lifeless["time"], lifeless["lon"], lifeless["lat"] = lifeless["time"] + 2, np.nan, np.nan
     records = simulation.records | {"fixes": deduplicate(FIXES, join([fixes, twins, wild, lifeless]))}
+    names = list(simulation.names.values())
+    if profile in SENSED:
+        records[MOTION.name] = deduplicate(MOTION, motion_of(profile, names, days))
 
-    streams = {name: stream.blank() for name, stream in RECORD_STREAMS.items()} | records
+    streams = {name: stream.blank() for name, stream in RECORD_STREAMS.items()} | as_stored(records)
     for stage in plan_of(profile).stages.values():
-        streams[stage.output.name] = run_whole(stage, streams[stage.source.name], streams)
-    return records, streams, list(simulation.names.values())
+        output = run_whole(stage, streams[stage.source.name], streams)
+        if stage.source is MOTION:
+            # No tick ends a run of samples, so its last window is stored only when more follow.
+            is_last = np.diff(output["animal"], append=-1) != 0
+            output = output[~is_last | (output["sensor"] != SAMPLES)]
+        streams[stage.output.name] = output
+    return records, streams, [*names, HOUSED]
 
 
 @pytest.mark.parametrize(
-    ("profile", "name"), [(profile, name) for profile in SCENES for name in plan_of(profile).stages]
+    ("profile", "name"),
+    [
+        (profile, name)
+        for profile in SCENES
+        for name in plan_of(profile).stages
+        if profile in SENSED or "motion" not in name
+    ],
 )
 @pytest.mark.parametrize("batches", [3, 200])
 def test_any_split_with_a_restore_between_batches_gives_the_same_output(profile, name, batches):
@@ -102,7 +129,7 @@ def test_any_split_with_a_restore_between_batches_gives_the_same_output(profile,
         assert states.pack() == [saved[animal] for animal in animals]
 
     assert len(streams[stage.output.name]) >= (2 if name == "watch" else len(everyone))
-    assert_same({name: in_order(join(outputs))}, {name: streams[stage.output.name]})
+    assert_same({name: in_order(join(outputs))}, {name: run_whole(stage, source, streams)})
 
 
 @pytest.mark.parametrize("profile", SCENES)
@@ -120,12 +147,13 @@ def test_order_duplicates_ticks_restarts_and_lagging_stages_change_nothing(tmp_p
     (records, _, names), rng = scene(profile), np.random.default_rng(seed)
     times = records["fixes"]["time"]
     # As of the end of time, as of the last fix, and as of when only some animals have been quiet for long enough.
-    ends = last_times(records["fixes"], np.unique(records["fixes"]["animal"]), np.zeros(len(names), int))
+    ends = last_times(records["fixes"], np.unique(records["fixes"]["animal"]), np.zeros(len(names) - 1, int))
     as_of = [LATEST, int(times.max()), int(np.median(ends)) + load_profile(profile).quiet_after][seed]
     expected = Pipeline(tmp_path / "calm", load_profile(profile), names).feed(records, as_of).results()
 
     monkeypatch.setattr(replay, "ROWS_A_SLICE", 400)
     pipeline = Pipeline(tmp_path / "rough", load_profile(profile), names, partitions=1 + seed % 2)
+    records = {name: torn(rows, rng) if name == MOTION.name else rows for name, rows in records.items()}
     deliveries = disordered(records, rng, pieces=15)
     for number, (stream, rows) in enumerate(deliveries):
         pipeline.submit(stream, rows)

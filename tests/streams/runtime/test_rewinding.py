@@ -3,7 +3,7 @@ import pytest
 from sqlalchemy import select
 
 from ethostream.models.behaviour.features import FEATURES
-from ethostream.models.behaviour.layers import TERMS, BehaviourModel, Layer
+from ethostream.models.behaviour.layers import BehaviourModel, Layer, terms_for
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.smoother import POSITIONS, SmootherStage
@@ -119,7 +119,10 @@ def test_a_haulout_that_comes_days_late_revises_the_states(tmp_path):
 
 
 def test_a_model_version_applies_from_its_time_whenever_it_is_added(cattle, tmp_path):
-    always_foraging = {"foraging": [0] * (TERMS - 1) + [9], "resting": [0] * TERMS}
+    always_foraging = {
+        "foraging": [0] * (terms_for(len(FEATURES)) - 1) + [9],
+        "resting": [0] * terms_for(len(FEATURES)),
+    }
     scaling = {"means": [0] * len(FEATURES), "scales": [1] * len(FEATURES), "usual_minutes": (1, 1)}
     model = BehaviourModel(layers=[Layer(**scaling, weights=always_foraging, trust=1, examples=0)])
     fixes, switch = track(jitter(300, 3)), START + 100 * MINUTE
