@@ -7,6 +7,7 @@ import numpy as np
 
 from ethostream.models.alerts.episodes import Episode
 from ethostream.models.alerts.herd import MEMORY, herd_episodes
+from ethostream.models.alerts.motion_diary import with_sensed
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.routes import STAGE, route_episodes
 from ethostream.models.parameters import DAY
@@ -16,6 +17,8 @@ from ethostream.services.pipeline.classifier import CLASSIFIER
 from ethostream.services.pipeline.declaration import JobDeclaration
 from ethostream.services.pipeline.diary import DIARY, HOURS, keeps_diary
 from ethostream.services.pipeline.fencing import fences_of
+from ethostream.services.pipeline.motion import MOTION_SENSOR
+from ethostream.services.pipeline.motion_diary import MOTION_DIARY, SENSED_HOURS
 from ethostream.services.pipeline.patterns.pattern_set import parse
 from ethostream.services.pipeline.patterns.patterns_job import PATTERNS, PatternsJob, patterns_job_of
 from ethostream.services.pipeline.smoother import SMOOTHER
@@ -36,7 +39,7 @@ ANIMALS_A_TABLE = 2000
 class HerdJob(TableJob):
     """Finds unusual activity, separation and departures from routes in a window of time, and stores the alerts."""
 
-    sources = (HOURS,)
+    sources = (HOURS, SENSED_HOURS)
 
     def __init__(self, parameters: AlertParameters, upstream: Sequence[str], patterns: PatternsJob | None) -> None:
         """Wait for the `upstream` stages. Without `patterns`, no animal is held against the routes."""
@@ -53,8 +56,12 @@ class HerdJob(TableJob):
         # A snapshot for each table, since SQLite's log grows for as long as one is open.
         for animals in _tables(np.union1d(everyone, np.array(list(listed), np.int64)), grouping):
             with handle.reading() as population:
-                hours = periods.absences.present(population, population.rows(HOURS, since - MEMORY, animals))
-                waiting = being_recomputed(population, animals, self.upstream)
+                own, sensed = (population.rows(stream, since - MEMORY, animals) for stream in self.sources)
+                hours = periods.absences.present(population, with_sensed(own, sensed))
+                # No stage after the smoother knows an animal that has only a motion sensor.
+                placed = np.setdiff1d(animals, np.setdiff1d(sensed["animal"], own["animal"]))
+                waiting = being_recomputed(population, placed, self.upstream)
+                waiting |= being_recomputed(population, np.unique(sensed["animal"]), (MOTION_SENSOR, MOTION_DIARY))
                 waits = waits or any(population.progress(stage).any_dirty() for stage in self.upstream)
             episodes += herd_episodes(hours, grouping.of(hours), self.parameters)
             up_to_date.update(set(animals.tolist()) - waiting)
@@ -120,7 +127,11 @@ def _build(profile: Profile) -> HerdJob | None:
 
 def _still_compared(profile: Profile, stream: Stream, rows: Rows, now: int) -> Column | bool:
     # The job's clock is a little behind.
-    return stream is HOURS and profile.alerts is not None and rows["end"] > now - DAY - profile.alerts.window - MEMORY
+    return (
+        stream in HerdJob.sources
+        and profile.alerts is not None
+        and rows["end"] > now - DAY - profile.alerts.window - MEMORY
+    )
 
 
 DECLARATION = JobDeclaration(HERD, _build, retains=_still_compared)
