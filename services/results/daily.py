@@ -21,7 +21,7 @@ FILES = ("daily.csv",)
 LONGEST_MOVE = 13 * HOUR
 """Without a classifier, a longer silence is a gap, unless the device's fix rate explains it."""
 
-AMOUNTS = ("observed_h", *(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "distance_m", "provisional_h")
+AMOUNTS = ("observed_h", *(f"{name}_h" for name in BEHAVIOURS), "coarse_h", "placed_h", "distance_m", "provisional_h")
 MOVE = np.dtype([("time", "i8"), ("end", "i8"), *((name, "f8") for name in AMOUNTS)])
 ANIMAL_DAY = np.dtype([("animal", "i8"), *MOVE.descr, ("displacement_m", "f8")])
 
@@ -42,9 +42,9 @@ def files(source: StoredResults) -> Files:
         date=times(days["time"] + DAY // 2).dt.date(),
         **span(days),
         **{name: rounded(values, 2) for name, values in hours.items()},
-        distance_m=_whole_metres(days["distance_m"], observed),
+        distance_m=_whole_metres(days["distance_m"], days["placed_h"]),
         **coarse,
-        displacement_m=_whole_metres(days["displacement_m"], observed),
+        displacement_m=_whole_metres(days["displacement_m"], days["placed_h"]),
         final=days["provisional_h"] == 0,
     )
     return {"daily.csv": table}
@@ -55,8 +55,10 @@ def _whole_metres(metres: Column, observed_h: Column) -> pl.Series:
 
 
 def _days(positions: Rows, intervals: Rows | None, profile: Profile) -> Iterator[Rows]:
-    animals = np.unique(positions["animal"])
     owners = None if intervals is None else intervals["animal"].copy()
+    animals = np.unique(positions["animal"] if owners is None else np.append(positions["animal"], owners))
+    # An animal with only a motion sensor keeps the days of those that have a position.
+    herds_lon = float(positions["raw_lon"][0]) if len(positions) else 0.0
     for animal, track in zip(animals, np.split(positions, bounds_of(positions, animals)[1:-1]), strict=False):
         observed = ~gaps_of(track["time"].copy(), LONGEST_MOVE)
         if intervals is None or owners is None:
@@ -66,13 +68,15 @@ def _days(positions: Rows, intervals: Rows | None, profile: Profile) -> Iterator
             moves = _moves_of(own, profile)
         if not len(moves := take(moves, moves["end"] > moves["time"])):
             continue
-        borders = midnights(int(moves["time"][0]), int(moves["end"][-1]), float(track["raw_lon"][0]))
+        borders = midnights(
+            int(moves["time"][0]), int(moves["end"][-1]), float(track["raw_lon"][0]) if len(track) else herds_lon
+        )
         days = np.zeros(len(borders) - 1, ANIMAL_DAY)
         days["animal"], days["time"], days["end"] = animal, borders[:-1], borders[1:]
         amounts = np.nan_to_num(np.column_stack([moves[name] for name in AMOUNTS]))
         for name, sums in zip(AMOUNTS, sums_between(borders, moves["time"], moves["end"], amounts).T, strict=True):
             days[name] = sums
-        days["displacement_m"] = displacements_m(borders, track, observed)
+        days["displacement_m"] = displacements_m(borders, track, observed) if len(track) else np.nan
         yield days
 
 
@@ -81,7 +85,7 @@ def _moves_between(positions: Rows, observed: Column) -> Rows:
     moves["time"], moves["end"] = positions["time"][:-1], positions["time"][1:]
     hours = (moves["end"] - moves["time"]) / HOUR
     moves["observed_h"], moves["distance_m"] = hours * own_way, steps_m(positions) * own_way
-    moves["provisional_h"] = hours * ~positions["final"][1:]
+    moves["placed_h"], moves["provisional_h"] = moves["observed_h"], hours * ~positions["final"][1:]
     return moves
 
 
@@ -92,5 +96,6 @@ def _moves_of(intervals: Rows, profile: Profile) -> Rows:
     for name, chances in zip(BEHAVIOURS, intervals["chances"].T, strict=True):
         moves[f"{name}_h"] = hours * chances
     moves["observed_h"] = hours * ~np.isnan(intervals["chances"][:, 0])
+    moves["placed_h"] = hours * ~np.isnan(intervals["distance_m"])
     moves["coarse_h"], moves["provisional_h"] = hours * is_coarse(intervals, profile), hours * ~intervals["final"]
     return moves

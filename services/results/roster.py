@@ -8,11 +8,24 @@ import numpy as np
 
 from ethostream.services.base.clock import format_time
 from ethostream.services.base.formats import to_json_lines
+from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.declaration import ResultTable
+from ethostream.services.pipeline.motion import MOTION_SENSOR, WINDOWS
 from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.results.source import StoredResults
 from ethostream.services.results.stage_tables import stage_frame
-from ethostream.streams.core.rows import Column, Rows, Stream, join, last_times, take, with_finality
+from ethostream.streams.core.rows import (
+    EARLIEST,
+    Column,
+    Rows,
+    Stream,
+    in_order,
+    join,
+    last_times,
+    spread,
+    take,
+    with_finality,
+)
 from ethostream.streams.core.stage import INTAKE
 
 
@@ -55,4 +68,20 @@ def latest_rows(source: StoredResults, stream: Stream, animals: Column) -> Rows:
     series = population.series(stream)
     starts = np.column_stack([animals, last_times(rows, animals, progress["written"])])[progress["finished"]]
     final = join([stream.blank(), *(series.read(*start) for start in starts.tolist())])
-    return with_finality(stream, final, take(rows, ~np.isin(rows["animal"], starts[:, 0])))
+    latest = with_finality(stream, final, take(rows, ~np.isin(rows["animal"], starts[:, 0])))
+    return _or_newest_windows(source, latest, animals) if stream is BEHAVIOUR and len(source.sensed) else latest
+
+
+def _or_newest_windows(source: StoredResults, intervals: Rows, animals: Column) -> Rows:
+    """An animal's newest window takes the place of its newest interval, which knows nothing of the sensor."""
+    progress = source.population.progress(MOTION_SENSOR).known(animals)
+    progress = progress[progress["written"] > EARLIEST]
+    if not len(progress):
+        return intervals
+    windows = source.population.series(WINDOWS).read_each(
+        progress["animal"].copy(), progress["written"], progress["written"]
+    )
+    starts = last_times(intervals, animals, np.full(len(animals), EARLIEST))
+    windows = take(windows, (windows["end"] > spread(starts, animals, windows)) & ~np.isnan(windows["chances"][:, 0]))
+    others = take(intervals, ~np.isin(intervals["animal"], windows["animal"]))
+    return in_order(join([others, Stream(BEHAVIOUR.name, intervals.dtype).adopt(windows)]))

@@ -57,4 +57,5 @@ def run(
         results = analysis.run(files, profile, fences=fences, kafka=kafka, progress=show, **given)
         progress.update(task, description="Writing")
         results.write(out, file_format)
-    print(results.summary(), summarise_ranges(results.ranges), titled("Written", str(out)), sep="\n")
+    ranges = [summarise_ranges(results.ranges)] if len(results.ranges) else []
+    print(results.summary(), *ranges, titled("Written", str(out)), sep="\n")
