@@ -10,6 +10,7 @@ import numpy as np
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
 from ethostream.services.learning.examples import labelled_days_of
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.topology import RETAINERS, STAGE_DECLARATIONS, plan_for
 from ethostream.services.populations.collars import newest_fixes
@@ -51,7 +52,7 @@ class Needs:
         if stream is FIXES:
             # From these an animal that is no longer heard can have its last position again, under any name.
             spared[-1:] = spared[np.flatnonzero(~np.isnan(rows["lon"]))[-1:]] = True
-        if stream in (FIXES, POSITIONS) and len(rows):
+        if stream in (FIXES, POSITIONS, WINDOWS) and len(rows):
             for since, until in self.labelled.get(int(rows["animal"][0]), ()):
                 spared[np.searchsorted(rows["time"], since) : np.searchsorted(rows["time"], until, "right")] = True
         return spared
