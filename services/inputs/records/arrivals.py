@@ -14,8 +14,9 @@ from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Submission
 from ethostream.services.inputs.records.items import ITEMS, Item
+from ethostream.services.inputs.records.motion import kind_of, motion_records
 from ethostream.services.inputs.records.paths import value_at
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
+from ethostream.streams.core.records import FIXES, MOTION, RECORD_STREAMS, RecordStream, location_key
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import key_of, take
 from ethostream.streams.core.validation import (
@@ -117,7 +118,7 @@ class Arrivals:
         for fix in fixes:
             if isinstance(fix, Relayed):
                 self.present = max(self.present, fix.relayed or 0)
-            self.add(FIXES, fix)
+            self.add(kind_of(fix), fix)
         return None
 
     def reject(self, reason: str, given: object, *, sender: str | None = None, identity: str | None = None) -> str:
@@ -131,6 +132,10 @@ class Arrivals:
         """The records and the rejections, for the gateway. Ask once."""
         found = {}
         for name, items in self.items.items():
+            if name == MOTION.name:
+                found[name] = motion_records(items)
+                found[name]["received"] = self.received
+                continue
             rows = found[name] = RECORD_STREAMS[name].blank(len(items))
             rows["received"] = self.received
             for field in {field for item in items for field in item}:

@@ -8,7 +8,8 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, create_mo
 
 from ethostream.services.base.clock import Time
 from ethostream.services.base.strict import Device, Name, Strict
-from ethostream.streams.core.records import RECORD_STREAMS, RecordField, RecordStream
+from ethostream.services.inputs.records.motion import MotionReadings
+from ethostream.streams.core.records import MOTION, RECORD_STREAMS, RecordField, RecordStream
 from ethostream.streams.core.validation import WORDS, not_one_of
 
 
@@ -28,7 +29,13 @@ class Item(Strict):
         return self
 
 
+class MotionReport(MotionReadings, Item):
+    """A sample, a burst of samples, or a count."""
+
+
 def _item_of(stream: RecordStream) -> type[Item]:
+    if stream is MOTION:
+        return MotionReport
     fields: dict[str, Any] = {each.name: _field(stream, each) for each in stream.fields if not each.derived}
     if stream.is_span:
         instant = ["time"] if stream.may_be_instant else []

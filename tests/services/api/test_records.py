@@ -28,6 +28,16 @@ def test_each_kind_comes_singly_or_in_a_list(herd):
         assert stored.items() >= item.items()
 
 
+def test_a_burst_of_samples_comes_back_as_it_was_sent_and_gives_a_window(herd):
+    burst = {"animal": "a", "time": at(0), "x_g": [0.5, -0.5] * 10, "y_g": [0.001] * 20, "z_g": [1.0] * 20}
+    assert herd.post("motion", [burst | {"rate_hz": 10}] * 2).json() == {"accepted": 2, "rejected": []}
+    stored = herd.get("motion", animal="a")
+    assert all([sample[axis] for sample in stored] == burst[axis] for axis in ("x_g", "y_g", "z_g"))
+    assert clock.parse_time(stored[-1]["time"]) == T0 + 19 * SECOND // 10
+    for route in ("windows", "behaviour"):
+        assert [(row["start"], row["behaviour"]) for row in herd.get(route, animal="a")] == [(at(0), "foraging")]
+
+
 def test_one_bad_item_does_not_lose_the_others(herd):
     bad = [
         (fix(lat=104.8575), 'lat "104.8575" is not between -90 and 90'),
