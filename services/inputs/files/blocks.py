@@ -10,12 +10,13 @@ from ethostream.services.inputs.files import percent_dry
 from ethostream.services.inputs.files.conversion import RowChecker, records_of
 from ethostream.services.inputs.files.doubts import doubts_of, refuse_local_times, refuse_misreading
 from ethostream.services.inputs.files.makers import PERCENT_DRY
+from ethostream.services.inputs.files.motion import MotionReader, motion_records
 from ethostream.services.inputs.files.numbers import is_missing
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.other_columns import OtherCells, other_cells, with_other_columns
 from ethostream.services.inputs.files.tables import ATTRIBUTE, TIMES, Table
 from ethostream.streams.core.assignment import Deployment
-from ethostream.streams.core.records import ACTIVITY, FIXES, RecordStream
+from ethostream.streams.core.records import ACTIVITY, FIXES, MOTION, RecordStream
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import EARLIEST, LATEST, Rows
 from ethostream.streams.core.validation import NO_POSITION, normalise_positions
@@ -56,17 +57,16 @@ class Block:
 def blocks_of(table: Table, received: int, options: ReadOptions) -> Iterator[Block]:
     """Read a table as one block or more. One whose first block shows a misreading is refused before it gives any."""
     checker, first = RowChecker(table, received, options), True
-    for text in (with_other_columns(table) if options.other_columns else table).blocks(
-        verbatim_dates=bool(options.time_format)
-    ):
-        rows = checker.checked(text)
+    texts = (with_other_columns(table) if options.other_columns else table).blocks(bool(options.time_format))
+    motion = MotionReader(checker) if table.layout.stream is MOTION else None
+    for rows in motion.checked(texts) if motion else map(checker.checked, texts):
         rows = percent_dry.checked_days(rows) if table.layout is PERCENT_DRY else rows
         good = rows.filter(pl.col("_problem").is_null())
         if first:
             refuse_misreading(table, rows, good, options)
         refuse_local_times(table, good, options)
         notes = [*table.sheet.notes, *table.notes, *checker.notes, *doubts_of(table, good, checker.times, options)]
-        described = replace(_empty_block(checker), notes=notes)
+        described = replace(_empty_block(checker), notes=notes + (motion.notes if motion else []))
         yield _filled(replace(described, rows=len(rows)), table, rows, good, received)
         if table.layout is PERCENT_DRY:
             yield _with_records(described, ACTIVITY, percent_dry.spells_of(good), received)
@@ -97,7 +97,7 @@ def _filled(block: Block, table: Table, rows: pl.DataFrame, good: pl.DataFrame, 
 
 
 def _with_records(block: Block, stream: RecordStream, rows: pl.DataFrame, received: int) -> Block:
-    records, names = records_of(stream, rows)
+    records, names = motion_records(rows) if stream is MOTION else records_of(stream, rows)
     records["received"] = received
     return replace(block, stream=stream, records=records, names=names)
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.spool import Spool
-from ethostream.streams.core.records import FIXES, LABELS, RECORD_STREAMS, usable_fixes
+from ethostream.streams.core.records import FIXES, LABELS, MOTION, RECORD_STREAMS, usable_fixes
 from ethostream.streams.core.rows import Rows, join, take
 
 LARGEST_SAMPLE = 1_000_000
@@ -25,6 +26,12 @@ class Census:
     def fixes(self) -> int:
         return self.animals[FIXES.name].total()
 
+    def require_tracks(self) -> None:
+        """Refuse input that gives no stage anything to follow."""
+        if not self.fixes and not self.animals[MOTION.name]:
+            where = " within a deployment" if self.undeployed_fixes else "; `ethostream inspect` says why"
+            raise InputError(f"none of the files holds a fix with a position{where}")
+
 
 def take_census(spool: Spool) -> Census:
     """Count a sorted spool's records, each once."""
@@ -32,7 +39,13 @@ def take_census(spool: Spool) -> Census:
     for name, stream in RECORD_STREAMS.items():
         counts = census.animals[name] = Counter()
         for piece in spool.pieces(stream):
-            rows = usable_fixes(piece) if stream is FIXES else piece
+            rows = (
+                usable_fixes(piece)
+                if stream is FIXES
+                else take(piece, ~piece["undeployed"])
+                if stream is MOTION
+                else piece
+            )
             counts.update(
                 dict(zip(*(each.tolist() for each in np.unique(rows["animal"], return_counts=True)), strict=True))
             )
@@ -43,7 +56,7 @@ def take_census(spool: Spool) -> Census:
 
 
 def sample_of(spool: Spool, census: Census) -> dict[str, Rows]:
-    """Return all the records if they are few, else those of some animals, the labelled ones first.
+    """Return all the records but motion reports if they are few, else those of some animals, the labelled ones first.
 
     Keys are hashes of names, so their order is as good as a random one. Only a track that is too long by itself is cut.
     """
@@ -54,10 +67,10 @@ def sample_of(spool: Spool, census: Census) -> dict[str, Rows]:
             room -= tracks[animal]
 
     sample = {}
-    for name, stream in RECORD_STREAMS.items():
+    for name, stream in ((name, stream) for name, stream in RECORD_STREAMS.items() if stream is not MOTION):
         parts, room = [stream.blank()], LARGEST_SAMPLE
         for piece in spool.pieces(stream):
-            if spool.counts[FIXES.name] > LARGEST_SAMPLE:
+            if spool.counts[FIXES.name] > LARGEST_SAMPLE and not (stream is LABELS and census.animals[MOTION.name]):
                 piece = usable_fixes(piece) if stream is FIXES else piece
                 piece = take(piece, np.isin(piece["animal"], chosen))
             parts.append(piece[:room].copy())

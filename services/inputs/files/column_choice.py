@@ -38,20 +38,21 @@ def find_tables(readings: Sequence[Sheet], options: ReadOptions) -> list[Table]:
     if not (layout := header.layout):
         raise refusal_of(header, options)
     names = header.plain_names
-    table = _settled(Table(header.sheet, header.row, header.names, layout, layout.find(names, chosen)), options)
+    table = settled(Table(header.sheet, header.row, header.names, layout, layout.find(names, chosen)), options)
     who = {ours: theirs for ours, theirs in chosen.items() if ours in ("animal", "device")}
     own = names.difference(table.columns.get("lon", ()))
     if not layout.beside or layout.beside.missing(own, who):
         return [table]
     columns = layout.beside.find(own, who)
-    second = _settled(Table(header.sheet, header.row, header.names, layout.beside, columns, is_beside=True), options)
+    second = settled(Table(header.sheet, header.row, header.names, layout.beside, columns, is_beside=True), options)
     # The Argos class of a row is that of its Argos fix.
     if second.layout.by_argos:
         table = replace(table, columns={ours: each for ours, each in table.columns.items() if ours != "argos_class"})
     return [replace(table, neighbours=second.columns), second]
 
 
-def _settled(table: Table, options: ReadOptions) -> Table:
+def settled(table: Table, options: ReadOptions) -> Table:
+    """Give a table its animal where no column does, and the best of its columns of time."""
     chosen = {ours: choose(theirs, table.header) for ours, theirs in chosen_columns(options).items()}
     table = replace(table, columns=table.columns | _attributes(table))
     if "animal" not in table.columns or (options.animal and has_vague_animal(table, options)):

@@ -52,6 +52,11 @@ TIME = "|".join(
     ]
 )
 ZONE = {"time_zone": "time_zone|tz|utc_offset|gmt_offset|tz_offset|time_zone_offset"}
+SPAN = {
+    "animal": f"{ANIMAL}|id",
+    "time": "start_date+start_time|" + with_endings("start|start_time|start_date", "", "utc"),
+    "end": "end_date+end_time|" + with_endings("end|end_time|end_date", "", "utc"),
+}
 
 
 def _axis(names: str, short_names: str, others: str) -> str:

@@ -14,7 +14,7 @@ from ethostream.services.inputs.files.places import PlaceReader
 from ethostream.services.inputs.files.tables import ATTRIBUTE, NAMES, TIMES, Table
 from ethostream.services.inputs.files.times import TimeReader
 from ethostream.streams.core.records import DAY, FIXES, LONGEST_SPAN, RecordStream, location_key
-from ethostream.streams.core.rows import LATEST, Rows, key_of
+from ethostream.streams.core.rows import LATEST, Column, Rows, key_of
 from ethostream.streams.core.validation import (
     DISPENSABLE,
     HAS_NUL,
@@ -257,6 +257,15 @@ def _with_deviations(fixes: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def keys_of(field: str, cells: pl.Series) -> tuple[Column, dict[int, str]]:
+    """Turn a column of names into their keys, and give the name behind each key."""
+    absent, key = [] if field == "animal" else ["", "NA"], location_key if field == "location_id" else key_of
+    runs = cells.rle().struct.unnest()
+    keys = {name: key(name) for name in runs["value"].unique() if name not in absent}
+    found = runs["value"].replace_strict(keys, default=0, return_dtype=pl.Int64).to_numpy()
+    return np.repeat(found, runs["len"].to_numpy()), {key: name for name, key in keys.items()}
+
+
 def records_of(stream: RecordStream, frame: pl.DataFrame) -> tuple[Rows, dict[int, str]]:
     """Turn checked rows into records, and give the names behind their keys too."""
     records = stream.blank(len(frame))
@@ -265,15 +274,8 @@ def records_of(stream: RecordStream, frame: pl.DataFrame) -> tuple[Rows, dict[in
         if (column := frame.get_column(f"_{field}", default=None)) is None:
             continue
         if field in ("animal", "device", "location_id"):
-            absent = [] if field == "animal" else ["", "NA"]
-            keys = {
-                name: (location_key if field == "location_id" else key_of)(name)
-                for name in column.unique()
-                if name not in absent
-            }
-            records[field] = column.replace_strict(keys, default=0, return_dtype=pl.Int64).to_numpy()
-            if field != "location_id":
-                names |= {key: name for name, key in keys.items()}
+            records[field], own = keys_of(field, column)
+            names |= {} if field == "location_id" else own
         elif field in WORDS:
             records[field] = column.fill_null("").to_numpy()
         elif np.issubdtype(stream.dtype[field], np.integer):

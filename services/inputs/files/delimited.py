@@ -1,13 +1,13 @@
-"""Reads CSV and other delimited text, a line at a time."""
+"""Reads CSV and other delimited text, a block at a time."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import Self
@@ -16,11 +16,13 @@ import polars as pl
 
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.text import encoding_of
+from ethostream.services.inputs.files import sheets
 from ethostream.services.inputs.files.sheets import (
     HEADER_WITHIN_ROWS,
     MEGABYTE,
     Sheet,
     UnknownKindError,
+    as_block,
     holds_values,
     in_blocks,
     is_comment,
@@ -31,7 +33,7 @@ from ethostream.services.inputs.files.sheets import (
 DELIMITERS = ",;\t|"
 BLANK = " \t\xa0\0\x1a"
 LONGEST_LINE, CHARACTERS_A_READ = MEGABYTE, 1 << 15
-MOST_COMMENTS = 1000
+MOST_COMMENTS, MOST_COLUMNS_AT_ONCE, CHARACTERS_A_BLOCK = 1000, 100, 16 * MEGABYTE
 CUT_SHORT = 'the file seems to be cut off within "{}"; if that is whole, end the file with a line end'
 NAME_THE_ENCODING = "save it as UTF-8, or name its encoding with --encoding"
 
@@ -43,8 +45,6 @@ class TextFile:
     path: Path
     encoding: str
     notes: Sequence[str] = ()
-    ends_mid_line: bool = False
-    """Whether the line that was last read has no line end."""
 
     @classmethod
     def open(cls, path: Path, encoding: str | None) -> Self:
@@ -54,18 +54,20 @@ class TextFile:
         return cls(path, found, [doubt] if found == "cp1252" and not encoding else [])
 
     def lines(self) -> Iterator[str]:
-        """Yield the lines from the start, with their line ends."""
+        """Give the lines from the start, with their line ends."""
+        return chain.from_iterable(self._parts())
+
+    def _parts(self) -> Iterator[list[str]]:
         with open_bytes(self.path) as file:
             text = io.TextIOWrapper(file, self.encoding, newline="")  # type: ignore[type-var]
             try:
-                part, self.ends_mid_line = text.read(CHARACTERS_A_READ).removeprefix("\ufeff"), False
+                part = text.read(CHARACTERS_A_READ).removeprefix("\ufeff")
                 while part:
                     *whole, last = io.StringIO(part + text.readline(LONGEST_LINE), newline="")
-                    yield from whole
+                    yield whole
                     if len(last) >= LONGEST_LINE:
                         raise InputError(f"{self.path} has a line of over {LONGEST_LINE:,} characters")
-                    self.ends_mid_line = last[-1] not in "\r\n"
-                    yield last
+                    yield [last]
                     part = text.read(CHARACTERS_A_READ)
             except UnicodeError:
                 raise InputError(f"{self.path} is not all in {self.encoding}; {NAME_THE_ENCODING}") from None
@@ -112,34 +114,88 @@ def _body(
     header_line = head[header_row][0] if header_row >= 0 else 0
     last = len(header) - 1
     usual = [cells[last].strip() for _, cells in head[header_row + 1 : -1] if len(cells) > last and last in columns]
-    # Passes over one file may be under way together, and each must know where its own last line ends.
-    return in_blocks(_rows(replace(file), delimiter, header_line, header, columns, usual), columns)
+    return DelimitedBody(file, delimiter, header, columns, usual).blocks(header_line)
 
 
-def _rows(
-    file: TextFile, delimiter: str, header_line: int, header: Sequence[str], columns: Sequence[int], usual: list[str]
-) -> Iterator[tuple[object, ...]]:
-    """Yield the rows below the header. `usual` has the first cells of the last column, if that is read."""
-    pick, blank = itemgetter(-3, -2, -1, *columns), ("",) * len(columns)
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
-    lines = islice(file.lines(), header_line, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = header_line + 1
-    try:
-        for cells in reader:
-            count = len(cells)
-            if "".join(cells).strip(BLANK):
-                if count == width or (count > width and not "".join(cells[len(header) :]).strip()):
-                    is_cut = file.ends_mid_line and count == len(header) and _is_cut_short(cells[-1].strip(), usual)
-                    yield pick([*cells, line, CUT_SHORT.format(cells[-1][:60]) if is_cut else None, None])
-                elif count > width or not file.ends_mid_line:
-                    yield pick([*cells, *[""] * (width - count), line, None, count])
-                else:
-                    yield line, f"it has {count} cells, and the header has {width}", None, *blank
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        # After a stray quote there is no telling where the rows end.
-        raise InputError(f"{file.path}, line {line}: a quote is out of place ({error})") from None
+@dataclass
+class DelimitedBody:
+    """The rows below a header. Polars parses a block whose lines are all well formed, and `csv` any other."""
+
+    file: TextFile
+    delimiter: str
+    header: Sequence[str]
+    columns: Sequence[int]
+    usual: list[str]
+    """The first cells of the last column, if that is read."""
+    line: int = 0
+    """The number of the last line that has been parsed."""
+    ends_mid_line: bool = False
+    """Whether that line has no line end."""
+
+    def blocks(self, header_line: int) -> Iterator[pl.DataFrame]:
+        lines, self.line = islice(self.file.lines(), header_line, None), header_line
+        while block := _next_block(lines):
+            if self._is_well_formed(text := "".join(block)):
+                yield as_block(self._parsed(text), self.line + 1)
+                self.line += len(block)
+            else:
+                yield from in_blocks(self._rows(chain(block, lines), self.line + len(block)), self.columns)
+
+    def _is_well_formed(self, text: str) -> bool:
+        """Whether each line is a whole row of the header's width, with quotes only around cells, and is not blank."""
+        mark = f"\\x{ord(self.delimiter):02x}"
+        cell = rf'(?:"[^"\r\n]*"|[^"{mark}\r\n]*)'
+        if self.delimiter == " " or not 1 < len(self.header) <= MOST_COLUMNS_AT_ONCE or text[0] == "\ufeff":
+            return False
+        rows, blank = rf"^(?:{cell}(?:{mark}{cell}){{{len(self.header) - 1}}}\r?\n)*$", rf'[{mark}"\r{BLANK}]*\n'
+        whole = pl.Series([text]).str
+        return bool(whole.contains(rows).item() and not whole.contains(rf"(?:^|\n){blank}").item())
+
+    def _parsed(self, text: str) -> pl.DataFrame:
+        names, wanted = [str(place) for place in range(len(self.header))], dict.fromkeys(map(str, self.columns))
+        schema = dict.fromkeys(names, pl.String)
+        return (
+            pl.scan_csv(text.encode(), has_header=False, separator=self.delimiter, schema=schema)
+            .select(*wanted)
+            .collect()
+        )
+
+    def _counted(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            self.line, self.ends_mid_line = self.line + 1, line[-1] not in "\r\n"
+            yield line
+
+    def _rows(self, lines: Iterable[str], until: int) -> Iterator[tuple[object, ...]]:
+        """Yield the rows that start no later than the line `until`."""
+        pick, blank, header = itemgetter(-3, -2, -1, *self.columns), ("",) * len(self.columns), self.header
+        width = max(place for place, name in enumerate(header, 1) if name.strip())
+        line = self.line + 1
+        try:
+            for cells in csv.reader(self._counted(lines), delimiter=self.delimiter, skipinitialspace=True, strict=True):
+                count = len(cells)
+                if "".join(cells).strip(BLANK):
+                    if count == width or (count > width and not "".join(cells[len(header) :]).strip()):
+                        is_last = self.ends_mid_line and count == len(header)
+                        is_cut = is_last and _is_cut_short(cells[-1].strip(), self.usual)
+                        yield pick([*cells, line, CUT_SHORT.format(cells[-1][:60]) if is_cut else None, None])
+                    elif count > width or not self.ends_mid_line:
+                        yield pick([*cells, *[""] * (width - count), line, None, count])
+                    else:
+                        yield line, f"it has {count} cells, and the header has {width}", None, *blank
+                if (line := self.line + 1) > until:
+                    return
+        except csv.Error as error:
+            # After a stray quote there is no telling where the rows end.
+            raise InputError(f"{self.file.path}, line {line}: a quote is out of place ({error})") from None
+
+
+def _next_block(lines: Iterator[str]) -> list[str]:
+    """Take the lines of one block, and fewer if they are long."""
+    block, size = list[str](), 0
+    while size < CHARACTERS_A_BLOCK and (more := list(islice(lines, min(sheets.ROWS_A_BLOCK - len(block), 100)))):
+        block += more
+        size += sum(map(len, more))
+    return block
 
 
 def _is_cut_short(cell: str, usual: list[str]) -> bool:

@@ -33,7 +33,7 @@ def doubts_of(table: Table, rows: pl.DataFrame, times: TimeReader, options: Read
 def refuse_misreading(table: Table, rows: pl.DataFrame, good: pl.DataFrame, options: ReadOptions) -> None:
     source = table.source
     faulty = rows.filter(pl.col("_excluded").is_null())
-    if not len(good) and len(faulty) > len(rows) / 2:
+    if not len(good) and len(faulty) > len(rows) / 2 and not table.sensor:
         line, reason = faulty.select("_line", "_problem").row(0)
         advice = "; see --time-format and --column" if "is not a time" in reason else ""
         raise InputError(f"{source} has no usable row; line {line}: {reason}{advice}")
@@ -160,8 +160,9 @@ def _doubts_of_kind(table: Table, rows: pl.DataFrame) -> Iterator[str]:
 
 
 def _assumptions(table: Table, rows: pl.DataFrame, times: TimeReader, options: ReadOptions) -> Iterator[str]:
-    if rows["_among_others"].any():
-        yield from (f"{flag.reason}, and were not read from {table.source}." for flag in table.layout.other_rows)
+    if rows["_among_others"].any() and not table.sensor:
+        reasons = (flag.reason for flag in table.layout.other_rows if flag.reason)
+        yield from (f"{reason}, and were not read from {table.source}." for reason in reasons)
     if rows["_short"].any():
         yield f"Some rows of {table.source} have fewer cells than its header; their last ones were taken as empty."
     if (half := locate("am_pm", table.header)) and half[0] not in table.columns.get("time", half):

@@ -121,7 +121,8 @@ def refusal_of(header: Header, options: ReadOptions) -> UnknownKindError:
     if not known.BARE_FIXES.missing(names, chosen):
         return UnknownKindError(
             f"{source} has x and y; if they are positions, name their coordinate system, as in --crs EPSG:32612, "
-            "or EPSG:4326 for degrees"
+            "or EPSG:4326 for degrees. If they are a motion sensor's, give --column x_g=x --column y_g=y "
+            "--column z_g=z for samples, or --column activity_count=x+y for counts"
         )
     spelled = [" ".join(name.split())[:30] for name in header.names if plain(name)]
     has = "".join(filter(str.isprintable, ", ".join(spelled[:MOST_NAMED]))) + ", ..." * (len(spelled) > MOST_NAMED)

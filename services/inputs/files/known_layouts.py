@@ -4,30 +4,25 @@ from dataclasses import replace
 
 from ethostream.services.inputs.files import common_columns as common
 from ethostream.services.inputs.files.common_columns import (
-    ANIMAL,
     DETAILS,
     DEVICE,
     FAILURES,
     OF_RECORDS,
+    SPAN,
     SPECIES,
     TIME,
     WHO,
     ZONE,
     layout_of_fixes,
     same,
-    with_endings,
 )
 from ethostream.services.inputs.files.layouts import Layout
 from ethostream.services.inputs.files.makers import MAKERS, PERCENT_DRY
+from ethostream.services.inputs.files.motion_layouts import MOTION_LAYOUTS
 from ethostream.services.inputs.files.time_columns import IN_PARTS
 from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS, LABELS
 
 YES, NO = common.YES, common.NO
-_SPAN = {
-    "animal": f"{ANIMAL}|id",
-    "time": "start_date+start_time|" + with_endings("start|start_time|start_date", "", "utc"),
-    "end": "end_date+end_time|" + with_endings("end|end_time|end_date", "", "utc"),
-}
 _BEHAVIOUR = {"behaviour": "behaviour|behavior"}
 _ARGOS = common.argos_beside_gps("Argos fixes", TIME, {"animal": WHO, "device": DEVICE} | ZONE, animal_is_a_guess=True)
 
@@ -39,8 +34,8 @@ _OURS = (
         failures=FAILURES,
         beside=_ARGOS,
     ),
-    Layout("Ethostream dive summaries", DIVES, _SPAN | same("dive_fraction"), ZONE),
-    Layout("Ethostream activity", ACTIVITY, _SPAN | same("inactive_fraction"), ZONE),
+    Layout("Ethostream dive summaries", DIVES, SPAN | same("dive_fraction"), ZONE),
+    Layout("Ethostream activity", ACTIVITY, SPAN | same("inactive_fraction"), ZONE),
 )
 
 COMMON_FIXES = layout_of_fixes(
@@ -60,13 +55,13 @@ DEPLOYMENTS = Layout(
     "Ethostream deployments",
     None,
     {"animal": "animal|animal_id", "device": DEVICE},
-    ZONE | {"time": _SPAN["time"], "end": _SPAN["end"]},
+    ZONE | {"time": SPAN["time"], "end": SPAN["end"]},
     unless=f"{OF_RECORDS}|^(from|to|since|until)$|deploy|haul",
     attributes=SPECIES,
     other_columns_are_attributes=True,
 )
 PLAIN_HAULOUTS = Layout(
-    "Ethostream haulouts", HAULOUTS, _SPAN, ZONE, unless="div(?!idual)|frac|activ|behav|label|state|^instr$"
+    "Ethostream haulouts", HAULOUTS, SPAN, ZONE, unless="div(?!idual)|frac|activ|behav|label|state|^instr$"
 )
 ATTRIBUTES = Layout(
     "Ethostream attributes",
@@ -88,8 +83,9 @@ LAYOUTS = (
     COMMON_FIXES,
     BARE_FIXES,
     _ARGOS,
-    Layout("Ethostream labels", LABELS, _SPAN | _BEHAVIOUR, ZONE),
+    Layout("Ethostream labels", LABELS, SPAN | _BEHAVIOUR, ZONE),
     Layout("Ethostream labels", LABELS, {"time": TIME} | _BEHAVIOUR, ZONE | {"animal": WHO}, unless="^end"),
+    *MOTION_LAYOUTS,
     DEPLOYMENTS,
     PLAIN_HAULOUTS,
     ATTRIBUTES,

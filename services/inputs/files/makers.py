@@ -24,18 +24,24 @@ from ethostream.services.inputs.files.layouts import Flag, Layout
 from ethostream.services.inputs.files.time_columns import IN_PARTS
 from ethostream.streams.core.records import DIVES, HAULOUTS
 
+IN_MOVEBANK = {
+    "animal": "individual_local_identifier|individual_id|tag_local_identifier|tag_id",
+    "device": "tag_local_identifier",
+}
+MOVEBANK_MARKS = "individual_local_identifier|tag_local_identifier|individual_id|tag_id|event_id|visible"
+NOBODYS = Flag("individual_local_identifier", "^$", "Movebank gives it to no animal")
 _SMRU_SPAN = {"animal": "ref", "time": "s_date", "end": "e_date"}
 _SMRU_FIX = {"animal": "ref", "time": "d_date"} | PLACE
 _PTT = {"device": "ptt"}
 _ATS_COLLAR = {"animal": f"{ANIMAL}|collar_serial_number", "device": "collar_serial_number"}
 _TELONICS_COLLAR = {"animal": f"{ANIMAL}|ctn|{DEVICE}"}
-_PREDEPLOYMENT = (Flag("predeployment_data", YES, "Telonics marks it as predeployment data"),)
+PREDEPLOYMENT = (Flag("predeployment_data", YES, "Telonics marks it as predeployment data"),)
 _TELONICS_ARGOS = argos_beside_gps(
     "Telonics Argos",
     "acquisition_time",
     _TELONICS_COLLAR,
     marks="acquisition_start_time",
-    exclusions=_PREDEPLOYMENT,
+    exclusions=PREDEPLOYMENT,
     always_utc=True,
 )
 
@@ -54,8 +60,7 @@ _LAYOUTS = (
         "Movebank",
         {"time": "timestamp", "lon": "location_long", "lat": "location_lat"},
         {
-            "animal": "individual_local_identifier|individual_id|tag_local_identifier|tag_id",
-            "device": "tag_local_identifier",
+            **IN_MOVEBANK,
             "sensor": "sensor_type|sensor_type_id",
             "accuracy_m": "location_error_numerical|eobs_horizontal_accuracy_estimate",
             "hdop": "gps_hdop|gps_dop",
@@ -65,8 +70,8 @@ _LAYOUTS = (
             "semi_minor_m": "argos_semi_minor",
             "orientation_deg": "argos_orientation",
         },
-        marks="individual_local_identifier|tag_local_identifier|individual_id|tag_id|event_id|visible",
-        exclusions=(Flag("individual_local_identifier", "^$", "Movebank gives it to no animal"), GEOLOCATOR),
+        marks=MOVEBANK_MARKS,
+        exclusions=(NOBODYS, GEOLOCATOR),
         always_utc=True,
     ),
     # A shapefile's table cuts names to ten letters, and numbers those that then clash: the taxon comes first.
@@ -204,7 +209,7 @@ _LAYOUTS = (
         GPS | _TELONICS_COLLAR,
         marks="gps_fix_attempt",
         fallbacks={"time": "acquisition_time"},
-        exclusions=_PREDEPLOYMENT,
+        exclusions=PREDEPLOYMENT,
         failures=FAILURES,
         always_utc=True,
         beside=_TELONICS_ARGOS,

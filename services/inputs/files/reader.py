@@ -18,6 +18,7 @@ from ethostream.services.inputs.files.columnar import FEATHER, PARQUET
 from ethostream.services.inputs.files.containers import open_sheets
 from ethostream.services.inputs.files.headers import chosen_columns
 from ethostream.services.inputs.files.layouts import choose
+from ethostream.services.inputs.files.motion_tables import with_motion
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.other_columns import OtherColumns
 from ethostream.services.inputs.files.sheets import UnknownKindError, naming_faults, printable, unpacked
@@ -142,7 +143,7 @@ def _tables(path: Path, options: ReadOptions) -> Iterator[Table | UnknownKindErr
     unknown, any_known = [], False
     for readings in open_sheets(path, options.encoding):
         try:
-            tables = find_tables(readings, options)
+            tables = with_motion(find_tables(readings, options), options)
         except UnknownKindError as error:
             unknown.append(error)
         else:

@@ -14,7 +14,7 @@ from ethostream.streams.core.duplicates import deduplicate
 from ethostream.streams.core.records import RECORD_STREAMS, RecordStream
 from ethostream.streams.core.rows import Rows, in_order, join
 
-ROWS_IN_MEMORY = 250_000
+ROWS_IN_MEMORY, BYTES_IN_MEMORY = 250_000, 30_000_000
 SAMPLES_A_RUN = 250
 _KEY = np.dtype([("animal", "i8"), ("time", "i8")])
 
@@ -41,16 +41,16 @@ class Spool:
     def sort(self, assigner: Assigner) -> None:
         """Assign records to animals, sort each run of them in place, and cut all runs at the same keys."""
         for name, stream in RECORD_STREAMS.items():
-            count = self.counts[name]
-            runs = [(start, min(start + ROWS_IN_MEMORY, count)) for start in range(0, count, ROWS_IN_MEMORY)]
+            count, most = self.counts[name], min(ROWS_IN_MEMORY, BYTES_IN_MEMORY // stream.dtype.itemsize)
+            runs = [(start, min(start + most, count)) for start in range(0, count, most)]
             samples = [np.zeros(0, _KEY)]
             for start, stop in runs:
                 rows = in_order(assigner.assign(stream, self._read(stream, start, stop)))
                 with (self._folder / name).open("r+b") as file:
                     file.seek(start * rows.itemsize)
                     file.write(rows.tobytes())
-                samples.append(_keys(rows[:: max(ROWS_IN_MEMORY // SAMPLES_A_RUN, 1)]))
-            step = min(SAMPLES_A_RUN, ROWS_IN_MEMORY)
+                samples.append(_keys(rows[:: max(most // SAMPLES_A_RUN, 1)]))
+            step = min(SAMPLES_A_RUN, most)
             borders = np.sort(np.concatenate(samples))[step::step]
             self._cuts[name] = [
                 [start, *(start + np.searchsorted(_keys(self._read(stream, start, stop)), borders)).tolist(), stop]

@@ -27,6 +27,7 @@ from ethostream.streams.core.validation import LONGEST_NAME
 ATTRIBUTE = "attribute:"
 NAMES = ("animal", "device")
 TIMES = ("time", "end")
+READINGS = ("x_g", "burst", "activity_count", "activity_total")
 PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
 
 
@@ -44,9 +45,11 @@ class Table:
     animal: str | None = None
     """The animal of all rows, where no column names one."""
     is_beside: bool = False
-    """Whether it is the second kind of fix in its sheet, which only the rows with such a position hold."""
+    """Whether it is a second kind of record in a sheet of fixes, which only the rows with such a value hold."""
     neighbours: Columns = field(default_factory=dict)
     """The columns of the table that stands beside this one."""
+    sensor: Columns = field(default_factory=dict)
+    """Those of a motion sensor's table that does."""
     own_factors: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
@@ -89,7 +92,7 @@ class Table:
         """The columns that are not read, as the file spells them."""
         if self.is_beside:
             return []
-        used = self._wanted.union([""], *self.neighbours.values())
+        used = self._wanted.union([""], *self.neighbours.values(), *self.sensor.values())
         return list(dict.fromkeys(tidy(name) for name in self.names if plain(name) not in used))
 
     def said_above(self, keys: str) -> str | None:
@@ -181,7 +184,8 @@ class Table:
         flagged = (
             name for flag in flags for each in (flag, flag.overruled) if each for name in _present(each, self.header)
         )
-        return set(flagged).union(*self.columns.values(), *self.fallbacks.values(), self.neighbours.get("lon", ()))
+        beside = (*self.neighbours.get("lon", ()), *_leading(self.sensor))
+        return set(flagged).union(*self.columns.values(), *self.fallbacks.values(), beside)
 
     @property
     def _clocks(self) -> dict[str, str]:
@@ -211,11 +215,17 @@ class Table:
             yield (text.str.normalize("NFC") if ours in NAMES or ours.startswith(ATTRIBUTE) else text).alias(ours)
 
     def _own_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """Drop the rows that hold only the position of the table beside this one."""
-        if not self.is_beside and not self.neighbours:
+        """Drop the rows that hold only what a table beside this one reads. A failed fix is a row of fixes."""
+        if not self.is_beside and not self.neighbours and not self.sensor:
             return cells
-        is_placed = ~is_missing(pl.col(self.columns["lon"][0]))
-        return cells.filter(is_placed if self.is_beside else is_placed | is_missing(pl.col(self.neighbours["lon"][0])))
+        is_own = ~is_missing(pl.col(_leading(self.columns)))
+        if self.is_beside:
+            return cells.filter(is_own)
+        if self.sensor:
+            failed = (_raised(flag, self.header) for flag in self.layout.failures)
+            dead = (~is_missing(pl.col(name)) for name in self.columns.get("mortality", ()))
+            cells = cells.filter(pl.any_horizontal(is_own, is_missing(pl.col(_leading(self.sensor))), *failed, *dead))
+        return cells.filter(is_own | is_missing(pl.col(_leading(self.neighbours)))) if self.neighbours else cells
 
     def _without_repeated_headers(self, cells: pl.DataFrame, places: Mapping[str, int]) -> pl.DataFrame:
         """Drop the repeated headers of files that were joined end to end, and refuse the header of another table."""
@@ -235,6 +245,11 @@ class Table:
 def tidy(column: str) -> str:
     """Return a column's name on one line, and of a length that a message can hold."""
     return " ".join(column.split())[:LONGEST_NAME]
+
+
+def _leading(columns: Columns) -> tuple[str, ...]:
+    """The column, if there is one, whose cell shows that a row holds a record of these columns."""
+    return next((columns[field][:1] for field in ("lon", *READINGS) if field in columns), ())
 
 
 def _present(flag: Flag, header: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from ethostream.models.parameters import SECOND
 from ethostream.services.base.clock import format_time, parse_time
 from ethostream.services.base.strict import Strict
 from ethostream.services.inputs.records.arrivals import FIRST_LIVE_TIME, UNKNOWN_TRACKER
+from ethostream.services.inputs.records.motion import COUNTS
 from ethostream.services.inputs.records.paths import value_at
 from ethostream.streams.core.validation import NEAR_NULL_ISLAND_DEG
 
@@ -36,6 +37,10 @@ class PayloadFormat(Strict):
     battery_mv: str = ""
     battery_pct: str = ""
     mortality: str = ""
+    activity_count: str = ""
+    """A count or an index of activity, of the time since the last."""
+    activity_total: str = ""
+    """One that runs on from uplink to uplink."""
     only_if: dict[str, Value | tuple[Value, ...]] = Field(default_factory=dict)
     unless: dict[str, Value | tuple[Value, ...]] = Field(default_factory=dict)
     """A payload that fails either test is a sign of life, whatever position it shows. Of a list, any value will do."""
@@ -56,6 +61,11 @@ class PayloadFormat(Strict):
                 found |= {"battery_v": level / 1000} if setting == "battery_mv" else {setting: level}
         dead = value_at(payload, self.mortality)
         return found if dead is None else found | {"mortality": dead}
+
+    def motion(self, payload: Any, received: int) -> Iterator[dict[str, Any]]:
+        """Yield the payload's activity as a motion report, if it has any."""
+        found = {field: value for field in COUNTS if (value := value_at(payload, getattr(self, field))) is not None}
+        yield from ({"time": format_time(received), field: found[field]} for field in list(found)[:1])
 
     def read(self, payload: Any, received: int) -> dict[str, Any]:
         fix: dict[str, Any] = {"time": format_time(received), "lon": None, "lat": None} | self.health(payload)
@@ -101,11 +111,13 @@ def _is_placed(fix: Mapping[str, Any]) -> bool:
 
 _OPENCOLLAR = {"lat": "latitude", "lon": "longitude", "time": "fix_timestamp|fix_time", "accuracy_m": "h_acc_est"}
 _WITH_BIT_0 = tuple(range(1, 256, 2))
-_ANY_BATTERY = {
+_ANY_SENSORS = {
     "battery_v": "battery_v|battery_voltage|batteryVoltage|batV|vbat",
     "battery_mv": "battery_mv",
     "battery_pct": "battery_pct|battery_percent|batteryLevel",
     "mortality": "mortality",
+    "activity_count": "activity_count|activity_index",
+    "activity_total": "activity_total",
 }
 
 PRESETS = {
@@ -134,6 +146,7 @@ PRESETS = {
         accuracy_m="horizontalAccuracy",
         battery_v="batteryVoltage",
         battery_pct="batteryLevel",
+        activity_total="activityCount",
         only_if={"messageType": ("POSITION_MESSAGE", "EXTENDED_POSITION_MESSAGE"), "rawPositionType": "GPS"},
         recognised_by=("gpsLatitude", "rawPositionType", "trackingMode", "ackToken"),
     ),
@@ -164,7 +177,7 @@ PRESETS = {
     "OpenCollar status": PayloadFormat(battery_mv="bat", ports=(4,), recognised_by=("acc_x",)),
     "TTN Mapper": PayloadFormat.model_validate(
         {"lat": "latitude", "lon": "longitude", "hdop": "hdop", "accuracy_m": "accuracy", "satellites": "sats"}
-        | _ANY_BATTERY
+        | _ANY_SENSORS
     ),
     "OpenCollar scan": PayloadFormat(recognised_by=("nav_payload", "N_sat", "N_wifi_res", "N_BT_res", "n_msg")),
 }
@@ -173,7 +186,7 @@ PRESETS = {
 def read_payload(
     payload: Any, port: object, received: int, own: Sequence[PayloadFormat] = ()
 ) -> Iterator[dict[str, Any]]:
-    """Yield a payload's fixes and signs of life. Its tracker and the payload go along, for the list of rejections."""
+    """Yield a payload's fixes, signs of life and counts. Its tracker and the payload go along, for the rejections."""
     entries = payload.values() if port == STORED_PORT else ()
     stored = [entry for entry in entries if isinstance(value_at(entry, "data"), Mapping) and value_at(entry, "port")]
     for entry in stored:
@@ -183,13 +196,15 @@ def read_payload(
     if not stored:
         name, tracker = _tracker_of(payload, port, own)
         yield tracker.read(payload, received) | {"tracker": name, "payload": payload}
+        yield from tracker.motion(payload, received)
 
 
 def _tracker_of(payload: Any, port: object, own: Sequence[PayloadFormat]) -> tuple[str, PayloadFormat]:
-    """Return the description that fits. One of the user's also fits a payload that has only its battery."""
+    """Return the description that fits. One of the user's also fits a payload that has only its battery or activity."""
     described = [(f"tracker {number}", each) for number, each in enumerate(own, 1)]
     fitting = [(name, each) for name, each in (*described, *PRESETS.items()) if each.recognises(payload, port)]
-    fitting += [(name, each.model_copy(update={"lat": ""})) for name, each in described if each.health(payload)]
+    partly = ((name, each) for name, each in described if each.health(payload) or any(each.motion(payload, 0)))
+    fitting += [(name, each.model_copy(update={"lat": ""})) for name, each in partly]
     return (
-        fitting[0] if fitting else (UNKNOWN_TRACKER if payload else "none", PayloadFormat.model_validate(_ANY_BATTERY))
+        fitting[0] if fitting else (UNKNOWN_TRACKER if payload else "none", PayloadFormat.model_validate(_ANY_SENSORS))
     )

@@ -17,7 +17,14 @@ FIXED, EPOCH = "2025-03-02T10:00:00Z", 1740909600
 PLAIN, ZEROS = {"latitude": 57.5, "longitude": -4.5}, {"latitude": 0, "longitude": 0}
 TRACKER_D = {"Node_type": "TrackerD", "battery": 3.5}
 AT2 = {"rawPositionType": "GPS", "gpsLatitude": 57.5, "gpsLongitude": -4.5, "age": 20}
-OWN = PayloadFormat(lat="gps.y", lon="gps.x", battery_mv="mv", mortality="dead", only_if={"state": ("2D", "3D")})
+OWN = PayloadFormat(
+    lat="gps.y",
+    lon="gps.x",
+    battery_mv="mv",
+    mortality="dead",
+    activity_count="imu.energy",
+    only_if={"state": ("2D", "3D")},
+)
 
 # The port and payload; then the time, latitude and further fields of the one record that it must give.
 PAYLOADS = {
@@ -90,6 +97,20 @@ def test_a_payloads_record(port, payload, time, lat, fields):
     assert (clock.format_time(int(fix["time"])), None if np.isnan(fix["lat"]) else fix["lat"]) == (time, lat)
     assert {name: fix[name] for name in fields} == fields
     assert [each.reason[:18] for each in found.rejections] == ["it has no position"] * (lat is None)
+
+
+@pytest.mark.parametrize(
+    ("payload", "field"),
+    [
+        ({"messageType": "ACTIVITY_STATUS", "ackToken": 1, "activityCount": 812}, "activity_total"),
+        (PLAIN | {"activity_index": 812}, "activity_count"),
+        ({"imu": {"energy": 812}}, "activity_count"),
+    ],
+)
+def test_a_payloads_activity_is_a_motion_report_beside_its_fix(payload, field):
+    records = taken(uplinks.chirpstack(payload)).records
+    (report,), (fix,) = records["motion"], records["fixes"]
+    assert (report[field], report["animal"], clock.format_time(int(report["time"]))) == (812, fix["animal"], RECEIVED)
 
 
 def test_an_unknown_payload_is_a_sign_of_life_that_asks_for_a_description():
