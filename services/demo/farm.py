@@ -17,8 +17,9 @@ from ethostream.services.demo.scene import LENGTH, Scene, own_profile
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.populations.animals import AnimalChange
 from ethostream.services.simulation import tracks
+from ethostream.services.simulation.accelerometer import BURST_S, LYING_DEAD, bursts
 from ethostream.services.simulation.cattle import FARM, MINUTES_A_DAY, ROUND, WALKING_M_PER_MIN, graze
-from ethostream.streams.core.records import FIXES, LABELS
+from ethostream.streams.core.records import FIXES, LABELS, MOTION
 from ethostream.streams.core.rows import LATEST, Rows, in_order, join
 
 
@@ -45,6 +46,7 @@ QUARRY = (650 - 250j, 850 - 150j, 930 - 290j, 720 - 430j)
 BREAKS_OUT = {"heifer-02": -50 * MINUTE, "heifer-05": -35 * SECOND, "heifer-07": 4 * MINUTE}
 WELL_THROUGH_M, STRAYS_M = 30, 350
 GOES_DOWN = {"cow-04": -17 * HOUR}
+WITH_ACCELEROMETERS = ("cow-01", "cow-02", "cow-03", "cow-04")
 FALLS_SILENT = {"cow-09": -9 * HOUR}
 BATTERY_RUNS_LOW = {"cow-07": -5 * HOUR, "cow-11": 2 * MINUTE}
 LOW_BATTERY_PCT, DRAIN_PCT_A_DAY = 15, 4
@@ -52,13 +54,15 @@ LOW_BATTERY_PCT, DRAIN_PCT_A_DAY = 15, 4
 
 def farm(rng: np.random.Generator, now: int) -> Scene:
     """The herds keep their round by the time of day."""
-    animals, fixes, labels = [], [], []
+    animals, fixes, labels, motion = [], [], [], []
     for group_name, group in GROUPS.items():
         paths, behaviours = graze(group.size, _clock_of(group, now), rng)
         for index in range(group.size):
             name = f"{group.member}-{index + 1:02}"
             animals.append(AnimalChange(animal=name, group=group_name, attributes={"sex": "f"}))
             fixes.append(_collar(name, _in_trouble(name, paths[:, index] @ [1, 1j] + group.camp), rng))
+            if name in WITH_ACCELEROMETERS:
+                motion.append(_accelerometer(name, behaviours[:, index], rng.spawn(1)[0]))
             if name not in BREAKS_OUT | GOES_DOWN:
                 labels.append(_labels(name, behaviours[:, index], rng))
     zones = [
@@ -67,6 +71,7 @@ def farm(rng: np.random.Generator, now: int) -> Scene:
         Zone("Quarry", _outline(QUARRY), keep_out=True),
     ]
     records = {FIXES.name: in_order(join(fixes)), LABELS.name: in_order(join(labels))}
+    records[MOTION.name] = in_order(join(motion))
     return Scene("simulated-cattle", own_profile("cattle"), animals, records, zones)
 
 
@@ -101,6 +106,11 @@ def _collar(name: str, path: Array, rng: np.random.Generator) -> Rows:
     runs_low = BATTERY_RUNS_LOW.get(name, rng.uniform(8, 17) * DAY)
     fixes["battery_pct"] = np.floor(LOW_BATTERY_PCT + DRAIN_PCT_A_DAY * (runs_low - times) / DAY)
     return fixes
+
+
+def _accelerometer(name: str, behaviours: Array, rng: np.random.Generator) -> Rows:
+    doings = np.where(GOES_DOWN.get(name, LATEST) < MINUTES, LYING_DEAD, behaviours)
+    return bursts(name, MINUTES + MINUTE // 2 - BURST_S * SECOND // 2, doings, rng)
 
 
 def _labels(name: str, behaviours: Array, rng: np.random.Generator) -> Rows:

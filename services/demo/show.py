@@ -22,6 +22,7 @@ from ethostream.services.notify.settings import Receivers
 from ethostream.services.server.periodic_tasks import PeriodicTask
 from ethostream.services.server.service import Service
 from ethostream.services.server.warmup import warm_up
+from ethostream.streams.core.samples import CELL
 
 SEED, SENDS_EVERY_S, MOST_WAITING = 0, 1.0, 20_000
 
@@ -30,7 +31,7 @@ def show(listener: socket.socket, say: Callable[[str], None]) -> None:
     say("Loading the numerical kernels. The first time they are compiled, which takes about a minute.")
     warm_up()
     say("Simulating cattle, seals and geese, and working through their past.")
-    now = clock.now()
+    now = clock.now() // CELL * CELL
     scenes = [farm(default_rng(SEED), now), seals(default_rng(SEED)), geese(default_rng(SEED))]
     with temporary_store(prefix="ethostream-demo-") as store:
         player = Player(store, scenes, now)

@@ -16,6 +16,7 @@ from ethostream.services.base.tables import write_csv
 from ethostream.services.inputs.files.reader import Input
 from ethostream.services.learning.learner import is_outdated
 from ethostream.services.learning.learners import learned_before
+from ethostream.services.learning.sensor_windows import with_sensor_windows
 from ethostream.services.learning.state_sample import Records, sample_records, sample_store
 from ethostream.services.learning.states import fit_sample, verdict, with_upstream
 from ethostream.services.offline.formulations import compare
@@ -52,8 +53,10 @@ def study_of_files(given: Input, profile: Profile) -> FitInput:
     parameters = _tracker_of(profile)
     if not len(usable_fixes(given.records[FIXES.name])):
         raise InputError("none of the files holds a fix with a position")
-    population = learned_before(TRACKER, profile, given.records)
-    return FitInput(population, parameters, sample_records(given.records, parameters), given.names)
+    records = with_sensor_windows(profile, given.records)
+    return FitInput(
+        learned_before(TRACKER, profile, records), parameters, sample_records(records, parameters), given.names
+    )
 
 
 def study_of_stored(name: str) -> FitInput:

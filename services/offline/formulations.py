@@ -13,6 +13,7 @@ from ethostream.models.states.parameters import FORMULATIONS, STATES, Formulatio
 from ethostream.services.learning.state_sample import Records
 from ethostream.services.learning.states import tracks_of, with_spells
 from ethostream.services.pipeline.classifier import BEHAVIOUR
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.tracker import CONTEXT, TrackerStage
 from ethostream.services.results.budgets import Budgeter
 from ethostream.streams.core.population import ModelVersion
@@ -60,7 +61,12 @@ def compare(streams: Records, profile: TrackerParameters, names: Mapping[int, st
 
 def _has_input(formulation: Formulation, streams: Records) -> bool:
     sensors = CONTEXT[formulation]
-    return not sensors or BEHAVIOUR.name in streams or any(len(streams.get(each.name, ())) for each in sensors)
+    return (
+        not sensors
+        or BEHAVIOUR.name in streams
+        or WINDOWS.name in streams
+        or any(len(streams.get(each.name, ())) for each in sensors)
+    )
 
 
 def _variant(profile: TrackerParameters, formulation: Formulation, streams: Records) -> TrackerParameters:

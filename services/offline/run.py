@@ -7,7 +7,6 @@ from typing import cast
 
 import polars as pl
 
-from ethostream.services.base.errors import InputError
 from ethostream.services.base.temporary_store import temporary_store
 from ethostream.services.base.wording import counted, listed
 from ethostream.services.inputs.files.blocks import Block
@@ -16,18 +15,20 @@ from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
 from ethostream.services.inputs.files.zones import Zone
 from ethostream.services.learning.learners import learn_for_all_time
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
 from ethostream.services.pipeline.tracker import TRACKER
 from ethostream.services.populations.imports import adopt
 from ethostream.services.populations.zones import add as add_zones
 from ethostream.services.profiles import Profile
 from ethostream.services.views.export import Export, load_results
-from ethostream.streams.core.records import FIXES, LABELS, RECORD_STREAMS
-from ethostream.streams.core.rows import EARLIEST, LATEST, cut_between_times
+from ethostream.streams.core.records import FIXES, LABELS, MOTION, SPAN_STREAMS, RecordStream
+from ethostream.streams.core.rows import EARLIEST, LATEST, cut_between_times, in_order, join
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.engines.engine import Engine
 from ethostream.streams.runtime import routing
 from ethostream.streams.runtime.plan import Plan
+from ethostream.streams.runtime.provisional import provisional_rows
 from ethostream.streams.store.database import PopulationHandle, Store
 
 RECORDS_A_ROUND = 16_384
@@ -59,7 +60,7 @@ def run(
     progress: Callable[[int, int], None] = lambda sent, total: None,
     zones: Sequence[Zone] = (),
 ) -> RunResult:
-    """Send blocks of input through the pipeline. `progress` is told how many fixes have been sent, and of how many."""
+    """Send blocks of input through the pipeline. `progress` is told how many records are sent, and of how many."""
     with temporary_spool() as spool, start_engine() as (store, engine):
         with store.writing() as db:
             population = db.add_population("run", profile.model_dump_json())
@@ -67,21 +68,26 @@ def run(
             handle, plan = store.handle(population.id), plan_for(population.config())
         _take_in(blocks, spool, handle, received)
         census = take_census(spool)
-        if not census.fixes:
-            where = " within a deployment" if census.undeployed_fixes else ""
-            raise InputError(f"none of the files holds a fix with a position{where}")
-        learned = _learn(spool, census, handle)
+        census.require_tracks()
+        sent, total = 0, spool.counts[FIXES.name] + spool.counts[MOTION.name]
 
-        # What the tracker looks up goes first, so that nothing need be rewound.
-        sent, names = 0, spool.contents.names
-        for stream in sorted(RECORD_STREAMS.values(), key=lambda stream: stream is FIXES):
+        def send(stream: RecordStream) -> None:
+            nonlocal sent
             for records in (
                 each for piece in spool.pieces(stream) for each in cut_between_times(piece, RECORDS_A_ROUND)
             ):
-                engine.submit(routing.deliveries(handle.id, stream, records, names, store.partitions))
+                engine.submit(routing.deliveries(handle.id, stream, records, spool.contents.names, store.partitions))
                 engine.drain(0 if isinstance(engine, EmbeddedEngine) else BACKLOG_BETWEEN_ROUNDS)
-                sent += len(records) if stream is FIXES else 0
-                progress(sent, spool.counts[FIXES.name])
+                sent += len(records) if stream in (FIXES, MOTION) else 0
+                progress(sent, total)
+
+        # The learners take a sensor's windows from the store, as its samples are too many to go through twice.
+        send(MOTION)
+        engine.drain()
+        learned = _learn(spool, census, handle, plan)
+        # What the tracker looks up goes first, so that nothing need be rewound.
+        for stream in (*SPAN_STREAMS, FIXES):
+            send(stream)
         # One at a time, so that the jobs, which come last, run once.
         for tick in routing.ticks(handle.id, plan, LATEST, store.partitions):
             engine.submit([tick])
@@ -107,8 +113,12 @@ def _take_in(blocks: Iterable[Block], spool: Spool, handle: PopulationHandle, re
     spool.sort(assigner)
 
 
-def _learn(spool: Spool, census: Census, handle: PopulationHandle) -> list[str]:
+def _learn(spool: Spool, census: Census, handle: PopulationHandle, plan: Plan) -> list[str]:
     sample = sample_of(spool, census)
+    if census.animals[MOTION.name]:
+        with handle.reading() as population:
+            last = provisional_rows(population, plan.leading_to(WINDOWS))[WINDOWS.name]
+            sample[WINDOWS.name] = in_order(join([population.rows(WINDOWS), last]))
     notes = learn_for_all_time(handle, sample)
     if (seen := len(sample[FIXES.name])) < census.fixes:
         notes.append(f"Learning saw {seen:,} of the {census.fixes:,} fixes.")
@@ -116,15 +126,17 @@ def _learn(spool: Spool, census: Census, handle: PopulationHandle) -> list[str]:
 
 
 def _notes(given: Contents, census: Census, profile: Profile, plan: Plan) -> Iterator[str]:
-    tracked = census.animals[FIXES.name].keys()
+    tracked = census.animals[FIXES.name].keys() | census.animals[MOTION.name].keys()
     for stream, animals in census.animals.items():
-        if stream == FIXES.name or not animals:
+        if stream in (FIXES.name, MOTION.name) or not animals:
             continue
         if not (profile.classifier if stream == LABELS.name else plan.readers(stream)):
             yield f"This profile has no use for the {stream}."
         elif strangers := [given.names[key] for key in animals.keys() - tracked]:
             yield f"The {stream} of {listed(strangers)} were not used: no fix has such an animal."
 
+    if census.fixes and (unplaced := [given.names[key] for key in tracked - census.animals[FIXES.name].keys()]):
+        yield f"No fix has the animal of the motion reports of {listed(unplaced)}; if it should, give deployments."
     names = {given.names[key] for key in tracked}
     if census.undeployed_fixes:
         yield f"Left out as outside any deployment: {counted(census.undeployed_fixes, 'fix', 'fixes')}."
@@ -134,7 +146,7 @@ def _notes(given: Contents, census: Census, profile: Profile, plan: Plan) -> Ite
         yield f"The attributes of {listed(given.attributes)} were not used: no fix has such an animal."
 
     if profile.tracker and not profile.classifier:
-        sensors = [stream.name for stream in plan.stages[TRACKER].context]
+        sensors = [MOTION.name if stream is WINDOWS else stream.name for stream in plan.stages[TRACKER].context]
         if profile.tracker.formulation == "activity" and not any(census.animals[name] for name in sensors):
             yield "Without dive summaries, resident and inactive cannot be told apart."
     if profile.classifier and census.argos_fixes > census.fixes / 2:

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 import numpy as np
+import polars as pl
 
 from ethostream.models.parameters import SECOND
 from ethostream.services.base.errors import InputError
@@ -16,10 +17,11 @@ from ethostream.services.inputs.files.spool import temporary_spool
 from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results.records import record_frame
 from ethostream.streams.core.assignment import Assigner
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS
+from ethostream.streams.core.records import FIXES, MOTION, RECORD_STREAMS
 from ethostream.streams.core.rows import Rows, join, take
+from ethostream.streams.core.samples import AXES, CELL
 
-RECORDS_A_REQUEST = 4000
+RECORDS_A_REQUEST, BURSTS_A_REQUEST = 4000, 2000
 PATIENCE_S, RETRY_S, REPLAY_BEAT_S = 600, 2, 0.25
 STARTING_S = 5
 """A service that has never answered may be only just starting."""
@@ -67,11 +69,11 @@ class Sender:
             self.request("POST", f"{self.root}/imports/{self.number}/animals", json=facts)
 
     def send(self, stream: str, records: Rows, names: Mapping[int, str]) -> None:
-        for start in range(0, len(records), RECORDS_A_REQUEST):
-            table = record_frame(RECORD_STREAMS[stream], records[start : start + RECORDS_A_REQUEST], names)
-            items = to_json_lines(
-                table.drop("received", *(field.name for field in RECORD_STREAMS[stream].fields if field.derived))
-            )
+        kind, most = RECORD_STREAMS[stream], BURSTS_A_REQUEST if stream == MOTION.name else RECORDS_A_REQUEST
+        for start in range(0, len(records), most):
+            table = record_frame(kind, records[start : start + most], names)
+            table = table.drop("received", *(field.name for field in kind.fields if field.derived), strict=False)
+            items = to_json_lines(_in_bursts(table) if kind is MOTION else table)
             answer = self.request(
                 "POST", f"{self.root}/{stream}?history=true&import={self.number}", content=f"[{','.join(items)}]"
             ).json()
@@ -114,6 +116,16 @@ class Sender:
         if not response.is_success and not response.text.startswith('{"accepted"'):
             raise InputError(f"the service answered {response.status_code}: {_detail(response)}")
         return response
+
+
+def _in_bursts(readings: pl.DataFrame) -> pl.DataFrame:
+    """Make one item of the samples of each record, as an item for each would cost fifty times as much."""
+    time, is_sample = pl.col("time"), pl.col(AXES[0]).is_not_null()
+    cells = readings.filter(is_sample).group_by(
+        "animal", "device", cell=time.dt.epoch("us") // CELL, maintain_order=True
+    )
+    bursts = cells.agg(time.first(), *AXES, offsets_ms=(time - time.first()).dt.total_milliseconds()).drop("cell")
+    return pl.concat([bursts, readings.filter(~is_sample).drop(AXES)], how="diagonal")
 
 
 def _detail(response: httpx.Response) -> str:

@@ -25,7 +25,16 @@ def summarise(results: Files, read: Sequence[TableSummary], notes: Sequence[str]
         counted(positions["animal"].n_unique(), "animal"),
         counted(int(positions["outlier"].sum()), "outlier"),
     )
-    yield f"{'Positions':<10} {len(positions):,} of {animals}, with {outliers}"
+    if len(positions) or "windows.csv" not in tables:
+        yield f"{'Positions':<10} {len(positions):,} of {animals}, with {outliers}"
+    if (windows := tables.get("windows.csv")) is not None:
+        judged = windows.filter(pl.col("behaviour") != "unknown")
+        hours = (judged["end"] - judged["start"]).dt.total_seconds(fractional=True).to_numpy() / 3600
+        resting = hours @ judged["p_resting"].to_numpy() / hours.sum() if len(judged) else None
+        said = f", resting for {resting:.0%} of their {hours.sum():,.1f} h" if len(judged) else ", none of them judged"
+        yield titled(
+            "Motion", f"{counted(len(windows), 'window')} of {counted(windows['animal'].n_unique(), 'animal')}{said}"
+        )
     if "budgets.csv" in tables:
         whole = tables["budgets.csv"].filter(
             pl.all_horizontal(pl.col("animal", "group", "start", "daylight").is_null())

@@ -36,6 +36,7 @@ class Results:
 
     positions: pl.DataFrame
     behaviour: pl.DataFrame
+    windows: pl.DataFrame
     states: pl.DataFrame
     daily: pl.DataFrame
     budgets: pl.DataFrame

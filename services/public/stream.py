@@ -18,6 +18,7 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.reader import Contents
 from ethostream.services.inputs.records.arrivals import Arrivals
 from ethostream.services.inputs.records.gateway import Submission
+from ethostream.services.inputs.records.motion import kind_of
 from ethostream.services.learning.learners import LEARNERS
 from ethostream.services.pipeline.topology import JOB_DECLARATIONS, TOPOLOGY, plan_for
 from ethostream.services.populations import zones
@@ -33,7 +34,7 @@ from ethostream.services.results.source import StoredResults
 from ethostream.services.results.stage_tables import stage_frame
 from ethostream.services.views.export import load_results
 from ethostream.streams.core.messages import Change, decode
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS
+from ethostream.streams.core.records import FIXES, MOTION, RECORD_STREAMS
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import EARLIEST, LATEST, with_finality
 from ethostream.streams.core.stage import INTAKE
@@ -54,7 +55,7 @@ class Changes:
     """What one push has changed. To keep a copy of a table, drop what `replaced` names and add the new rows."""
 
     tables: dict[str, pl.DataFrame]
-    """The new rows of `positions`, `behaviour`, `states` and `spots`. Each that the profile makes is an attribute."""
+    """The new rows of `positions`, `behaviour`, `windows`, `states` and `spots`. Each that is made is an attribute."""
     replaced: pl.DataFrame
     """`table`, `animal` and `since`: that animal's earlier rows in that table are void from this time on."""
     alerts: pl.DataFrame
@@ -123,10 +124,10 @@ class Stream:
     def push(
         self, data: Item | Sequence[Item] | Data = (), *, now: Time | None = None, **reading: Unpack[Reading]
     ) -> Changes:
-        """Take in fixes as dictionaries in the API's JSON, or any files and frames that `run` takes.
+        """Take in fixes and motion reports as dictionaries in the API's JSON, or what `run` takes.
 
-        The stream's time is `now`, or else that of its newest fix, and never goes back. Push nothing but the time to
-        let it notice silence.
+        The stream's time is `now`, or else that of the newest of them, and never goes back. Push nothing but the
+        time to let it notice silence.
         """
         self._check_open()
         stated, items = instant("now", now, EARLIEST), [data] if isinstance(data, Mapping) else data
@@ -141,7 +142,10 @@ class Stream:
                 stream, partitions = RECORD_STREAMS[kind], self._store.partitions
                 self._engine.submit(routing.deliveries(self._handle.id, stream, rows, each.names, partitions))
         heard = [
-            each.records[FIXES.name]["time"].max(initial=EARLIEST) for each in submissions if FIXES.name in each.records
+            rows["time"].max(initial=EARLIEST)
+            for each in submissions
+            for kind, rows in each.records.items()
+            if kind in (FIXES.name, MOTION.name)
         ]
         newest = min(int(max(heard, default=EARLIEST)), clock.now())
         return self._advance(
@@ -216,13 +220,13 @@ class Stream:
 def _checked(items: Sequence[Item]) -> Submission:
     arrivals = Arrivals(POPULATION, live=False)
     for item in items:
-        arrivals.add(FIXES, {key: _as_json(value) for key, value in item.items()})
+        arrivals.add(kind_of(item), {key: _as_json(value) for key, value in item.items()})
     return arrivals.submission()
 
 
 def _as_json(value: object) -> object:
-    plain = value.item() if isinstance(value, np.number | np.bool_) else value
-    return plain if isinstance(plain, int | float | None) else str(plain)
+    plain = value.tolist() if isinstance(value, np.number | np.bool_ | np.ndarray) else value
+    return plain if isinstance(plain, int | float | list | None) else str(plain)
 
 
 def _new_rows(

@@ -21,7 +21,9 @@ USUAL_PERIODS = ("2 min", "5 min", "10 min", "15 min", "30 min", "1 h")
 
 @options.reads_files
 def _load_herd(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Fixes and labels.")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="FILE", help="Fixes, motion reports and labels.")
+    ] = None,
     profile: Annotated[str | None, typer.Option(metavar="P", help="For files: cattle, sheep, or a TOML file.")] = None,
     population: Annotated[str | None, typer.Option(metavar="NAME", help="A stored one, in place of files.")] = None,
     *,
@@ -86,7 +88,7 @@ def export(herd: "Herd", out: Annotated[Path, typer.Option(metavar="MODEL.json",
     if out.exists() and not out.read_bytes().startswith(b'{"features":["'):
         raise InputError(f"{out} holds something other than a model; choose another name for --out")
     model = herd.classifier.whole(herd.model)
-    if not model.layers:
+    if not model.every_layer:
         raise InputError("there is no model to export: the labels are too few, or do no better than the built-in rule")
     out.write_text(model.model_dump_json() + "\n", encoding="utf-8")
     print(f'Wrote {out}. To use it, put model = "{out.name}" under [classifier] in a profile beside it.')

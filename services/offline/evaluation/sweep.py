@@ -1,6 +1,7 @@
 """What a herd's results would have been with fewer fixes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ethostream.services.offline.evaluation.herd import Herd
 from ethostream.services.offline.evaluation.report import LEAST_INTERVALS
 from ethostream.services.offline.evaluation.tables import Cell, table
 from ethostream.services.pipeline.classifier import ClassifierStage
+from ethostream.services.pipeline.motion import NO_WINDOWS
 from ethostream.streams.core.rows import Column, Rows, take
 from ethostream.streams.core.stage import run_whole
 
@@ -26,6 +28,9 @@ class RateTrial(NamedTuple):
 
 
 def sweep(herd: Herd, periods: Sequence[int]) -> Iterator[str]:
+    if len(herd.windows) and len(herd.fixes):
+        yield "This is of the fixes alone: what the motion sensor tells does not depend on their rate."
+    herd = replace(herd, windows=NO_WINDOWS)
     steps = np.diff(herd.fixes["time"])[herd.fixes["animal"][1:] == herd.fixes["animal"][:-1]]
     if len(steps) < LEAST_INTERVALS:
         raise InputError(f"a sweep needs {LEAST_INTERVALS} intervals between fixes, and there are {len(steps)}")
@@ -33,8 +38,8 @@ def sweep(herd: Herd, periods: Sequence[int]) -> Iterator[str]:
     slower = sorted({period for period in periods if period >= 1.5 * own_period})
     if not slower:
         raise InputError(f"the fixes come every {format_duration(own_period)}; give longer intervals with --every")
-    labelled = len(herd.examples) >= LEAST_INTERVALS
-    reference = herd.examples if labelled else _classified(herd)
+    labelled = len(herd.examples.intervals) >= LEAST_INTERVALS
+    reference = herd.examples.intervals if labelled else _classified(herd)
     reference = reference[:: 1 if labelled else len(reference) // 20_000 + 1]
     herds = {own_period: herd} | {period: _thinned(herd, period) for period in slower}
     trials = [trial for period, own in herds.items() if (trial := _try(own, period, reference, labelled))]
@@ -86,10 +91,10 @@ def _classified(herd: Herd) -> Rows:
 def _try(herd: Herd, period: int, reference: Rows, labelled: bool) -> RateTrial | None:
     """Every rate is scored at the same moments, so that a long interval answers for all that happened within it."""
     classified = _classified(herd)
-    rows = herd.examples if labelled else classified
+    rows = herd.examples.intervals if labelled else classified
     if len(rows) < LEAST_INTERVALS:
         return None
-    guesses = scores.left_out(rows, herd.classifier) if labelled else rows["chances"].argmax(axis=1)
+    guesses = (scores.left_out(herd.examples, herd.classifier)[0] if labelled else rows["chances"]).argmax(axis=1)
     truths = reference["behaviour"] if labelled else reference["chances"].argmax(axis=1)
     places = _covering(rows, reference["animal"], (reference["time"] + reference["end"]) // 2)
     days = (classified["end"] - classified["time"]).sum() / DAY

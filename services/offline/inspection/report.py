@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ethostream.services.base.wording import counted, listed, titled
@@ -17,8 +18,9 @@ from ethostream.services.inputs.files.reader import files_in, read_blocks
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
 from ethostream.services.offline.inspection.taxa import taxa_of
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
-from ethostream.streams.core.records import FIXES, SPAN_STREAMS
+from ethostream.streams.core.records import FIXES, MOTION, SPAN_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST
+from ethostream.streams.core.samples import is_count, unpack
 
 MOST_LISTED = 20
 MARINE_MAKERS = ("SMRU", "Wildlife Computers")
@@ -88,6 +90,9 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
             whose = listed(given.names[key] for key in animals)
             yield titled(stream.name.capitalize(), f"{counted(animals.total(), stream.noun)} of {whose}{span}")
 
+    if animals := census.animals[MOTION.name]:
+        yield titled("Motion", f"{_motion(spool)}, of {listed(given.names[key] for key in animals)}")
+
     tracks = pl.DataFrame()
     if census.fixes:
         tracks = outline_tracks(spool.pieces(FIXES))
@@ -99,9 +104,28 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
     if unused := spool.counts[FIXES.name] - census.fixes:
         outside = f", {census.undeployed_fixes:,} of them outside deployments" if census.undeployed_fixes else ""
         yield titled("Unused", f"{unused:,}: copies, earlier revisions, and rows with no position or wearer{outside}")
-    if census.fixes or census.animals["haulouts"] or census.animals["dives"]:
+    if any(census.animals[kind] for kind in ("fixes", "haulouts", "dives", "motion")):
         marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
         yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine, taxa_of(given.attributes))))
+
+
+def _motion(spool: Spool) -> str:
+    """How many samples and counts there are, how far apart, and when."""
+    found: dict[str, list[tuple[int, int, int, int]]] = {"sample": [], "count": []}
+    for piece in spool.pieces(MOTION):
+        for kind, times in (("sample", unpack(piece)["time"]), ("count", piece["time"][is_count(piece)])):
+            if len(times):
+                found[kind].append(
+                    (len(times), np.median(np.abs(np.diff(times, append=times[-1]))), times.min(), times.max())
+                )
+    parts = []
+    for kind, (counts, steps, firsts, lasts) in ((kind, zip(*own, strict=True)) for kind, own in found.items() if own):
+        step = np.median(steps) / 1e6
+        rate = (
+            "" if not step else f" at {1 / step:.3g} Hz" if kind == "sample" else f", usually {_duration(step)} apart,"
+        )
+        parts.append(f"{counted(sum(counts), kind)}{rate}{_span(min(firsts), max(lasts))}")
+    return " and ".join(parts)
 
 
 def _track(

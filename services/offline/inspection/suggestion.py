@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import polars as pl
+
 from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.census import take_census
@@ -19,10 +21,11 @@ def suggested_profile(blocks: Iterable[Block]) -> tuple[str, str]:
             spool.add(block)
         given = spool.contents
         spool.sort(given.assigner())
-        if not (census := take_census(spool)).fixes:
-            raise InputError("none of the files holds a fix with a position; `ethostream inspect` says why")
+        census = take_census(spool)
+        census.require_tracks()
+        tracks = outline_tracks(spool.pieces(FIXES)) if census.fixes else pl.DataFrame()
         marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
-        name, reason = fitting_profile(census, outline_tracks(spool.pieces(FIXES)), marine, taxa_of(given.attributes))
+        name, reason = fitting_profile(census, tracks, marine, taxa_of(given.attributes))
     if name == NOTHING_FITS:
         raise InputError(f"no built-in profile fits, because {reason}; name one, or your own, with --profile")
     return name, reason

@@ -103,6 +103,8 @@ def _by_records(census: Census, tracks: pl.DataFrame, marine_tags: bool) -> tupl
         return "seal-activity", "there are dive summaries"
     if marine_tags:
         return "seal-haulout", "these tags are made for marine animals"
+    if not census.fixes:
+        return "cattle", "there is only a motion sensor, and it gives that a budget; without a taxon this is a guess"
     # A few animals of a herd may have been on a lorry.
     speed, reach = _typical(tracks, "km_a_day", 0.8), _typical(tracks, "reach_km")
     if speed > FLIGHT_KM_A_DAY:

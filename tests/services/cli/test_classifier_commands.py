@@ -50,6 +50,16 @@ def test_the_report_puts_the_papers_tree_beside_the_classifier(farm):
     assert totals == pytest.approx(len(simulation.records["labels"]), abs=3)
 
 
+def test_the_report_scores_a_sensors_windows_and_says_how_far_to_trust_the_chances(farm, tmp_path):
+    list(write_simulation(simulate(Species.CATTLE, animals=5, days=1, seed=4, accelerometers=3), tmp_path))
+    given = (tmp_path / "motion.csv", tmp_path / "labels.csv", "--profile", farm[0] / "farm.toml")
+    scores, calibration = ethostream("classifier", "report", *given).split("Calibration")
+    assert "labelled windows of samples" in scores
+    assert figures(scores, "Ethostream, animals left out")[0] > 0.9
+    assert figures(calibration, "Ethostream, animals left out")[1] < 0.1
+    assert re.search(r"is under [\d.]+ g", ethostream("classifier", "rules", *given))
+
+
 def test_rules_name_all_behaviours_in_metres_and_minutes_and_say_how_faithful_they_are(farm):
     output = ethostream("classifier", "rules", *farm[2], "--leaves", 5)
     assert set(re.findall(r"^ +(\w+) \(", output, re.MULTILINE)) == {"walking", "foraging", "resting"}
