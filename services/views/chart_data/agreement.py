@@ -16,7 +16,7 @@ from ethostream.services.pipeline.classifier import BEHAVIOUR, CLASSIFIER
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData, evenly, likeliest, numbers
 from ethostream.streams.core.records import LABELS
-from ethostream.streams.core.rows import Column, Rows, join, take
+from ethostream.streams.core.rows import Column, Rows, take, with_finality
 from ethostream.streams.runtime.provisional import provisional_rows
 
 MOST_LABELS, MOST_ANIMALS, MOST_LISTED, CURVE_POINTS, RUN = 500, 60, 12, 120, 50
@@ -35,7 +35,7 @@ def with_labels(source: StoredResults) -> ChartData:
     right = (truths == guesses)[scored]
     names = source.population.names.of(np.unique(labels["animal"]).tolist())
     versions = source.config.versions.get(CLASSIFIER, ())
-    layers = BehaviourModel.model_validate_json(versions[-1].model).layers if versions else ()
+    layers = BehaviourModel.model_validate_json(versions[-1].model).every_layer if versions else ()
     return {
         "labels": len(everything),
         "scored": len(right),
@@ -80,7 +80,8 @@ def _guesses(source: StoredResults, labels: Rows) -> Column:
         own = np.flatnonzero(labels["animal"] == key)
         first, last = middles[own].min(keepdims=True), middles[own].max(keepdims=True)
         stored = population.series(BEHAVIOUR).overlapping(np.array([key]), first, last)
-        rows = join([stored, take(pending, pending["animal"] == key)])
+        rows = with_finality(BEHAVIOUR, stored, take(pending, pending["animal"] == key))
+        rows = source.filled(BEHAVIOUR, rows, int(key), int(first[0]), int(last[0]) + 1)
         places = np.searchsorted(rows["end"], middles[own], "right")
         reached, holding = own[places < len(rows)], take(rows, places[places < len(rows)])
         guesses[reached] = np.where(holding["time"] <= middles[reached], likeliest(holding), GAP)

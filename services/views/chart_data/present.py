@@ -63,7 +63,8 @@ def _columns(source: StoredResults, names: dict[int, str], now: int, described: 
         "radius95_m": numbers(_spread(positions, positions["radius95_m"], keys, np.nan), 0),
     }
     for stream in budgeted_streams(source):
-        rows = _latest(source, stream, keys[current])
+        rows = _latest(source, stream, keys[current | np.isin(keys, source.sensed)])
+        rows = rows[np.isin(rows["animal"], keys[current]) | (rows["end"] >= now - source.profile.quiet_after)]
         columns[stream.name] = _spread(rows, likeliest(rows), keys, -1).tolist()
         columns[f"{stream.name}_chance"] = numbers(_spread(rows, rows["chances"].max(axis=1), keys, np.nan), 2)
     if described:

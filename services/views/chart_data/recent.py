@@ -7,6 +7,7 @@ import polars as pl
 
 from ethostream.models.parameters import HOUR
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations.deployments import deployment_json
 from ethostream.services.results import roster
@@ -37,22 +38,24 @@ class Window(NamedTuple):
 
 
 def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartData:
-    """`story` is null if it has no position in the period."""
+    """`story` is null if it has neither a position nor a motion sensor's window in the period."""
     population, key = source.population, key_of(name)
     fixes = population.series(FIXES)
     heard = fixes.last_time(key)
     # A collar may go on sending after its animal's fate, or send only signs of life.
     placed = roster.latest_rows(source, POSITIONS, np.array([key]))["time"]
-    since, until = window.bounds(int(placed.max()) if len(placed) else heard)
+    sensed_until = population.series(WINDOWS).last_time(key) if key in source.sensed else EARLIEST
+    since, until = window.bounds(max(int(placed.max()) if len(placed) else heard, sensed_until))
     pending = provisional_rows(population, source.plan, np.array([key]))
     rows = {stream.name: _overlapping(source, stream, key, since, until) for stream in SPAN_STREAMS}
     positions = join([population.series(POSITIONS).read(key, since, until), pending[POSITIONS.name]])
     rows[POSITIONS.name] = take(positions, (positions["time"] >= since) & (positions["time"] <= until))
     for stream in budgeted_streams(source):
-        rows[stream.name] = with_finality(stream, _overlapping(source, stream, key, since, until), pending[stream.name])
+        own = with_finality(stream, _overlapping(source, stream, key, since, until), pending[stream.name])
+        rows[stream.name] = source.filled(stream, own, key, since, until)
 
     timeline = None
-    if not np.isnan(rows[POSITIONS.name]["lon"]).all():
+    if not np.isnan(rows[POSITIONS.name]["lon"]).all() or sensed_until > since:
         first = int(fixes.read(key, limit=1)["time"][0])
         since = min(max(since, first), until - HOUR)
         timeline = animal_timeline.timeline(rows, since, until, TRACK_POINTS, BINS)
@@ -102,7 +105,8 @@ def _sample(source: StoredResults, stream: Stream, keys: list[int], since: int, 
     """With the number of animals read. Keys are hashes, so the first few are a fair sample."""
     parts, count = [], 0
     for key in keys[:MOST_SAMPLED_ANIMALS]:
-        parts.append(source.population.series(stream).read(key, since, until))
+        own = with_finality(stream, source.population.series(stream).read(key, since, until), stream.blank())
+        parts.append(stream.adopt(source.filled(stream, own, key, since, until)))
         count += len(parts[-1])
         if count >= MOST_SAMPLED_ROWS:
             break

@@ -11,7 +11,7 @@ import { distance, duration, percent } from "../page/format.js";
  * A silence sends no change, so the browser must see for itself when the last estimate has grown too old.
  * @param {Animal} animal @param {Population} population @param {Herd} herd
  */
-const isQuiet = (animal, population, herd) => animal.time < herd.now() - population.quiet_after;
+const isQuiet = (animal, population, herd) => animal.heard < herd.now() - population.quiet_after;
 
 /**
  * The ways to colour animals: by each kind of result that the profile gives, and by the age of the last fix.

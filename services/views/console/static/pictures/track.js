@@ -24,7 +24,7 @@ export function trackPicture(ground, abilities) {
   const paint = (pen, view) => {
     paintZones(pen, view, zones);
     paintRanges(pen, view, ranges);
-    if (story) paintTrack(pen, view, story.track, shown);
+    if (story?.track.time.length) paintTrack(pen, view, story.track, shown);
   };
   const map = createMap({ ground, label: "Map of the track", paint });
   const slider = h("input", { type: "range", "aria-label": "Time", step: "any", oninput: () => seek(+slider.value) });
@@ -41,6 +41,7 @@ export function trackPicture(ground, abilities) {
   function change(changes) {
     Object.assign(shown, changes);
     const { track } = story;
+    if (!track.time.length) return;
     const chips = abilities.kinds.map((kind) => chip(categoryOf(kind, track[kind][shown.index])));
     fill(
       readout,
@@ -81,7 +82,10 @@ export function trackPicture(ground, abilities) {
   function update(newStory, newZones) {
     const time = story && +slider.value < story.until ? +slider.value : newStory.until;
     const { track, fixes, outliers, since, until } = newStory;
-    if (!story) map.fit(placesOf(track));
+    // An animal with a motion sensor may have a timeline and no position.
+    const placed = track.time.length > 0;
+    map.element.hidden = play.hidden = !placed;
+    if (placed && !story?.track.time.length) map.fit(placesOf(track));
     [story, zones, lanes] = [newStory, newZones, timeline(newStory, seek)];
     const steps = track.time
       .slice(1)
