@@ -68,6 +68,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.webhooks
 	$(BIN)/python -m benchmarks.whole_run
 	$(BIN)/python -m benchmarks.long_feed
+	$(BIN)/python -m benchmarks.motion
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos --faults 45 --seed 1

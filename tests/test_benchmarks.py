@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks import live_service, long_feed, plain_pipeline
+from benchmarks import live_service, long_feed, motion, plain_pipeline
 from tests.support.command import read_csv, succeeds
 
 
@@ -21,6 +21,11 @@ def test_the_live_service_is_measured(capsys):
 def test_a_long_feed_is_measured(capsys):
     long_feed.main(animals=2, minutes=3)
     assert len(verdicts(capsys)) == 4
+
+
+def test_the_days_of_samples_are_whole(tmp_path):
+    rows = read_csv(motion.write_samples(tmp_path / "samples.csv", days=1 / 720))
+    assert (len(rows), rows[-1]["time"]) == (1200, "2024-05-13T00:01:59.900Z")
 
 
 def test_the_plain_build_does_real_work(tmp_path):
