@@ -69,6 +69,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.whole_run
 	$(BIN)/python -m benchmarks.long_feed
 	$(BIN)/python -m benchmarks.long_history
+	$(BIN)/python -m benchmarks.motion
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos --faults 45 --seed 1

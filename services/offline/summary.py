@@ -24,7 +24,10 @@ def summarise(results: Export, read: Sequence[TableSummary], notes: Sequence[str
 
     counts = pl.len(), pl.col("animal").n_unique(), pl.col("outlier").sum()
     fixes, animals, outliers = pl.concat(each.select(counts) for each in results.pieces("positions.csv")).sum().row(0)
-    yield f"{'Positions':<10} {fixes:,} of {counted(animals, 'animal')}, with {counted(outliers, 'outlier')}"
+    if fixes or "windows.csv" not in results:
+        yield f"{'Positions':<10} {fixes:,} of {counted(animals, 'animal')}, with {counted(outliers, 'outlier')}"
+    if "windows.csv" in results:
+        yield titled("Motion", _of_windows(results.pieces("windows.csv")))
     if "budgets.csv" in tables:
         whole = tables["budgets.csv"].filter(
             pl.all_horizontal(pl.col("animal", "group", "start", "daylight").is_null())
@@ -42,6 +45,16 @@ def summarise(results: Export, read: Sequence[TableSummary], notes: Sequence[str
         kinds = tables["alerts.csv"]["kind"].value_counts().sort("count", "kind", descending=[True, False])
         yield titled("Alerts", ", ".join(f"{count:,} {kind}" for kind, count in kinds.iter_rows()) or "none")
     yield from (titled("Note", note) for note in notes)
+
+
+def _of_windows(pieces: Iterator[pl.DataFrame]) -> str:
+    hours = (
+        (pl.col("end") - pl.col("start")).dt.total_seconds(fractional=True) / 3600 * (pl.col("behaviour") != "unknown")
+    )
+    sums = pl.len(), pl.col("animal").n_unique(), hours.sum(), (pl.col("p_resting") * hours).sum()
+    windows, animals, judged_h, resting_h = pl.concat(each.select(sums) for each in pieces).sum().row(0)
+    said = f"resting for {resting_h / judged_h:.0%} of their {judged_h:,.1f} h" if judged_h else "none of them judged"
+    return f"{counted(windows, 'window')} of {counted(animals, 'animal')}, {said}"
 
 
 def summarise_ranges(ranges: pl.DataFrame) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 from ethostream.services.base.clock import format_time
 from ethostream.services.results.source import Files, Part, StoredResults
 from ethostream.streams.core.population import ModelVersion
-from ethostream.streams.core.records import RECORD_STREAMS, what_they_say
-from ethostream.streams.core.rows import LATEST, Rows, join, opaque, take
+from ethostream.streams.core.records import DAY, MOTION, RECORD_STREAMS, records_hash, what_they_say
+from ethostream.streams.core.rows import EARLIEST, LATEST, Rows, join, opaque, take
+from ethostream.streams.core.samples import is_count, unpack
 
 FILES = ("provenance.json",)
 SOFTWARE = ("ethostream", "numpy", "numba", "scipy")
@@ -23,12 +24,12 @@ class Provenance:
 
     def __init__(self, source: StoredResults) -> None:
         self.source, self.counts = source, Counter[str]()
-        self.digests = {name: hashlib.sha256() for name in RECORD_STREAMS}
+        self.digests = {name: hashlib.sha256() for name in RECORD_STREAMS if name != MOTION.name}
         self.pending = {table.stream: list[Rows]() for table in source.tables}
         """Each animal's first provisional row."""
 
     def add(self, part: Part) -> None:
-        for name, stream in RECORD_STREAMS.items():
+        for name, stream in ((name, RECORD_STREAMS[name]) for name in self.digests):
             self.counts[name] += len(rows := part.rows(stream))
             if len(rows):
                 said = what_they_say(rows)
@@ -45,6 +46,7 @@ class Provenance:
             for name, count in self.counts.items()
             if count
         }
+        inputs |= {MOTION.name: _motion(source)} if len(source.sensed) else {}
         made_by = {
             "software": {name: installed_version(name) for name in SOFTWARE},
             "input_sha256": hashlib.sha256(json.dumps([inputs, memberships], sort_keys=True).encode()).hexdigest(),
@@ -61,6 +63,22 @@ class Provenance:
 
 
 gatherer = Provenance
+
+
+def _motion(source: StoredResults) -> dict[str, Any]:
+    """Samples are too many to hold at once, and are counted one by one, as their packing depends on how they came."""
+    series, digest, readings = source.population.series(MOTION), hashlib.sha256(), 0
+    for animal in source.sensed.tolist():
+        since = EARLIEST
+        while len(first := series.read(animal, since, limit=1)):
+            since = (int(first["time"][0]) // DAY + 1) * DAY
+            records = series.read(animal, int(first["time"][0]), since - 1)
+            samples, counts = unpack(records), take(records, is_count(records))
+            for part in (first["animal"][:1], samples["time"], samples["milli_g"]):
+                digest.update(np.ascontiguousarray(part).data)
+            digest.update(records_hash(counts).encode())
+            readings += len(samples) + len(counts)
+    return {"records": readings, "sha256": digest.hexdigest()}
 
 
 def _provisional(firsts: Rows) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import Profile
-from ethostream.services.results.source import LongTables, Part, StoredResults
+from ethostream.services.results.gatherers import LongTables
+from ethostream.services.results.source import Part, StoredResults
 from ethostream.services.results.step_measures import step_measures
 from ethostream.streams.core.rows import Rows
 

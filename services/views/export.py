@@ -24,7 +24,8 @@ from ethostream.services.results import (
     stage_tables,
     track_lines,
 )
-from ethostream.services.results.source import Gatherer, StoredResults
+from ethostream.services.results.gatherers import Gatherer
+from ethostream.services.results.source import StoredResults
 from ethostream.services.results.tracks import Tracks
 from ethostream.services.views import report
 from ethostream.streams.runtime.barrier import Ends, wait_for_results

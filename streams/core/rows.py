@@ -28,6 +28,8 @@ class Stream:
     dtype: np.dtype[Any]
     dense: bool = field(default=False, kw_only=True)
     """Whether it has about a row for each fix. The store then writes it a batch at a time."""
+    longest: int | None = field(default=None, kw_only=True)
+    """The most time that a row spans, where that is less than for any record. A reader then looks back no further."""
 
     def blank(self, count: int = 0) -> Rows:
         """Make rows in which every number that can be missing is."""

@@ -21,8 +21,10 @@ from sqlalchemy import (
     and_,
     bindparam,
     delete,
+    exists,
     false,
     func,
+    or_,
     select,
     true,
     union,
@@ -52,7 +54,7 @@ from ethostream.streams.store.upsert import upsert
 SEALED_ROWS = 1024
 MEAN_OPEN_ROWS = 32
 FIRST_PAGE = 16
-FEW_SEALED_CHUNKS = 8
+FEW_SEALED_CHUNKS, FEW_ANIMALS = 8, 2
 
 Chunk = Row[*tuple[Any, ...]]
 Conditions = Callable[[Table], Iterable[ColumnElement[bool]]]
@@ -153,11 +155,21 @@ class Chunks:
     def overlapping(self, animals: Column, after: Column, until: Column) -> Rows:
         """Each animal's spans that end later than `after` and start no later than `until`."""
         parts = [self.stream.blank()]
-        if self.db.execute(_ANY, self.key).first():
-            for animal, start, stop in zip(animals.tolist(), after.tolist(), until.tolist(), strict=True):
-                rows = self._decode(self._chunks(_REACHING, animal, stop, since=start - LONGEST_SPAN, after=start))
-                parts.append(take(rows, (rows["end"] > start) & (rows["time"] <= stop)))
+        longest = self.stream.longest or LONGEST_SPAN
+        for animal, start, stop in np.column_stack([animals, after, until])[self._may_have(animals)].tolist():
+            rows = self._decode(self._chunks(_REACHING, animal, stop, since=start - longest, after=start))
+            parts.append(take(rows, (rows["end"] > start) & (rows["time"] <= stop)))
         return join(parts)
+
+    def _may_have(self, animals: Column) -> Column:
+        """Rule out the animals that have no rows, which for a sensor's stream are often all or most."""
+        if not self.db.execute(_ANY, self.key).first():
+            return np.zeros(len(animals), bool)
+        if len(animals) <= FEW_ANIMALS:
+            return np.ones(len(animals), bool)
+        wanted = each_since(self.db, animals.tolist(), [0] * len(animals))
+        has_rows = or_(*(exists().where(*_of_stream(table), table.c.animal == wanted.c.animal) for table in TABLES))
+        return np.isin(animals, self.db.scalars(select(wanted.c.animal).where(has_rows), self.key).all())
 
     def everything(self, after: int = EARLIEST, animals: Column | None = None) -> Rows:
         """The rows that reach beyond `after`, of these animals or of all."""

@@ -14,9 +14,10 @@ from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Submission
 from ethostream.services.inputs.records.items import ITEMS, Item
+from ethostream.services.inputs.records.motion import kind_of, motion_records
 from ethostream.services.inputs.records.paths import value_at
 from ethostream.services.inputs.records.plain_items import plain_items
-from ethostream.streams.core.records import FIXES, RECORD_STREAMS, RecordStream, location_key
+from ethostream.streams.core.records import FIXES, MOTION, RECORD_STREAMS, RecordStream, location_key
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.core.rows import Rows, join, key_of, take
 from ethostream.streams.core.validation import (
@@ -70,11 +71,9 @@ class Arrivals:
         """Start with none. Old records that are being imported are not `live`, and their dates are left alone."""
         self.source, self.live, self.received = source, live, clock.now()
         self.latest = {"time": self.received + (LONGEST_HOLD if live else CLOCK_SLACK), "end": self.received + DAY}
-        self.items: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self.early: dict[str, list[bool]] = defaultdict(list)
-        """For each of the items, whether it is ahead of the present."""
+        self.items: dict[tuple[str, bool], list[tuple[dict[str, Any], object]]] = defaultdict(list)
+        """Their values and what was given, by stream and by whether they are ahead of the present."""
         self.plain: dict[str, list[Rows]] = defaultdict(list)
-        self.given_fixes: list[object] = []
         self.present = self.received
         """By our clock, or by that of the network's server if it is ahead."""
         self.names: dict[int, str] = {}
@@ -106,7 +105,6 @@ class Arrivals:
                 return self.reject("its time is before 2001, so its device's clock has not been set", given)
             values["location_id"] = values["location_id"] and location_key(values["location_id"])
             values["satellites"] = max(values["satellites"] or 0, 0)
-            self.given_fixes.append(given)
         for field, reason in odd.items():
             # A device that does so once does so in every message.
             self.reject(reason + LEFT_OUT, given, identity=f"odd {field} of {values['animal']}")
@@ -115,14 +113,13 @@ class Arrivals:
                 values[field] = key_of(name)
                 self.names[values[field]] = name
         values["received"], is_early = self.received, values["time"] > self.present + CLOCK_SLACK
-        self.items[stream.name].append(values)
-        self.early[stream.name].append(is_early)
+        self.items[stream.name, is_early].append((values, given))
         return self.reject(HELD, given) if is_early else None
 
     def add_all(self, stream: RecordStream, items: Sequence[Any]) -> dict[int, str]:
         """Take a list of items, and give the reason for each that is rejected, by its index."""
         others: Iterable[int] = range(len(items))
-        if len(items) >= LONG_LIST:
+        if len(items) >= LONG_LIST and stream is not MOTION:
             which, rows, names = plain_items(stream, items, self.latest | {"time": self.present + CLOCK_SLACK})
             if stream is FIXES:
                 usual = ~normalise_positions(rows) & ~self._has_rolled_over(rows["time"])
@@ -145,7 +142,7 @@ class Arrivals:
         for fix in fixes:
             if isinstance(fix, Relayed):
                 self.present = max(self.present, fix.relayed or 0)
-            self.add(FIXES, fix)
+            self.add(kind_of(fix), fix)
         return None
 
     def reject(self, reason: str, given: object, *, sender: str | None = None, identity: str | None = None) -> str:
@@ -157,29 +154,21 @@ class Arrivals:
 
     def absorb(self, other: "Arrivals") -> None:
         """Take over what another request from the same source has brought."""
-        lists: list[tuple[Any, Any]] = [(self.items, other.items), (self.early, other.early), (self.plain, other.plain)]
-        for ours, theirs in lists:
-            for stream, values in theirs.items():
-                ours[stream] += values
-        self.given_fixes += other.given_fixes
+        for key, items in other.items.items():
+            self.items[key] += items
+        for stream, parts in other.plain.items():
+            self.plain[stream] += parts
         self.rejections += other.rejections
         self.names |= other.names
 
     def submission(self) -> Submission:
         """The records and the rejections, for the gateway. Ask once."""
-        found = {}
-        for name, items in self.items.items():
-            rows = found[name] = RECORD_STREAMS[name].blank(len(items))
-            for field in {field for item in items for field, value in item.items() if value is not None}:
-                blank = np.nan if rows.dtype[field].kind == "f" else 0
-                rows[field] = [blank if item.get(field) is None else item[field] for item in items]
-        for index in np.flatnonzero(normalise_positions(found[FIXES.name])) if self.given_fixes else ():
-            given = self.given_fixes[index]
-            is_undescribed = isinstance(given, dict) and given.get("tracker") == UNKNOWN_TRACKER
-            self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
-        early = {name: np.array(flags) for name, flags in self.early.items() if any(flags)}
-        held = {name: take(found[name], flags) for name, flags in early.items()}
-        found |= {name: take(found[name], ~flags) for name, flags in early.items()}
+        found, held = dict[str, Rows](), dict[str, Rows]()
+        for (name, is_early), items in self.items.items():
+            rows = (held if is_early else found)[name] = _records(name, [values for values, _ in items])
+            for index in np.flatnonzero(normalise_positions(rows)) if name == FIXES.name else ():
+                is_undescribed = isinstance(given := items[index][1], dict) and given.get("tracker") == UNKNOWN_TRACKER
+                self.reject(NEEDS_DESCRIPTION if is_undescribed else NO_POSITION, given)
         for name, parts in self.plain.items():
             found[name] = join([*parts, *([found[name]] if name in found else [])])
         return Submission(found, self.names, self.rejections, held)
@@ -192,6 +181,18 @@ class Arrivals:
         """For one time or a column. A receiver that misses the GPS week rollover dates its fixes 1,024 weeks early."""
         age = self.received - (time + GPS_ERA)
         return self.live & (age >= -CLOCK_SLACK) & (age <= MENDED_WITHIN)
+
+
+def _records(stream: str, items: Sequence[Mapping[str, Any]]) -> Rows:
+    if stream == MOTION.name:
+        rows = motion_records(items)
+        rows["received"] = items[-1]["received"]
+        return rows
+    rows = RECORD_STREAMS[stream].blank(len(items))
+    for field in {field for item in items for field, value in item.items() if value is not None}:
+        blank = np.nan if rows.dtype[field].kind == "f" else 0
+        rows[field] = [blank if item.get(field) is None else item[field] for item in items]
+    return rows
 
 
 def _parse_item(stream: RecordStream, given: Any) -> tuple[Item, dict[str, str]]:

@@ -14,12 +14,13 @@ from ethostream.services.learning.states import StateLearner
 from ethostream.services.pipeline.topology import RESULT_TABLES
 from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import load_profile
-from ethostream.services.results import budgets, provenance
+from ethostream.services.results import budgets
 from ethostream.services.results.source import StoredResults
 from ethostream.services.results.stage_tables import stage_frame
 from ethostream.services.simulation.files import write_simulation
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
+from ethostream.services.views.export import load_results
 from ethostream.streams.core.rows import LATEST, join
 from tests.support.command import ethostream, read_csv, succeeds
 from tests.support.pipeline import Pipeline, assert_same, disordered
@@ -136,8 +137,16 @@ def test_days_nights_and_periods_add_up_to_the_whole(seals):
     assert read(seals, budgets.table, 0, DAY).is_empty()
 
 
+def exported(source):
+    return load_results(source.population)
+
+
+def provenance_of(source):
+    return exported(source)["provenance.json"]
+
+
 def test_the_file_leads_with_the_whole_and_ends_with_the_profiles_periods(seals):
-    table = read(seals, budgets.files)["budgets.csv"]
+    table = read(seals, exported)["budgets.csv"]
     assert table.row(0, named=True) == only(table, start=None)
     assert (table["end"][-1] - table["start"][-1]).days == 7
 
@@ -157,15 +166,15 @@ def test_provenance_depends_on_the_records_and_not_on_their_arrival(tmp_path):
     for received, (stream, rows) in enumerate(disordered(records, rng, pieces=3)):
         rows["received"] = received
         rough.submit(stream, rows)
-    expected = read(calm.feed(records, START), provenance.files)
-    assert read(rough.feed({}, START), provenance.files) == expected
-    before = json.loads(expected["provenance.json"])
+    expected = read(calm.feed(records, START), provenance_of)
+    assert read(rough.feed({}, START), provenance_of) == expected
+    before = json.loads(expected)
     assert (before["seed"], before["provisional"]["states.csv"]["animals"]) == (0, 4)
     assert type(PROFILE).model_validate(before["profile"]) == PROFILE
 
     nudged = join([records["fixes"][:1]])
     nudged["lon"] += 1e-6
-    after = json.loads(read(calm.feed({"fixes": nudged}), provenance.files)["provenance.json"])
+    after = json.loads(read(calm.feed({"fixes": nudged}), provenance_of))
     assert after["input_sha256"] != before["input_sha256"]
     assert after["inputs"]["haulouts"] == before["inputs"]["haulouts"]
     assert after["provisional"]["states.csv"] == {"animals": 0, "earliest": None}

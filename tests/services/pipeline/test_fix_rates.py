@@ -9,8 +9,7 @@ from ethostream.models.patterns.stay_radius import fit_radius
 from ethostream.models.states.parameters import DIRECTED, INACTIVE
 from ethostream.services.pipeline.topology import plan_for
 from ethostream.services.profiles import load_profile
-from ethostream.services.results import daily, stage_tables
-from ethostream.services.results.source import StoredResults
+from ethostream.services.views.export import load_results
 from ethostream.streams.core.population import PopulationConfig
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.stage import run_whole
@@ -46,7 +45,7 @@ def streams_of(fixes, profile):
 def tables_of(tmp_path, fixes, profile):
     pipeline = Pipeline(tmp_path / "store", changed(load_profile(profile), alerts=None)).feed({"fixes": fixes})
     with pipeline.handle.reading() as population:
-        return daily.files(source := StoredResults(population)) | stage_tables.files(source)
+        return load_results(population)
 
 
 @pytest.mark.parametrize("profile", ["mammal", "cattle"])
