@@ -62,6 +62,7 @@ lint-js: $(JS_READY)
 	cmp node_modules/leaflet/dist/leaflet.css $(LEAFLET)/leaflet.css
 
 bench: $(READY)
+	$(INSTALL) '.[bench]'
 	$(BIN)/python -m benchmarks.live_service
 	$(BIN)/python -m benchmarks.live_service --kafka
 	$(BIN)/python -m benchmarks.small_farm

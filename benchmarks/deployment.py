@@ -18,7 +18,11 @@ from tests.support.broker import Broker
 from tests.support.postgres import Postgres
 from tests.support.service import Service
 
-WORKERS = ("intake watch smoother alerts", "motion motion-diary classifier haulouts tracker spots diary", "patterns herd publisher")
+WORKERS = (
+    "intake watch smoother alerts",
+    "motion motion-diary classifier haulouts tracker spots diary",
+    "patterns herd publisher",
+)
 LOOK_S = 0.2
 
 

@@ -5,6 +5,7 @@ divided by the difference in fixes. Times are CPU times of all threads, but for 
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from tests.support.command import ETHOSTREAM
 
 FIXES_A_DAY = 1411
 FEW_ANIMALS = 10
-MOST_STEPS, LEAST_SPEED_UP, LONGEST_SMALL_RUN_S = 4, 20, 5
+MOST_STEPS, LEAST_SPEED_UP, LONGEST_SMALL_RUN_S = 1.5, 20, 5
 
 
 class Cost(NamedTuple):
@@ -57,16 +58,23 @@ def plain(herd: Path) -> Cost:
     return cost_of(herd, sys.executable, "-m", "benchmarks.plain_pipeline", *files)
 
 
+def peer(herd: Path) -> Cost:
+    return cost_of(herd, sys.executable, "-m", "benchmarks.peer_smoother", herd / "fixes.csv", herd / "peer.csv")
+
+
 def main(fixes: int, small: int, plain_fixes: int) -> None:
     print(f"`ethostream run` on {fixes:,} cattle fixes", flush=True)
     with tempfile.TemporaryDirectory(prefix="ethostream-bench-") as temporary:
         folder = Path(temporary)
         little = simulated(folder, 3, small)
-        ours(little)  # It compiles what has not been.
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
+        first = ours(little)
+        ours(simulated(folder, FEW_ANIMALS, fixes // 10))  # It compiles what only longer tracks need.
         unlabelled, labelled = sorted(ours(little, ("fixes.csv",)).wall_s for _ in range(3))[1], ours(little)
         base, longer = (ours(simulated(folder, FEW_ANIMALS, count)) for count in (fixes // 10, fixes))
         step_s, wider = filterpy_step_s(), ours(simulated(folder, 10 * FEW_ANIMALS, fixes))
-        plain_s = plain(simulated(folder, 3, small + plain_fixes)).each_beyond(plain(little))
+        more = simulated(folder, 3, small + plain_fixes)
+        plain_s, peer_s = (other(more).each_beyond(other(little)) for other in (plain, peer))
 
     further_s = max(wider.each_beyond(base), longer.each_beyond(base))
     tell(f"one filterpy predict and update: {step_s * 1e6:.1f} µs")
@@ -76,6 +84,7 @@ def main(fixes: int, small: int, plain_fixes: int) -> None:
         f"a further fix: {further_s * 1e6:.1f} µs, or {steps:.2f} filterpy steps", f"{MOST_STEPS}", steps <= MOST_STEPS
     )
     judge(f"{speed_up:.1f} times as fast as the plain build", f"{LEAST_SPEED_UP}", speed_up >= LEAST_SPEED_UP)
+    tell(f"MovingPandas' smoother alone: {peer_s * 1e6:.0f} µs, or {peer_s / further_s:.0f} times as much")
     for what, large in (("animals", wider), ("history", longer)):
         # What any run costs would hide a cost that grows too fast.
         ratio = (large.cpu_s - labelled.cpu_s) / (base.cpu_s - labelled.cpu_s)
@@ -83,7 +92,9 @@ def main(fixes: int, small: int, plain_fixes: int) -> None:
         judge(f"{figure}: {ratio:.1f} times the cost", f"{ABOUT_TEN_TIMES:.0f}", ratio <= ABOUT_TEN_TIMES)
     figure = f"a warm run on {labelled.fixes:,} fixes: {unlabelled:.1f} s by the clock"
     judge(figure, f"under {LONGEST_SMALL_RUN_S} s", unlabelled < LONGEST_SMALL_RUN_S)
-    tell(f"with labels to learn from: {labelled.wall_s:.1f} s")
+    tell(
+        f"with labels to learn from: {labelled.wall_s:.1f} s; and as the first run, which compiles: {first.wall_s:.0f} s"
+    )
 
 
 if __name__ == "__main__":

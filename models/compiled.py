@@ -23,13 +23,26 @@ def kernel(function: Function) -> Function:
 
     The lock on the interpreter is released, so that a worker still sends its heartbeats during a long batch.
     """
+    return _compiled(function, counts_references=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array and is given none by a call, so that it need not count references.
+
+    Counting them, at each slice and call, can take a quarter of the time, and more of the time to compile.
+    """
+    return _compiled(function, counts_references=False)
+
+
+def _compiled(function: Function, counts_references: bool) -> Function:
     # numba notices an edit to a kernel's own file, but not to the kernels and constants that it takes from others.
     # So the cache's folder is named for them all.
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen or Path(__file__).with_name("__pycache__"))
     numba.config.CACHE_DIR = str(folder / f"kernels-{_digest(function.__module__):08x}")
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     finally:
         numba.config.CACHE_DIR = chosen
 

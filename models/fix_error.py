@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.parameters import Parameters, Positive
 
 OBSERVATION_FIELDS = [
@@ -108,7 +108,7 @@ def fit_mixture(freedom: float) -> Array:
     return weights
 
 
-@kernel
+@lean_kernel
 def copy_observation(target: Record, source: Record) -> None:
     """Copy the time and the OBSERVATION_FIELDS from one record to another."""
     target["time"], target["raw_lon"], target["raw_lat"] = source["time"], source["raw_lon"], source["raw_lat"]
@@ -117,13 +117,13 @@ def copy_observation(target: Record, source: Record) -> None:
         target["error_scale_m"][axis] = source["error_scale_m"][axis]
 
 
-@kernel
+@lean_kernel
 def axis_direction(sin_bearing: float, cos_bearing: float, axis: int) -> tuple[float, float]:
     """Return the unit vector, east and north, of an error's first or second axis."""
     return (sin_bearing, cos_bearing) if axis == 0 else (-cos_bearing, sin_bearing)
 
 
-@kernel
+@lean_kernel
 def component_densities(residual: float, variance: float, scale_squared: float, weights: Array, out: Array) -> float:
     """Write each mixture component's weight times its likelihood to `out`, and return their sum.
 
@@ -138,7 +138,7 @@ def component_densities(residual: float, variance: float, scale_squared: float, 
     return total
 
 
-@kernel
+@lean_kernel
 def equivalent_variance(
     residual: float, variance: float, scale_squared: float, weights: Array, work: Array
 ) -> tuple[float, float]:

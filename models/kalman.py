@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 
 BELIEF = np.dtype([("mean", "f8", 4), ("cov", "f8", (4, 4))])
 POSITION, VELOCITY = 0, 2
@@ -16,7 +16,7 @@ ObservationRow = tuple[float, float, float, float]
 """A row of the observation matrix H: the linear combination of the state that one scalar observation measures."""
 
 
-@kernel
+@lean_kernel
 def assign(belief: Record, source: Record) -> None:
     """Copy `source` into `belief`."""
     for row in range(4):
@@ -25,7 +25,7 @@ def assign(belief: Record, source: Record) -> None:
             belief["cov"][row, column] = source["cov"][row, column]
 
 
-@kernel
+@lean_kernel
 def reset(belief: Record, pair: int, east: float, north: float, variance: float) -> None:
     """Replace the position or the velocity (`pair` is POSITION or VELOCITY) by an independent, isotropic prior."""
     cov = belief["cov"]
@@ -35,7 +35,7 @@ def reset(belief: Record, pair: int, east: float, north: float, variance: float)
     belief["mean"][pair], belief["mean"][pair + 1] = east, north
 
 
-@kernel
+@lean_kernel
 def rotate(belief: Record, pair: int, cos: float, sin: float) -> None:
     """Multiply the position or the velocity by [[cos, −sin], [sin, cos]]: turn it anticlockwise, and scale it."""
     mean, cov = belief["mean"], belief["cov"]
@@ -47,7 +47,7 @@ def rotate(belief: Record, pair: int, cos: float, sin: float) -> None:
         cov[k, x], cov[k, y] = cos * cov[k, x] - sin * cov[k, y], sin * cov[k, x] + cos * cov[k, y]
 
 
-@kernel
+@lean_kernel
 def advance_position(belief: Record, reach: float) -> None:
     """Apply position += reach × velocity."""
     mean, cov = belief["mean"], belief["cov"]
@@ -60,7 +60,7 @@ def advance_position(belief: Record, reach: float) -> None:
             cov[k, axis] += reach * cov[k, axis + 2]
 
 
-@kernel
+@lean_kernel
 def add_noise(belief: Record, position: float, shared: float, velocity: float) -> None:
     """Add the same 2 × 2 covariance of position and velocity to each axis."""
     cov = belief["cov"]
@@ -71,7 +71,7 @@ def add_noise(belief: Record, position: float, shared: float, velocity: float) -
         cov[axis + 2, axis + 2] += velocity
 
 
-@kernel
+@lean_kernel
 def move_origin(belief: Record, east: float, north: float, convergence: float) -> None:
     """Express the belief in the frame of a nearby point."""
     belief["mean"][0] -= east
@@ -81,7 +81,7 @@ def move_origin(belief: Record, east: float, north: float, convergence: float) -
     rotate(belief, VELOCITY, cos, sin)
 
 
-@kernel
+@lean_kernel
 def _dot(values: Array, observation_row: ObservationRow) -> float:
     total: float = (
         values[0] * observation_row[0]
@@ -92,7 +92,7 @@ def _dot(values: Array, observation_row: ObservationRow) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def _cross_covariance(belief: Record, observation_row: ObservationRow) -> ObservationRow:
     cov = belief["cov"]
     return (
@@ -103,7 +103,7 @@ def _cross_covariance(belief: Record, observation_row: ObservationRow) -> Observ
     )
 
 
-@kernel
+@lean_kernel
 def predict_observation(belief: Record, observation_row: ObservationRow) -> tuple[float, float]:
     """Return the mean and the variance of what the row measures, without the observation's error."""
     cross = _cross_covariance(belief, observation_row)
@@ -116,7 +116,7 @@ def predict_observation(belief: Record, observation_row: ObservationRow) -> tupl
     return _dot(belief["mean"], observation_row), max(variance, 0.0)
 
 
-@kernel
+@lean_kernel
 def update(belief: Record, observation_row: ObservationRow, value: float, error_variance: float) -> None:
     """Apply the Kalman update for one scalar observation."""
     expected, variance = predict_observation(belief, observation_row)
@@ -128,7 +128,7 @@ def update(belief: Record, observation_row: ObservationRow, value: float, error_
             belief["cov"][row, column] -= cross[row] * cross[column] * precision
 
 
-@kernel
+@lean_kernel
 def smooth_back(belief: Record, predicted: Record, later: Record, reach: float, decay: float, work: Array) -> None:
     """The Rauch-Tung-Striebel step: correct a filtered belief by the smoothed one that follows it.
 
@@ -159,7 +159,7 @@ def smooth_back(belief: Record, predicted: Record, later: Record, reach: float, 
             cov[column, row] = cov[row, column]
 
 
-@kernel
+@lean_kernel
 def _cholesky(matrix: Array, lower: Array) -> None:
     for row in range(4):
         for column in range(row + 1):
@@ -172,7 +172,7 @@ def _cholesky(matrix: Array, lower: Array) -> None:
                 lower[row, row] = math.sqrt(max(rest, 1e-13 * matrix[row, row]))
 
 
-@kernel
+@lean_kernel
 def _solve(lower: Array, vectors: Array, which: int) -> None:
     """Replace one row of `vectors` by x, where lower · lowerᵀ · x is that row."""
     for row in range(4):
@@ -185,7 +185,7 @@ def _solve(lower: Array, vectors: Array, which: int) -> None:
         vectors[which, row] /= lower[row, row]
 
 
-@kernel
+@lean_kernel
 def radius95(var_east: float, var_north: float, covariance: float) -> float:
     """Return the radius that holds 95% of a plane Gaussian, by a cubic in the ratio of its axes, good to 0.3%.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import COMPONENTS, equivalent_variance
 from ethostream.models.parameters import SECOND
 from ethostream.models.smoothing import motion
@@ -51,7 +51,7 @@ def workspace(capacity: int) -> SmoothingBuffers:
     )
 
 
-@kernel
+@lean_kernel
 def trace(pending: Array, newest_hypothesis: int, nodes: Array) -> None:
     """Trace one history back from the newest fix, and note its hypothesis for each pending fix in `nodes`."""
     hypothesis = newest_hypothesis
@@ -62,7 +62,7 @@ def trace(pending: Array, newest_hypothesis: int, nodes: Array) -> None:
         hypothesis = parent
 
 
-@kernel
+@lean_kernel
 def smooth(
     anchor: Record, anchor_time: int, pending: Array, settings: SmootherSettings, work: SmoothingBuffers
 ) -> None:
@@ -98,7 +98,7 @@ def smooth(
             )  # fmt: skip
 
 
-@kernel
+@lean_kernel
 def reweigh(pending: Array, settings: SmootherSettings, work: SmoothingBuffers) -> None:
     """Reset the error variance of each fix that is not wild, by its distance from where the others put the animal."""
     for index in range(len(pending)):
@@ -111,7 +111,7 @@ def reweigh(pending: Array, settings: SmootherSettings, work: SmoothingBuffers) 
                 fix["error_variance"][axis] = fresh
 
 
-@kernel
+@lean_kernel
 def leave_one_out(smoothed: Record, fix: Record, axis: int) -> tuple[float, float]:
     """Return the fix's residual, and the estimate's variance, had the smoother not seen this fix."""
     observation_row, value = axis_observation(fix, axis)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import GPS, component_densities, equivalent_variance
 from ethostream.models.parameters import SECOND
 from ethostream.models.smoothing import motion, wild_fixes
@@ -41,7 +41,7 @@ STILL_CARRIED_CHANCE = 0.3
 LONE, UNSURE, SURE = 0, 1, 2
 
 
-@kernel
+@lean_kernel
 def best(histories: Array) -> int:
     """Return the hypothesis whose history is the most probable."""
     found = 0
@@ -51,7 +51,7 @@ def best(histories: Array) -> int:
     return found
 
 
-@kernel
+@lean_kernel
 def begin(histories: Array, fix: Record, settings: SmootherSettings, work: Array) -> None:
     """Start a track at this fix."""
     _jump(histories[JUMP], fix, 0.0, settings, work)
@@ -60,13 +60,13 @@ def begin(histories: Array, fix: Record, settings: SmootherSettings, work: Array
         fix["error_variance"][axis] = scale_squared(fix, axis)
 
 
-@kernel
+@lean_kernel
 def keep_only_jump(histories: Array) -> None:
     for hypothesis in range(HYPOTHESES):
         histories[hypothesis]["score"] = 0.0 if hypothesis == JUMP else -math.inf
 
 
-@kernel
+@lean_kernel
 def extend(
     histories: Array,
     suspicion: Record,
@@ -131,7 +131,7 @@ def extend(
     return top
 
 
-@kernel
+@lean_kernel
 def _best_jump(
     histories: Array,
     suspicion: Record,
@@ -166,7 +166,7 @@ def _best_jump(
     return score
 
 
-@kernel
+@lean_kernel
 def _is_beyond_all(
     histories: Array, suspicion: Record, fix: Record, seconds: float, own_reach_m: float, settings: SmootherSettings
 ) -> bool:
@@ -180,7 +180,7 @@ def _is_beyond_all(
     return True
 
 
-@kernel
+@lean_kernel
 def _count_unseen(suspicion: Record, fix: Record, seconds: float) -> None:
     parents = fix["parents"]
     before = (
@@ -192,7 +192,7 @@ def _count_unseen(suspicion: Record, fix: Record, seconds: float) -> None:
         suspicion["unseen_s"][gait] = before[gait] + seconds
 
 
-@kernel
+@lean_kernel
 def _keep_if_better(histories: Array, hypothesis: int, belief: Record, score: float, fix: Record, parent: int) -> None:
     if score > histories[hypothesis]["score"]:
         histories[hypothesis]["score"] = score
@@ -200,14 +200,14 @@ def _keep_if_better(histories: Array, hypothesis: int, belief: Record, score: fl
         fix["parents"][hypothesis] = parent
 
 
-@kernel
+@lean_kernel
 def _jump(history: Record, fix: Record, score: float, settings: SmootherSettings, work: Array) -> None:
     start_at(history["belief"], fix)
     _update(history["belief"], fix, settings, work)
     history["score"] = score
 
 
-@kernel
+@lean_kernel
 def _update(belief: Record, fix: Record, settings: SmootherSettings, work: Array) -> tuple[float, float, float]:
     """Update the belief on the fix, weighted by its residual. Returns its log density and the error variances used."""
     log_density = first = second = 0.0
@@ -224,7 +224,7 @@ def _update(belief: Record, fix: Record, settings: SmootherSettings, work: Array
     return log_density, first, second
 
 
-@kernel
+@lean_kernel
 def _highest_log_density(fix: Record, settings: SmootherSettings, work: Array) -> float:
     """Return an upper bound on the fix's log density under any belief, so that most histories lose without a trial."""
     total = ROUNDING
@@ -234,7 +234,7 @@ def _highest_log_density(fix: Record, settings: SmootherSettings, work: Array) -
     return total
 
 
-@kernel
+@lean_kernel
 def _log_density_wild_again(previous: Record, fix: Record, move: motion.Step) -> float:
     """Return the log density of a wild fix that has the same offset as the one before, whose belief is `previous`."""
     if fix["error_kind"] != GPS:
@@ -244,7 +244,7 @@ def _log_density_wild_again(previous: Record, fix: Record, move: motion.Step) ->
     return float(math.log(WILD_AGAIN_CHANCE / (2 * math.pi * variance)) - 3 * math.log1p(squared / (4 * variance)))
 
 
-@kernel
+@lean_kernel
 def _log_density_anywhere(belief: Record, fix: Record) -> float:
     """Return a wild fix's log density: its distance from the animal is as likely in one power of ten as another."""
     squared = (fix["east"] - belief["mean"][0]) ** 2 + (fix["north"] - belief["mean"][1]) ** 2

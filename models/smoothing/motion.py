@@ -9,13 +9,13 @@ With speed scale σ, memory τ and u = 1 − exp(−Δ/τ), along each axis:
 import math
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Record, kernel
+from ethostream.models.compiled import Record, lean_kernel
 
 Step = tuple[float, float, float, float, float, float]
 """The terms of one step: reach (τ u), decay (1 − u), the three of the noise, and the variance of a new velocity."""
 
 
-@kernel
+@lean_kernel
 def step(seconds: float, speed_m_s: float, memory_s: float) -> Step:
     """Return the transition and the process noise for a step of this length."""
     ratio = seconds / memory_s
@@ -33,13 +33,13 @@ def step(seconds: float, speed_m_s: float, memory_s: float) -> Step:
     )
 
 
-@kernel
+@lean_kernel
 def travel_variance(move: Step) -> float:
     """Return the variance of the step's displacement along one axis, from a velocity that is not known."""
     return move[2] + move[0] ** 2 * move[5]
 
 
-@kernel
+@lean_kernel
 def predict(belief: Record, move: Step, new_gait: bool) -> None:
     """Move the belief on by one step.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Record, kernel
+from ethostream.models.compiled import Record, lean_kernel
 from ethostream.models.fix_error import OBSERVATION, OBSERVATION_FIELDS, axis_direction, copy_observation
 from ethostream.models.geodesy import convergence, to_local
 from ethostream.models.smoothing.parameters import MOST_GAITS
@@ -37,18 +37,18 @@ PENDING = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def is_wild(hypothesis: int) -> bool:
     """Say whether the hypothesis takes the fix for wild, that is, as saying nothing of where the animal is."""
     return WILD <= hypothesis < JUMP
 
 
-@kernel
+@lean_kernel
 def gait_of(hypothesis: int) -> int:
     return hypothesis % MOST_GAITS
 
 
-@kernel
+@lean_kernel
 def copy_fix(fix: Record, source: Record) -> None:
     """Copy the fields of a PACED_FIX, but for the animal, into a PENDING record."""
     copy_observation(fix, source)
@@ -57,7 +57,7 @@ def copy_fix(fix: Record, source: Record) -> None:
         fix["speeds_m_s"][gait] = source["speeds_m_s"][gait]
 
 
-@kernel
+@lean_kernel
 def place(fix: Record, origin_lon: float, origin_lat: float) -> None:
     """Project the fix, and the bearing of its error, into the frame around this origin."""
     fix["east"], fix["north"] = to_local(origin_lon, origin_lat, fix["raw_lon"], fix["raw_lat"])
@@ -65,20 +65,20 @@ def place(fix: Record, origin_lon: float, origin_lat: float) -> None:
     fix["sin_bearing"], fix["cos_bearing"] = math.sin(bearing), math.cos(bearing)
 
 
-@kernel
+@lean_kernel
 def axis_observation(fix: Record, axis: int) -> tuple[kalman.ObservationRow, float]:
     """Return the observation row for one axis of the fix's error, and the value that the fix gives along it."""
     east, north = axis_direction(fix["sin_bearing"], fix["cos_bearing"], axis)
     return (east, north, 0.0, 0.0), east * fix["east"] + north * fix["north"]
 
 
-@kernel
+@lean_kernel
 def scale_squared(fix: Record, axis: int) -> float:
     """Return the square of the fix's error scale along one axis."""
     return float(fix["error_scale_m"][axis]) ** 2
 
 
-@kernel
+@lean_kernel
 def start_at(belief: Record, fix: Record) -> None:
     """Reset the belief to a vague prior around the fix, which is about to be observed."""
     vague = 1e6 * (scale_squared(fix, 0) + scale_squared(fix, 1))

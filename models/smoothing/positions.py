@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import FIRST_ARGOS_CLASS, GPS, OBSERVATION_FIELDS, copy_observation
 from ethostream.models.geodesy import from_local
 from ethostream.models.parameters import SECOND
@@ -37,7 +37,7 @@ ESTIMATE_FREEDOMS = (8.0, 3.0, 4.0)
 TAIL_FACTORS = tuple(math.sqrt(nu * (20 ** (2 / nu) - 1) / (2 * math.log(20))) for nu in ESTIMATE_FREEDOMS)
 
 
-@kernel
+@lean_kernel
 def write_position(
     track: Record, belief: Record, fix: Record, believed: bool, settings: SmootherSettings, row: Record
 ) -> None:
@@ -57,7 +57,7 @@ def write_position(
     row["outlier"] = not believed or misfit > OUTLIER_SCALES[kind] ** 2
 
 
-@kernel
+@lean_kernel
 def until_believed_s(pending: Array, nodes: Array) -> float:
     """Return the time from the oldest pending fix to the next that is believed."""
     for index in range(1, len(pending)):
@@ -66,7 +66,7 @@ def until_believed_s(pending: Array, nodes: Array) -> float:
     return math.inf
 
 
-@kernel
+@lean_kernel
 def widen_for_wild(
     belief: Record, fix: Record, since_s: float, until_s: float, settings: SmootherSettings, row: Record
 ) -> None:
@@ -81,7 +81,7 @@ def widen_for_wild(
     row["radius95_m"] = math.hypot(radius, 1.01 * metres) if in_doubt else radius
 
 
-@kernel
+@lean_kernel
 def widen_before_jump(pending: Array, nodes: Array, row: Record) -> None:
     """Let a wild fix's radius reach the place to which the animal jumps before the next true fix."""
     for index in range(1, len(pending)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models import kalman
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import GPS, SMALLEST_SCALE_M
 from ethostream.models.geodesy import convergence, from_local, to_local
 from ethostream.models.parameters import SECOND
@@ -87,7 +87,7 @@ class Smoother:
         return out.compress((state.tracks["pending"] > 0) & ~np.isnan(out["lon"]))
 
 
-@kernel
+@lean_kernel
 def _advance(
     state: SmootherState,
     animals: Array,
@@ -118,7 +118,7 @@ def _advance(
     return written
 
 
-@kernel
+@lean_kernel
 def _must_release(
     track: Record,
     histories: Array,
@@ -143,7 +143,7 @@ def _must_release(
     return _hypothesis_of_oldest(pending[:count], forward_filter.best(histories)) < WILD
 
 
-@kernel
+@lean_kernel
 def _add_fix(
     track: Record,
     histories: Array,
@@ -180,7 +180,7 @@ def _add_fix(
         _recentre_frame(track, histories, pending)
 
 
-@kernel
+@lean_kernel
 def _footing(track: Record, histories: Array, pending: Array, suspicion: Record, previous: int) -> int:
     """Say how sure of its place the filter is: until as many fixes in a row have spoken against it as for it."""
     if suspicion["doubted"] < min(track["confirmed"], wild_fixes.MOST_DOUBTED):
@@ -192,7 +192,7 @@ def _footing(track: Record, histories: Array, pending: Array, suspicion: Record,
     return forward_filter.UNSURE if track["confirmed"] or believed_for_s >= 1 else forward_filter.LONE
 
 
-@kernel
+@lean_kernel
 def _is_unplaced(track: Record, pending: Array) -> bool:
     """Say whether the track has had nothing but blank fixes."""
     if track["confirmed"]:
@@ -203,7 +203,7 @@ def _is_unplaced(track: Record, pending: Array) -> bool:
     return blanks == len(pending)
 
 
-@kernel
+@lean_kernel
 def _recentre_frame(track: Record, histories: Array, pending: Array) -> None:
     """Move the frame to the animal once it has strayed from the origin."""
     mean = histories[forward_filter.best(histories)]["belief"]["mean"]
@@ -218,7 +218,7 @@ def _recentre_frame(track: Record, histories: Array, pending: Array) -> None:
     track["origin_lon"], track["origin_lat"] = lon, lat
 
 
-@kernel
+@lean_kernel
 def _change_frame(belief: Record, track: Record, lon: float, lat: float) -> None:
     mean = belief["mean"]
     own_lon, own_lat = from_local(track["origin_lon"], track["origin_lat"], mean[0], mean[1])
@@ -226,7 +226,7 @@ def _change_frame(belief: Record, track: Record, lon: float, lat: float) -> None
     mean[0], mean[1] = to_local(lon, lat, own_lon, own_lat)
 
 
-@kernel
+@lean_kernel
 def _release(
     track: Record,
     histories: Array,
@@ -248,7 +248,7 @@ def _release(
     if true_start > 0:
         kalman.assign(node["smoothed"], nodes[true_start]["smoothed"])
         seconds = (waiting[true_start]["time"] - fix["time"]) / SECOND
-        spread = motion.step(seconds, fix["speeds_m_s"].max(), settings.memories_s.max())[2]
+        spread = motion.step(seconds, max(fix["speeds_m_s"]), max(settings.memories_s))[2]
         kalman.add_noise(node["smoothed"], spread, 0.0, 0.0)
     believed = believed and not true_start
     positions.write_position(track, node["smoothed"], fix, believed, settings, row)
@@ -287,14 +287,14 @@ def _release(
     track["pending"] -= 1
 
 
-@kernel
+@lean_kernel
 def _hypothesis_of_oldest(pending: Array, hypothesis: int) -> int:
     for index in range(len(pending) - 1, 0, -1):
         hypothesis = pending[index]["parents"][hypothesis]
     return hypothesis
 
 
-@kernel
+@lean_kernel
 def _true_start(track: Record, pending: Array, nodes: Array, settings: SmootherSettings) -> int:
     """Find the pending fix at which a new track really starts: 0 if its first fixes are true, NOWHERE if none is.
 
@@ -316,7 +316,7 @@ def _true_start(track: Record, pending: Array, nodes: Array, settings: SmootherS
     return NOWHERE if not places or (places == 1 and wild_fixes.is_blank(pending[first])) else 0
 
 
-@kernel
+@lean_kernel
 def _note_wild(suspicion: Record, pending: Array, nodes: Array) -> None:
     fix = pending[0]
     if wild_fixes.is_blank(fix) or wild_fixes.is_placeholder(suspicion, fix):
@@ -326,7 +326,7 @@ def _note_wild(suspicion: Record, pending: Array, nodes: Array) -> None:
         wild_fixes.vote(suspicion, fix)
 
 
-@kernel
+@lean_kernel
 def _learn_noise(track: Record, smoothed: Record, fix: Record) -> None:
     """Take one step of online expectation-maximisation for the device's error scale.
 
@@ -342,7 +342,7 @@ def _learn_noise(track: Record, smoothed: Record, fix: Record) -> None:
     track["log_noise"] = min(max(track["log_noise"] + step, -LARGEST_LOG_NOISE), LARGEST_LOG_NOISE)
 
 
-@kernel
+@lean_kernel
 def _latest(state: SmootherState, settings: SmootherSettings, out: Array) -> None:
     for animal in range(len(out)):
         track, histories = state.tracks[animal], state.histories[animal]
