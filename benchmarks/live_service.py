@@ -16,12 +16,10 @@ from benchmarks.fleet import Fleet
 from benchmarks.yardstick import filterpy_step_s
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base import clock
-from ethostream.services.pipeline.smoother import SMOOTHER
 from ethostream.streams.core.records import LABELS
 from ethostream.streams.core.rows import join
 from ethostream.streams.runtime import routing
 from ethostream.streams.store.write_locks import WriteLock
-from tests.support.broker import wait_until
 
 COLLARS = {"embedded": 500_000, "Kafka": 150_000}
 MOST_GB, MOST_STEPS, LONGEST_WAIT_S, LONGEST_CATCH_UP_S = 12, 5, 2.0, 5.0
@@ -92,18 +90,10 @@ def import_history(deployment: Deployment, player: Collars) -> None:
         deployment.wait_for_stages(at_most=2 * len(envelopes))
         with service.store.writing(WriteLock.BESIDE_LANES) as db:
             db.queue.put(envelopes)
-        # The first fit has all history computed again, which is best done while there is little.
-        if len(fleet.keys) > COLLARS_AN_IMPORT:
-            wait_until(lambda: _has_fitted(deployment, player.number), "the smoother's first fit", 300)
     labels = fleet.labels[fleet.labels["end"] < fleet.start + player.first_minute * MINUTE]
     with service.store.writing(WriteLock.BESIDE_LANES) as db:
         db.queue.put(routing.deliveries(player.number, LABELS, labels, {}, partitions=1))
     deployment.wait_for_stages()
-
-
-def _has_fitted(deployment: Deployment, population: int) -> bool:
-    with deployment.service.store.handle(population).reading() as stored:
-        return stored.models.last_fit(SMOOTHER).time is not None
 
 
 def percentile(seconds: np.ndarray, share: float) -> float:

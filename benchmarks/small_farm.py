@@ -95,14 +95,21 @@ def idle(populations: int, seconds: float) -> Upkeep:
 
 
 def main(collars: int, days: int, populations: int, seconds: float) -> None:
-    print(f"{collars} collars at a fix every 15 minutes, with {days} days of history", flush=True)
-    found = one_farm(collars, days, seconds)
-    met = found.cores <= MOST_CORES and found.written_gb_a_day <= MOST_WRITTEN_GB and found.memory_gb <= MOST_MEMORY_GB
-    judge(str(found), f"{MOST_CORES:.0%}, {MOST_WRITTEN_GB} GB and {MOST_MEMORY_GB} GB", met)
+    print(f"Populations with no traffic, and {collars} collars at 15 minutes with {days} days of history", flush=True)
+    # This also compiles what has not been, which takes memory that is not given back.
+    idle(1, 0.1)
     if populations:
         one, many = idle(1, seconds / 8), idle(populations, seconds / 8)
         tell(f"one population with no traffic: {one}")
         judge(f"{populations} of them: {many}", "twice what one costs", many.cores <= 2 * one.cores)
+    found = one_farm(collars, days, seconds)
+    judge(f"the farm: {found.cores:.2%} of a core", f"{MOST_CORES:.0%}", found.cores <= MOST_CORES)
+    judge(
+        f"{found.written_gb_a_day:.2f} GB written a day",
+        f"{MOST_WRITTEN_GB}",
+        found.written_gb_a_day <= MOST_WRITTEN_GB,
+    )
+    judge(f"{found.memory_gb:.3f} GB of memory", f"{MOST_MEMORY_GB}", found.memory_gb <= MOST_MEMORY_GB)
 
 
 if __name__ == "__main__":

@@ -92,9 +92,8 @@ def main(fixes: int, small: int, plain_fixes: int) -> None:
         judge(f"{figure}: {ratio:.1f} times the cost", f"{ABOUT_TEN_TIMES:.0f}", ratio <= ABOUT_TEN_TIMES)
     figure = f"a warm run on {labelled.fixes:,} fixes: {unlabelled:.1f} s by the clock"
     judge(figure, f"under {LONGEST_SMALL_RUN_S} s", unlabelled < LONGEST_SMALL_RUN_S)
-    tell(
-        f"with labels to learn from: {labelled.wall_s:.1f} s; and as the first run, which compiles: {first.wall_s:.0f} s"
-    )
+    tell(f"with labels to learn from: {labelled.wall_s:.1f} s")
+    tell(f"the same as the first run, which compiles: {first.wall_s:.0f} s")
 
 
 if __name__ == "__main__":

@@ -56,8 +56,9 @@ def is_dormant(population: PopulationStore, now: int) -> bool:
 
 
 def applies_from(population: PopulationStore, stage: str, last: LastFit, now: int) -> int:
-    """The time from which a new fit applies. A stage's first fit also takes the place of the profile's values."""
-    for_all_time = (
-        has_arrived(population, last) or is_dormant(population, now) or not population.models.versions([stage])
-    )
-    return EARLIEST if for_all_time else now
+    """The time from which a new fit applies.
+
+    A stage's first fit also takes the place of the profile's values, unless that would hold up a very large live herd.
+    """
+    first = not population.models.versions([stage]) and not population.progress(INTAKE).has_met(MOST_WATCHED_ANIMALS)
+    return EARLIEST if first or has_arrived(population, last) or is_dormant(population, now) else now

@@ -29,7 +29,7 @@ class Publisher:
     def __init__(self, store: Store, cluster: Cluster) -> None:
         self.store, self.cluster = store, cluster
         cluster.ensure_topics([cluster.result_topic(name) for name in TOPICS], store.partitions)
-        self.producer = cluster.producer()
+        self.producer = cluster.producer(linger_ms=1000, batch_size=500_000)
         self.consumer = cluster.consumer(cluster.topic(PUBLISHER), cluster.topic(PUBLISHER))
         self.revisions: dict[bytes, int] = {}
 
@@ -59,7 +59,9 @@ class Publisher:
 
     def _send(self, kind: str, records: list[tuple[str, str]]) -> None:
         topic = self.cluster.result_topic(kind)
-        for acknowledgement in [self.producer.send(topic, value.encode(), key.encode()) for key, value in records]:
+        sent = [self.producer.send(topic, value.encode(), key.encode()) for key, value in records]
+        self.producer.flush()
+        for acknowledgement in sent:
             acknowledgement.get()
 
 
@@ -75,8 +77,8 @@ def _replacements(population: PopulationStore, change: Change, revision: int) ->
     table = stage_frame(declared, rows, names, profile)
 
     own: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    starts = table[:, 1].dt.epoch("us")
-    for name, start, line in zip(table["animal"], starts, to_json_lines(table.drop("animal")), strict=True):
+    starts = table[:, 1].dt.epoch("us").to_list()
+    for name, start, line in zip(table["animal"].to_list(), starts, to_json_lines(table.drop("animal")), strict=True):
         own[name].append((start, line))
     for animal, since in change.spans[["animal", "since"]].tolist():
         lines = own[names[animal]]

@@ -116,6 +116,10 @@ class Progress:
         met = self.db.scalars(select(progress.c.animal).where(*self.own, self._among(animals))).all()
         return np.setdiff1d(animals, np.array(met, np.int64))
 
+    def has_met(self, count: int) -> bool:
+        """Whether the stage has met at least so many animals."""
+        return self.db.scalar(select(progress.c.animal).where(*self.own).offset(count - 1).limit(1)) is not None
+
     def any_dirty(self) -> bool:
         dirty = select(progress.c.population).where(progress.c.stage == self.stage, _IS_DIRTY)
         # Asked in this way, both databases use the index of dirty animals.

@@ -66,9 +66,9 @@ class Cluster:
             metadata_max_age_ms=METADATA_AGE_MS,
         )
 
-    def producer(self) -> Any:
+    def producer(self, **options: object) -> Any:
         with self.errors_explained():
-            return KafkaProducer(**self.client_settings, acks="all", enable_idempotence=True)
+            return KafkaProducer(**self.client_settings, acks="all", enable_idempotence=True, **options)
 
     def create_topics(self, stages: Sequence[str], partitions: int) -> None:
         """Make the stages' topics, in which no accepted record expires however long the workers are away."""

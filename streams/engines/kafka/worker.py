@@ -21,6 +21,7 @@ import faust
 
 from ethostream.streams.core.errors import BrokerError, DatabaseError
 from ethostream.streams.core.messages import Envelope, envelope_of
+from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.engines.kafka.cluster import METADATA_AGE_MS, Cluster, Offsets
 from ethostream.streams.engines.kafka.security import Security
 from ethostream.streams.engines.kafka.stalls import Stalls, waiting_work
@@ -30,7 +31,8 @@ from ethostream.streams.runtime.plan import Topology
 from ethostream.streams.store.database import Store
 
 RECORDS_A_BATCH = 16
-BATCH_WAIT_S = 0.05
+BATCH_WAIT_S, INTAKES_WAIT_S = 0.05, 0.25
+"""A batch costs much the same for one fix as for a hundred, and the intake's batches make those of all later stages."""
 IDLE_POLL_S = 1
 LOOK_S, STALL_S = 2, 15
 STOP_TIMEOUT_S = 5
@@ -123,7 +125,8 @@ class StageApp:
             }
 
     async def consume(self, stream: Any) -> None:
-        async for events in stream.noack_take(RECORDS_A_BATCH, within=BATCH_WAIT_S):
+        wait_s = INTAKES_WAIT_S if self.stage == INTAKE else BATCH_WAIT_S
+        async for events in stream.noack_take(RECORDS_A_BATCH, within=wait_s):
             batches = defaultdict(list)
             for event in events:
                 batches[event.message.generation_id, event.message.partition].append(event)
