@@ -1,6 +1,6 @@
-"""Alerts, the mutes and absences that hold them back, and which receiver has been notified of which."""
+"""Alerts, and the mutes and absences that hold them back."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from time import time_ns
 from typing import Any, NamedTuple
 
@@ -11,11 +11,10 @@ from ethostream.streams.core.population import Absence
 from ethostream.streams.core.rows import LATEST
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.store.invalidation import Invalidation
-from ethostream.streams.store.schema.alerts import absences, alerts, digests, last_running, mutes, notified_alerts
+from ethostream.streams.store.schema.alerts import absences, alerts, last_running, mutes, notified_alerts
 from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.sql_arrays import among
-from ethostream.streams.store.upsert import upsert
 
 NO_ANIMAL, SERVICE = 0, "service"
 """The animal and the origin of an alert about the whole population."""
@@ -48,16 +47,6 @@ class Alert(NamedTuple):
         return self.closed == LATEST
 
 
-class NotifiedAlert(NamedTuple):
-    """An alert that a receiver has been notified of, and whose end it has yet to hear."""
-
-    alert: Alert
-    thread: int
-    """The id of the first alert of its message."""
-    notified: int
-    muted: bool
-
-
 class Mute(NamedTuple):
     """A time for which nobody is notified of some alerts."""
 
@@ -84,6 +73,14 @@ class Alerts(PopulationScope):
         """An animal's alerts that stand: the open ones, and then the most recent."""
         query = self._select(alerts.c.animal == animal, ~alerts.c.withdrawn)
         return self._load(query.order_by(alerts.c.closed.desc(), alerts.c.opened.desc(), alerts.c.id).limit(limit))
+
+    def closed_since(self, time: int) -> list[Alert]:
+        """The alerts that stand and had not closed before this time: the urgent ones first, and of each the newest."""
+        query = self._select(~alerts.c.withdrawn, alerts.c.closed >= time)
+        return self._load(query.order_by(alerts.c.urgent.desc(), alerts.c.closed.desc(), alerts.c.id))
+
+    def find(self, alert: int) -> Alert | None:
+        return next(iter(self._load(self._select(alerts.c.id == alert))), None)
 
     def of_job(self, job: str, since: int, animals: Collection[int]) -> list[Alert]:
         """A job's alerts of these animals that had not closed before `since`, withdrawn ones too."""
@@ -112,10 +109,6 @@ class Alerts(PopulationScope):
     def note_running(self, now: int) -> None:
         self._upsert(last_running, time=now)
 
-    def last_acknowledgement(self) -> int | None:
-        time: int | None = self.db.scalar(select(func.max(alerts.c.acknowledged)).where(*self._own(alerts)))
-        return time
-
     def add(self, job: str, now: int, values: Mapping[str, Any]) -> Alert:
         adding = insert(alerts).values(population=self.population, origin=job, found=now, **values)
         return Alert(*self.db.execute(adding.returning(*_COLUMNS)).one())
@@ -131,11 +124,13 @@ class Alerts(PopulationScope):
             self.db.execute(insert(notified_alerts).values({**row, "alert": alert}))
         return self.revise(alert, {"acknowledged": other.acknowledged})
 
-    def acknowledge(self, ids: Collection[int], now: int) -> None:
+    def acknowledge(self, ids: Collection[int], now: int | None) -> None:
+        """Acknowledge alerts, or with None take that back."""
         own = (*self._own(alerts), among(self.db, alerts.c.id, ids))
         if unknown := set(ids) - set(self.db.scalars(select(alerts.c.id).where(*own))):
             raise ConflictError(f"there is no alert {min(unknown)}")
-        self.db.execute(update(alerts).where(*own, alerts.c.acknowledged.is_(None)).values(acknowledged=now))
+        first = now and func.coalesce(alerts.c.acknowledged, now)
+        self.db.execute(update(alerts).where(*own).values(acknowledged=first))
 
     def mute(self, mute: Mute) -> None:
         self._upsert(mutes, **mute._asdict())
@@ -173,25 +168,6 @@ class Alerts(PopulationScope):
     def unnotified(self, receiver: str, kinds: Collection[str], now: int, since: int) -> list[Alert]:
         """The alerts that a receiver has not heard of, and that opened from `since` on."""
         return self._unnotified(receiver, kinds, now, alerts.c.opened >= since)
-
-    def running_threads(self, receiver: str, now: int) -> list[NotifiedAlert]:
-        notified = notified_alerts.c
-        query = self._select(notified.receiver == receiver, notified.thread.is_not(None), notified.alert == alerts.c.id)
-        query = query.add_columns(notified.thread, notified.time, self._muted(now)).order_by(alerts.c.id)
-        return [NotifiedAlert(Alert(*row[:-3]), *row[-3:]) for row in self.db.execute(query)]
-
-    def note_notified(self, receiver: str, told: Sequence[Alert], thread: int | None, time: int, ended: bool) -> None:
-        """Record that a receiver has been notified of these alerts, or with `ended`, of their end."""
-        shared = {"receiver": receiver, "thread": thread, "time": time, "ended": ended}
-        upsert(self.db, notified_alerts, shared, {"alert": [alert.id for alert in told]})
-
-    def last_digest(self, receiver: str) -> str | None:
-        """The local date of a receiver's last digest."""
-        date: str | None = self.db.scalar(select(digests.c.date).where(*self._own(digests, receiver=receiver)))
-        return date
-
-    def note_digest(self, receiver: str, date: str) -> None:
-        self._upsert(digests, receiver=receiver, date=date)
 
     def rename_animal(self, old: int, new: int) -> None:
         for table in (mutes, absences):

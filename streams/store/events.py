@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from ethostream.streams.store.schema.service import events, published_events
 from ethostream.streams.store.scope import PopulationScope
@@ -47,3 +47,11 @@ class Events(PopulationScope):
 
     def drop(self, before: int) -> None:
         self._delete(events, events.c.time < before)
+
+
+def populations_since(db: Connection, after: int | None) -> tuple[set[int], int]:
+    if after is None:
+        return set(), db.scalar(select(func.max(events.c.id))) or 0
+    # With a GROUP BY, SQLite would walk the index of all populations' events.
+    found = db.execute(select(events.c.population, events.c.id).where(events.c.id > after)).all()
+    return {row.population for row in found}, max((row.id for row in found), default=after)

@@ -29,6 +29,7 @@ from ethostream.streams.store.invalidation import Invalidation
 from ethostream.streams.store.job_results import JobResults
 from ethostream.streams.store.models import Models
 from ethostream.streams.store.names import Names
+from ethostream.streams.store.notified import Notified
 from ethostream.streams.store.outbox import PopulationOutbox
 from ethostream.streams.store.postgres import steady_view
 from ethostream.streams.store.progress import CachedProgress, Progress, ProgressCache, changed_animals, drop_progress
@@ -68,6 +69,7 @@ class PopulationStore:
         self.zones = Zones(db, population)
         self.models = Models(db, population)
         self.alerts = Alerts(db, population)
+        self.notified = Notified(db, population)
         self.outbox = PopulationOutbox(db, population)
         self.events = Events(db, population)
         self.rejections = Rejections(db, population)
@@ -174,7 +176,7 @@ class PopulationStore:
     def reprocess(self, profile: str, outputs: Mapping[str, Stream]) -> None:
         """Compute the results again under this profile, whose stages write these `outputs`.
 
-        The stored results stand until they are replaced. A profile changes in no other way, so no checkpoint outlives
+        The stored results stand until they are replaced. Parameters change in no other way, so no checkpoint outlives
         the parameters that it was made with.
         """
         if json.loads(profile) != json.loads(self.profile):
@@ -187,6 +189,12 @@ class PopulationStore:
         for stage in outputs:
             self._invalidation.stage_changed(stage)
         self.recompute()
+
+    def set_time_zone(self, zone: str) -> None:
+        """Change the one setting of the profile on which no result depends."""
+        profile = json.dumps(json.loads(self.profile) | {"time_zone": zone})
+        self._db.execute(update(populations).where(populations.c.id == self.id).values(profile=profile))
+        self._invalidation.plan_changed()
 
     def recompute(self) -> None:
         """Compute every animal's results again, back to retention's horizon."""

@@ -4,7 +4,7 @@ from collections import Counter
 
 from sqlalchemy import Connection, exists, insert, select
 
-from ethostream.streams.store import alerts, clocks, held, job_results, progress, retention
+from ethostream.streams.store import alerts, clocks, events, held, job_results, progress, retention
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.dump import Dump
 from ethostream.streams.store.lanes import Lanes
@@ -13,6 +13,7 @@ from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.queue import Queue
 from ethostream.streams.store.schema import rows
 from ethostream.streams.store.schema.populations import populations
+from ethostream.streams.store.settings import StoredSettings
 from ethostream.streams.store.tokens import Tokens
 
 _HAS_WORK = select(exists(select(rows.queue.c.revision)) | exists().where(rows.progress.c.dirty_from.is_not(None)))
@@ -25,6 +26,7 @@ class Transaction:
         self.connection = connection
         self.queue, self.lanes, self.counters = Queue(connection), Lanes(connection), Counters(connection)
         self.tokens, self.outbox, self.dump = Tokens(connection), Outbox(connection), Dump(connection)
+        self.settings = StoredSettings(connection)
 
     def population(self, population: int) -> PopulationStore:
         return PopulationStore(self.connection, population)
@@ -79,6 +81,10 @@ class Transaction:
     def note_running(self, now: int) -> None:
         """Move on the time at which the service was last seen running, for all populations that have one."""
         alerts.note_running(self.connection, now)
+
+    def populations_with_events(self, after: int | None) -> tuple[set[int], int]:
+        """The populations that have logged an event since the one with this id, and the id to ask with next time."""
+        return events.populations_since(self.connection, after)
 
     def with_retention(self) -> list[int]:
         return retention.limited_populations(self.connection)
