@@ -10,6 +10,7 @@ from ethostream.streams.core.population import StoredMove, StoredZone
 from ethostream.streams.core.rows import key_of
 
 CODES = {"keep-in": KEEP_IN, "keep-out": KEEP_OUT, "shared": SHARED, "housing": HOUSING}
+"""Water is no fence."""
 
 
 def fences_of(zones: Sequence[StoredZone], moves: Sequence[StoredMove] = ()) -> Fences:
@@ -18,6 +19,7 @@ def fences_of(zones: Sequence[StoredZone], moves: Sequence[StoredMove] = ()) -> 
             key_of(zone.name), shapely.from_wkb(zone.shape), CODES[zone.kind], _group(zone.group), zone.start, zone.end
         )
         for zone in zones
+        if zone.kind in CODES
     ]
     opened = [
         Move(_group(move.group), {key_of(name): end for name, end in ends.items()}, move.start, move.settled)
@@ -30,7 +32,7 @@ def open_until(zones: Sequence[StoredZone], moves: Sequence[StoredMove]) -> list
     """The time until which each move opens each of its zones: until that first stops holding, even if it comes back."""
     versions = defaultdict(list)
     for zone in sorted(zones, key=lambda zone: zone.start):
-        if not zone.keep_out:
+        if zone.kind not in ("keep-out", "water"):
             versions[zone.name].append(zone)
 
     def until(name: str, time: int) -> int:

@@ -27,7 +27,7 @@ class StoredZone(NamedTuple):
     shape: bytes
     """WKB."""
     use: str | None = None
-    """`shared` or `housing`, for a zone that is neither a paddock nor to be kept out of."""
+    """`shared`, `housing` or `water`, for a zone that is neither a paddock nor to be kept out of."""
 
     @property
     def kind(self) -> str:

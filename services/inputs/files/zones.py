@@ -28,6 +28,7 @@ _KINDS = (
     | {"housing": "housing"}
 )
 _USES = dict.fromkeys(["parlour", "parlor", "lane", "yard"], "shared") | dict.fromkeys(["shed", "barn"], "housing")
+_WATERS = ("water", "trough")
 _LAND_USES = ("pasture", "paddock")
 _TIMES = {"start": ("start", "begin", "validfrom", "startdate"), "end": ("end", "validuntil", "validto", "enddate")}
 
@@ -48,7 +49,7 @@ class Zone:
     start: int = EARLIEST
     end: int = LATEST
     use: str | None = None
-    """`shared` or `housing`, for ground on which animals may always be, and which keeps none in."""
+    """`shared` or `housing`, for ground on which animals may always be, and which keeps none in; or `water`."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def read_zones(path: Path, options: ReadOptions, kind: str | None = None) -> Zon
         keep_out = stated == "keep-out" if stated else _mentions_keep_out(properties)
         if keep_out and not stated:
             notes.append(f"{place} is taken as keep-out, from its name or description; a `kind` says otherwise.")
-        use = stated if stated in _USES.values() else None
+        use = stated if stated in (*_USES.values(), "water") else None
         zones.append(Zone(name, shape, keep_out, properties.get("group"), *_span(span, place), use))
     if not zones:
         raise InputError(f"{path} holds no polygon and no closed line")
@@ -121,12 +122,14 @@ def _stated_kind(properties: Mapping[str, str], place: str) -> str | None:
             raise InputError(f'{place} has keep_out "{flag}", which is neither true nor false')
         stated.add(bool(re.match(YES, flag)))
     if kind := _first(properties, "kind", "keep"):
+        if plain(kind) in _WATERS and True not in stated:
+            return "water"
         # A word for what the ground is gives way to a flag for what it means.
         if use := _KINDS.get(plain(kind)) or (None if stated else _USES.get(plain(kind))):
             stated.add(use == "keep-out")
         elif not stated and plain(kind) not in _LAND_USES:
             raise InputError(
-                f'{place} is of the kind "{kind}", which is neither keep-in nor keep-out, shared or housing'
+                f'{place} is of the kind "{kind}", which is neither keep-in nor keep-out, shared, housing or water'
             )
         elif not stated:
             return "keep-in"
