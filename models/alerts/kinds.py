@@ -42,7 +42,7 @@ IMMOBILE = _declare(
         one_cause_within_m=0,
         earthranger_type="immobility",
         earthranger_all_clear="immobility_all_clear",
-        advice="If an animal has died or lost its collar, give it that fate with `ethostream animal set`.",
+        advice="If an animal has died or lost its collar, give it that fate on its page in the console.",
     )
 )
 SILENT = _declare(AlertKind(2, "silent", "silent"))

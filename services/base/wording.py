@@ -12,6 +12,11 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(ordered[:most]) + (f" and {len(ordered) - most:,} more" if len(ordered) > most else "")
 
 
+def one_line(text: str) -> str:
+    """Put a user's text on one line, so that it can forge neither a mail's header nor a line of ours."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
 def titled(title: str, text: str) -> str:
     """A user's text may hold line breaks and a terminal's control codes, which are spelled out."""
     shown = "".join(repr(each)[1:-1] if each < " " or "\x7f" <= each < "\xa0" else each for each in text)

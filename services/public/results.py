@@ -38,6 +38,7 @@ class Results:
     behaviour: pl.DataFrame
     states: pl.DataFrame
     daily: pl.DataFrame
+    zone_use: pl.DataFrame
     budgets: pl.DataFrame
     spots: pl.DataFrame
     patterns: pl.DataFrame

@@ -27,7 +27,7 @@ from ethostream.streams.core.records import SPAN_STREAMS
 from ethostream.streams.core.rows import Column, Rows, bounds_of, take
 
 FILE = "report.html"
-STYLES = ("base.css", "pictures.css", "screens.css", "report/report.css")
+STYLES = ("base.css", "tables.css", "pictures.css", "screens.css", "report/report.css")
 MOST_LISTED_ANIMALS, MOST_DRAWN_ANIMALS, MOST_ALERTS = 5000, 200, 500
 TRACK_POINTS, POINTS_AN_ANIMAL, OVERVIEW_POINTS = 80_000, 3000, 15_000
 BINS, BINS_AN_ANIMAL = 60_000, 720
