@@ -1,158 +1,157 @@
-"""Decides what one receiver must hear about one population, and puts it in the outbox.
+"""Decides what a receiver must hear at once: new alerts, reminders and endings.
 
-That an alert has been notified is stored in the same transaction as its message, so no crash or replay sends it twice.
 Alerts that share a message form a thread, which has one reminder at a time and one ending.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
-from zoneinfo import ZoneInfo
 
-from ethostream.models.alerts.kinds import DOWNTIME, KIND_NAMES, KINDS, OUTAGE, SILENT
-from ethostream.models.geodesy import distance_m
-from ethostream.models.parameters import DAY, HOUR, MINUTE
-from ethostream.services.base import clock
-from ethostream.services.notify import channels
-from ethostream.services.notify.notices import Notice, Occasion
-from ethostream.services.notify.settings import Receiver
-from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
+from ethostream.models.alerts.kinds import BATTERY, DOWNTIME, KIND_NAMES, NO_FIX, SILENT
+from ethostream.models.parameters import MINUTE
+from ethostream.services.notify.briefing import Briefing
+from ethostream.services.notify.causes import apart_m, threads_for, vectors_of
+from ethostream.services.notify.notices import AlertJson
 from ethostream.streams.store.alerts import Alert
-from ethostream.streams.store.population import PopulationStore
+from ethostream.streams.store.notified import NotifiedAlert
 
-NEWS_FOR, JUST_OVER_FOR, DIGESTED_FOR = 12 * HOUR, 15 * MINUTE, 7 * DAY
-ONE_CAUSE_WITHIN = 30 * MINUTE
-HEARD_AGAIN = 2 * HOUR
-"""The time after an outage within which each collar should have been heard."""
+TOGETHER_M = 300
+"""Whoever goes to an animal that they have acknowledged also finds those that are this near it."""
+WORSE_BY_M = 500
+"""An animal is getting worse when it is this much further over its fence, and twice as far."""
+OF_A_DEVICE = {KIND_NAMES[kind] for kind in (SILENT, BATTERY, NO_FIX)}
 
-Threads = dict[int, list[Alert]]
-"""Alerts that share a message, by the id of the first."""
+Thread = list[NotifiedAlert]
 
 
 class Dispatch:
     """One round of deciding, for one receiver and one population."""
 
-    def __init__(self, population: PopulationStore, receiver: Receiver, now: int, urgent_unsent: bool) -> None:
+    def __init__(self, briefing: Briefing, urgent_unsent: bool) -> None:
         """Prepare a round. While an earlier urgent message is unsent, reminders would only pile up behind it."""
-        self.population, self.receiver, self.now, self.urgent_unsent = population, receiver, now, urgent_unsent
-        self.zone = ZoneInfo(json.loads(population.profile)["time_zone"])
-        self.local = clock.to_datetime(now).astimezone(self.zone)
-        self.running = {each.alert.id: each for each in population.alerts.running_threads(receiver.name, now)}
+        self.briefing, self.urgent_unsent = briefing, urgent_unsent
+        self.receiver, self.wording, self.now = briefing.receiver, briefing.wording, briefing.now
+        self.stored = briefing.population.notified.running(self.receiver.name)
+        self.news = briefing.news()
+        self.json = {each["id"]: each for each in briefing.as_json([*self.news, *(one.alert for one in self.stored)])}
+        if self.receiver.unanswered_for and self.news:
+            self.news = self._unattended(self.news)
 
     def run(self) -> None:
-        threads: Threads = defaultdict(list)
-        for each in self.running.values():
-            threads[each.thread].append(each.alert)
-        grown = self._announce(threads)
-        for number, thread in threads.items():
-            if number not in grown and self._may_disturb(thread[0]):
-                self._follow_up(number, thread)
-        self._digest()
-
-    def _news(self) -> list[Alert]:
-        """The alerts to send at once. What is long over, or was imported, is not among them."""
-        receiver, now = self.receiver, self.now
-        fresh = self.population.alerts.current_news(
-            receiver.name, receiver.kinds, now, now - NEWS_FOR, now - JUST_OVER_FOR
+        threads: dict[int, Thread] = defaultdict(list)
+        for each in self.stored:
+            threads[each.thread or 0].append(each)
+        self._announce(threads)
+        followed = (
+            self._follow_up(own) if self.briefing.may_disturb(own[0].alert) else own for own in threads.values()
         )
-        return [alert for alert in fresh if self._may_disturb(alert) and not self._is_of_an_outage(alert)]
+        unchanged = set(self.stored)
+        self.briefing.notified += [each for thread in followed for each in thread if each not in unchanged]
+        self.briefing.look_again(self.briefing.mutes.values())
 
-    def _is_of_an_outage(self, alert: Alert) -> bool:
-        """Whether a silence is the whole population's, which has been told. One that outlasts that is news."""
-        return alert.kind == KIND_NAMES[SILENT] and any(
-            outage.began <= alert.opened <= outage.closed and min(alert.closed, self.now) <= outage.closed + HEARD_AGAIN
-            for outage in self.outages
-        )
+    def _unattended(self, news: Sequence[Alert]) -> list[Alert]:
+        """Leave out the animals that are with one which somebody has acknowledged."""
+        attended = [each for each in self.briefing.population.alerts.listed(only_open=True) if each.acknowledged]
+        self.json |= {each["id"]: each for each in self.briefing.as_json(attended)}
+        answered = {each for own in threads_for([*attended, *news], {}).values() for each in self._answered(own)}
+        return [alert for alert in news if alert.id not in answered]
 
-    @cached_property
-    def outages(self) -> list[Alert]:
-        if KIND_NAMES[OUTAGE] not in self.receiver.kinds:
-            return []
-        return self.population.alerts.of_population(self.now - DIGESTED_FOR)
-
-    def _may_disturb(self, alert: Alert) -> bool:
-        at_once = self.receiver.at_once
-        if alert.urgent:
-            return at_once != "none"
-        return (at_once == "all" or (at_once == "urgent" and not alert.animal)) and not self.receiver.is_quiet(
-            self.local.time()
-        )
-
-    def _announce(self, threads: Threads) -> set[int]:
-        """Send new alerts, and give the running threads that some have joined. An acknowledged one takes no more."""
-        fresh: Threads = {}
-        joined: Threads = defaultdict(list)
-        unanswered = {number: thread for number, thread in threads.items() if not _is_acknowledged(thread)}
-        for alert in self._news():
-            if number := _thread_for(alert, unanswered):
-                joined[number].append(alert)
+    def _announce(self, threads: dict[int, Thread]) -> None:
+        """Send new alerts, or add them to the threads of their cause. One that has been answered takes no more."""
+        unanswered = {
+            number: [each.alert for each in thread]
+            for number, thread in threads.items()
+            if not any(each.alert.acknowledged for each in thread)
+        }
+        for number, alerts in threads_for(self.news, unanswered).items():
+            ready = min(alert.found for alert in alerts) + (self.receiver.unanswered_for or self.receiver.gather)
+            if number in unanswered:
+                # A person has heard of the event, and a map needs each animal.
+                if self.receiver.earthranger:
+                    self.briefing.say(self.wording.opened(self._as_json(alerts)))
+                first = threads[number][0]
+                threads[number] += [NotifiedAlert(alert, number, first.time, first.reminders) for alert in alerts]
+            elif ready > self.now:
+                self.briefing.look_again([ready])
             else:
-                fresh.setdefault(_thread_for(alert, fresh) or alert.id, []).append(alert)
-        for number, thread in fresh.items():
-            if min(alert.found for alert in thread) <= self.now - self.receiver.gather:
-                self._write("opened", thread)
+                self.briefing.say(self.wording.opened(self._as_json(alerts)))
                 # The end of a downtime is all that is told of it.
-                self._note(thread, None if thread[0].kind == KIND_NAMES[DOWNTIME] else number, self.now)
-        for number, latecomers in joined.items():
-            # A person has heard of the event, and a map needs each animal.
-            if self.receiver.earthranger:
-                self._write("opened", latecomers)
-            self._note(latecomers, number, self._last_notified(threads[number]))
-        return set(joined)
+                thread = None if alerts[0].kind == KIND_NAMES[DOWNTIME] else number
+                self.briefing.notified += [NotifiedAlert(alert, thread, self.now) for alert in alerts]
+                self.briefing.look_again([self.now + MINUTE])
 
-    def _follow_up(self, number: int, thread: list[Alert]) -> None:
-        """Say that a thread is over, or remind of it."""
-        audible = [alert for alert in thread if not self.running[alert.id].muted]
-        due = self.receiver.remind_every and self.now - self._last_notified(thread) >= self.receiver.remind_every
-        if not any(alert.is_open for alert in thread):
-            self._write("closed", audible)
-            self._note(thread, None, self.now, ended=True)
-        elif thread[0].urgent and thread[0].animal and due and not _is_acknowledged(thread) and not self.urgent_unsent:
-            self._write("reminder", [alert for alert in audible if alert.is_open])
-            self._note(thread, number, self.now)
+    def _follow_up(self, thread: Thread) -> Thread:
+        """Say that a thread is over, or remind of it, and give it as it then stands."""
+        first = thread[0].alert
+        if not any(each.alert.is_open for each in thread):
+            if audible := [each.alert for each in thread if not self.briefing.is_muted(each.alert)]:
+                self.briefing.say(self.wording.closed(self._as_json(audible)))
+            return [NotifiedAlert(each.alert, None, self.now, ended=True) for each in thread]
+        if not (first.urgent and first.animal and self.receiver.remind_every):
+            return thread
+        going_on = self._with_quiet_marks([each for each in thread if each.alert.is_open])
+        if self.urgent_unsent:
+            self.briefing.look_again([self.now + MINUTE])
+        else:
+            loud = self._remind([each for each in going_on if each.quiet_at_m is None])
+            going_on = loud + self._warn_of_worse([each for each in going_on if each.quiet_at_m is not None])
+        return [*going_on, *(each for each in thread if not each.alert.is_open)]
 
-    def _digest(self) -> None:
-        receiver, alerts, today = self.receiver, self.population.alerts, self.local.date().isoformat()
-        if receiver.digest_at is False or self.local.time() < receiver.digest_at:
-            return
-        if alerts.last_digest(receiver.name) != today:
-            gathering = {alert.id for alert in self._news()}
-            unheard = alerts.unnotified(receiver.name, receiver.kinds, self.now, self.now - DIGESTED_FOR)
-            listed = [alert for alert in unheard if alert.id not in gathering and not self._is_of_an_outage(alert)]
-            self._write("digest", sorted(listed, key=lambda alert: (not alert.urgent, alert.kind)))
-            self._note(listed, None, self.now)
-            alerts.note_digest(receiver.name, today)
+    def _with_quiet_marks(self, thread: Thread) -> Thread:
+        """Mark the alerts whose reminders stop now, and start the wait afresh for those whose reminders come back."""
+        answered, marked = self._answered([each.alert for each in thread]), []
+        for each in thread:
+            spent = each.reminders >= self.receiver.reminders
+            quiet = spent or each.alert.id in answered or self.briefing.is_muted(each.alert)
+            if quiet and each.quiet_at_m is None:
+                each = each._replace(quiet_at_m=self._out_m(each))
+            elif not quiet and each.quiet_at_m is not None:
+                each = each._replace(quiet_at_m=None, time=self.now)
+            marked.append(each)
+        return marked
 
-    def _last_notified(self, thread: list[Alert]) -> int:
-        return self.running[thread[0].id].notified
+    def _answered(self, alerts: Sequence[Alert]) -> set[int]:
+        """The ids of a thread's open alerts that are acknowledged, or whose animals are with one that is."""
+        acknowledged = [alert for alert in alerts if alert.acknowledged]
+        if acknowledged and acknowledged[0].kind in OF_A_DEVICE:
+            return {alert.id for alert in alerts}
+        attended = vectors_of([self._place(alert) for alert in acknowledged])
+        return {
+            alert.id
+            for alert, vector in zip(alerts, vectors_of([self._place(alert) for alert in alerts]), strict=True)
+            if alert.acknowledged or (apart_m(attended, vector) <= TOGETHER_M).any()
+        }
 
-    def _note(self, alerts: Sequence[Alert], thread: int | None, time: int, ended: bool = False) -> None:
-        self.population.alerts.note_notified(self.receiver.name, alerts, thread, time, ended)
+    def _remind(self, loud: Thread) -> Thread:
+        if not loud:
+            return loud
+        count = min(each.reminders for each in loud)
+        if (due := min(each.time for each in loud) + (self.receiver.remind_every << count)) > self.now:
+            self.briefing.look_again([due])
+            return loud
+        last = count + 1 >= self.receiver.reminders
+        self.briefing.say(self.wording.reminder(self._as_json([each.alert for each in loud]), last))
+        self.briefing.look_again([self.now + MINUTE])
+        return [each._replace(time=self.now, reminders=count + 1) for each in loud]
 
-    def _write(self, occasion: Occasion, alerts: Sequence[Alert]) -> None:
-        if alerts:
-            notice = Notice(occasion, self.population.name, self.zone, alerts_as_json(self.population, alerts))
-            for payload in channels.payloads(self.receiver, notice):
-                self.population.outbox.add(self.receiver.name, payload["title"], json.dumps(payload), self.now)
+    def _warn_of_worse(self, quiet: Thread) -> Thread:
+        worse = {
+            each.alert.id: each.alert
+            for each in quiet
+            if self._out_m(each) >= (was := each.quiet_at_m or 0) + max(was, WORSE_BY_M)
+            and not self.briefing.is_muted(each.alert)
+        }
+        if not worse:
+            return quiet
+        self.briefing.say(self.wording.worse(self._as_json(list(worse.values()))))
+        # Those that go along with it would each pass their own mark a fix later.
+        return [each._replace(quiet_at_m=max(self._out_m(each), each.quiet_at_m or 0)) for each in quiet]
 
+    def _as_json(self, alerts: Sequence[Alert]) -> list[AlertJson]:
+        return [self.json[alert.id] for alert in alerts]
 
-def _is_acknowledged(thread: list[Alert]) -> bool:
-    return any(alert.acknowledged for alert in thread)
+    def _place(self, alert: Alert) -> tuple[float | None, float | None]:
+        place = self.json[alert.id]["now"] or self.json[alert.id]
+        return place["lon"], place["lat"]
 
-
-def _thread_for(alert: Alert, threads: Threads) -> int | None:
-    return next(
-        (number for number, thread in threads.items() if any(_one_cause(alert, other) for other in thread)), None
-    )
-
-
-def _one_cause(alert: Alert, other: Alert) -> bool:
-    """Whether two alerts are one matter. Devices that fall silent together share a feed, wherever they are."""
-    alike = (alert.kind, alert.urgent, alert.zone or 0) == (other.kind, other.urgent, other.zone or 0)
-    if not alike or not alert.animal or abs(alert.began - other.began) > ONE_CAUSE_WITHIN:
-        return False
-    reach_m = KINDS[alert.kind].one_cause_within_m
-    if alert.lon is None or alert.lat is None or other.lon is None or other.lat is None:
-        return reach_m > 0
-    return distance_m(alert.lon, alert.lat, other.lon, other.lat) < reach_m
+    def _out_m(self, notified: NotifiedAlert) -> int:
+        return int((self.json[notified.alert.id]["now"] or {}).get("out_m") or 0)

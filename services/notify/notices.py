@@ -1,92 +1,152 @@
 """What a message says: who, what, where and why, in the population's local time."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from ethostream.models.alerts.kinds import KINDS
 from ethostream.models.alerts.reasons import length_of
 from ethostream.services.base import clock
+from ethostream.services.base.wording import one_line
 
 Occasion = Literal["opened", "reminder", "closed", "digest", "test"]
+AlertJson = dict[str, Any]
 
 URGENT = "URGENT, "
-MOST_DETAILED, MOST_DETAILED_IN_A_DIGEST, MOST_NAMED = 3, 30, 40
+MOST_DETAILED, MOST_NAMED, MOST_IN_A_TITLE, LONGEST_NAME_SHOWN = 3, 20, 3, 40
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
+    """One message, before it is fitted to its receiver."""
+
     occasion: Occasion
     population: str
-    zone: ZoneInfo
-    alerts: Sequence[dict[str, Any]]
+    title: str
+    paragraphs: Sequence[str]
+    alerts: Sequence[AlertJson] = ()
 
     @property
     def urgent(self) -> bool:
-        return self.occasion in ("opened", "reminder") and any(alert["urgent"] for alert in self.alerts)
-
-    @property
-    def title(self) -> str:
-        """It holds no animal's name, as it may become a mail header."""
-        counts = Counter(kind for kind, _ in {(alert["kind"], alert["animal"]): 0 for alert in self.alerts})
-        what = ", ".join(
-            f"{count} animal{'s' * (count > 1)} " * (not KINDS[kind].of_population) + KINDS[kind].headline
-            for kind, count in counts.items()
-        )
-        lead = {
-            "opened": "",
-            "reminder": "still ",
-            "closed": "no longer ",
-            "digest": "digest: ",
-            "test": "a test message",
-        }
-        return f"{URGENT * self.urgent}{self.population}: {lead[self.occasion]}{what}"
-
-    @property
-    def body(self) -> str:
-        if self.occasion == "test":
-            return "Alerts from Ethostream will reach you here."
-        most = MOST_DETAILED_IN_A_DIGEST if self.occasion == "digest" else MOST_DETAILED
-        lines = [self.line(alert) for alert in self.alerts[:most]]
-        if others := [alert["animal"] or alert["kind"] for alert in self.alerts[most:]]:
-            unnamed = f" and {len(others) - MOST_NAMED} more" if len(others) > MOST_NAMED else ""
-            lines.append(f"Also {', '.join(others[:MOST_NAMED])}{unnamed}.")
-        if self.occasion in ("reminder", "digest"):
-            lines += filter(None, dict.fromkeys(KINDS[alert["kind"]].advice for alert in self.alerts))
-        if self.urgent and self.alerts[0]["animal"]:
-            lines.append(f"To acknowledge: ethostream alert ack {self.population} {self.alerts[0]['id']}")
-        return "\n\n".join(lines)
-
-    def line(self, alert: dict[str, Any]) -> str:
-        who = alert["animal"] or self.population
-        if self.occasion == "closed":
-            ending = (
-                "later records show that it was a false alarm"
-                if alert["withdrawn"]
-                else f"it ended {self._local(alert['closed'])}"
-            )
-            return f"{who}: {ending}."
-        over = f" It ended {self._local(alert['closed'])}." if alert["closed"] not in (None, alert["opened"]) else ""
-        # Whoever sets out to look needs the newest place.
-        place = alert["now"] if (stands := how_it_stands(alert, self._local)) else alert
-        lat, lon = place["lat"], place["lon"]
-        link = (
-            ""
-            if lon is None
-            else f"\nhttps://www.openstreetmap.org/?mlat={lat:.5f}&mlon={lon:.5f}#map=16/{lat:.5f}/{lon:.5f}"
-        )
-        return f"{who}, {self._local(alert['opened'])}: {alert['reason']}{over}{stands and ' '}{stands}{link}"
-
-    def _local(self, time: str) -> str:
-        return clock.to_datetime(clock.parse_time(time)).astimezone(self.zone).strftime("%a %d %b %H:%M %Z")
+        return self.title.startswith(URGENT)
 
 
-def how_it_stands(alert: dict[str, Any], local: Callable[[str], str] = str) -> str:
+TEST = Notice("test", "Ethostream", "Ethostream: a test message", ["Alerts from Ethostream will reach you here."])
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The words of one population's messages."""
+
+    population: str
+    zone: ZoneInfo
+    console: str
+    """Its address. A link to it holds no credential."""
+
+    def opened(self, alerts: Sequence[AlertJson]) -> Notice:
+        return self._of_one_cause("opened", alerts, _headline(alerts, ""))
+
+    def reminder(self, alerts: Sequence[AlertJson], last: bool) -> Notice:
+        return self._of_one_cause("reminder", alerts, _headline(alerts, "still "), "This is the last reminder." * last)
+
+    def worse(self, alerts: Sequence[AlertJson]) -> Notice:
+        return self._of_one_cause("reminder", alerts, _headline(alerts, "much further "))
+
+    def closed(self, alerts: Sequence[AlertJson]) -> Notice:
+        title = f"{self.population}: {_headline(alerts, 'no longer ')}"
+        return Notice("closed", self.population, title, list(_detailed(alerts, self._ending)), alerts)
+
+    def link(self, **place: object) -> str:
+        return f"{self.console}/#{urlencode({'population': self.population, **place})}"
+
+    def local(self, time: str | int) -> str:
+        moment = clock.to_datetime(clock.parse_time(time) if isinstance(time, str) else time).astimezone(self.zone)
+        return f"{moment:%a} {moment.day} {moment:%b %H:%M %Z}"
+
+    def account(self, alert: AlertJson) -> str:
+        """Who, when and why, and whether it is over."""
+        over = f" It ended {self.local(alert['closed'])}." if alert["closed"] not in (None, alert["opened"]) else ""
+        return f"{self._who(alert)}, {self.local(alert['opened'])}: {one_line(alert['reason'])}{over}"
+
+    def whereabouts(self, alert: AlertJson) -> str:
+        """Where an open alert's animal last was, which is where to look for it."""
+        if not (now := alert["now"]):
+            return ""
+        over = f", {_over_the_fence(now['out_m'])}" if _has_moved_on(alert) else ""
+        return f"Last fix {self.local(now['time'])}{over}: {now['lat']:.5f}, {now['lon']:.5f}"
+
+    def _of_one_cause(self, occasion: Occasion, alerts: Sequence[AlertJson], headline: str, remark: str = "") -> Notice:
+        first = alerts[0]
+        urgent = any(alert["urgent"] for alert in alerts)
+        advice = KINDS[first["kind"]].advice if occasion == "reminder" else None
+        place = next((alert["now"] for alert in alerts if alert["now"]), first)
+        answer = "Find and acknowledge" if first["animal"] and not first["closed"] else "In the console"
+        links = [f"{answer}: {self.link(alert=first['id'])}"]
+        if place["lon"] is not None:
+            links.append(f"Map: https://www.openstreetmap.org/?mlat={place['lat']:.5f}&mlon={place['lon']:.5f}&zoom=16")
+        details = _detailed(alerts, lambda alert: f"{self.account(alert)}\n{self.whereabouts(alert)}".strip())
+        paragraphs = [*details, *filter(None, [advice, remark]), "\n".join(links)]
+        return Notice(occasion, self.population, f"{URGENT * urgent}{self.population}: {headline}", paragraphs, alerts)
+
+    def _ending(self, alert: AlertJson) -> str:
+        if alert["withdrawn"]:
+            return f"{self._who(alert)}: later records show that it was a false alarm."
+        return f"{self._who(alert)}: it ended {self.local(alert['closed'])}."
+
+    def _who(self, alert: AlertJson) -> str:
+        return short_name(alert["animal"] or self.population)
+
+
+def short_name(name: str) -> str:
+    line = one_line(name)
+    return line if len(line) <= LONGEST_NAME_SHOWN else f"{line[: LONGEST_NAME_SHOWN - 1]}…"
+
+
+def in_a_row(items: Sequence[str], most: int = MOST_NAMED) -> str:
+    """List some items in their order, and count the rest.
+
+    >>> in_a_row(["Daisy", "Clover", "Bramble"]), in_a_row(["a", "b", "c", "d"], 3)
+    ('Daisy, Clover and Bramble', 'a, b and 2 more')
+    """
+    *firsts, last = items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f"{', '.join(firsts)} and {last}" if firsts else last
+
+
+def animals_of(alerts: Iterable[AlertJson]) -> list[str]:
+    return [short_name(name) for name in dict.fromkeys(alert["animal"] for alert in alerts) if name]
+
+
+def by_kind(alerts: Iterable[AlertJson]) -> dict[str, list[AlertJson]]:
+    found = defaultdict(list)
+    for alert in alerts:
+        found[alert["kind"]].append(alert)
+    return found
+
+
+def how_it_stands(alert: AlertJson) -> str:
     """How far over its fence an animal now is, where that is newer than the alert's reason."""
     now = alert["now"]
-    if not now or now["out_m"] is None or clock.parse_time(now["time"]) <= clock.parse_time(alert["opened"]):
-        return ""
-    where = f"{length_of(now['out_m'])} over the fence" if now["out_m"] else "back, for now"
-    return f"At its last fix, {local(now['time'])}, it was {where}."
+    return f"At its last fix, {now['time']}, it was {_over_the_fence(now['out_m'])}." if _has_moved_on(alert) else ""
+
+
+def _has_moved_on(alert: AlertJson) -> bool:
+    now = alert["now"]
+    return bool(now) and now["out_m"] is not None and clock.parse_time(now["time"]) > clock.parse_time(alert["opened"])
+
+
+def _over_the_fence(metres: float) -> str:
+    return f"{length_of(metres)} over the fence" if metres else "back, for now"
+
+
+def _headline(alerts: Sequence[AlertJson], adverb: str) -> str:
+    animals = animals_of(alerts)
+    who = f"{in_a_row(animals, MOST_IN_A_TITLE)} {'are' if len(animals) > 1 else 'is'} " if animals else ""
+    return f"{who}{adverb}{KINDS[alerts[0]['kind']].headline}"
+
+
+def _detailed(alerts: Sequence[AlertJson], line: Callable[[AlertJson], str]) -> Iterable[str]:
+    yield from map(line, alerts[:MOST_DETAILED])
+    if others := animals_of(alerts[MOST_DETAILED:]):
+        yield f"Also {in_a_row(others)}."

@@ -1,14 +1,17 @@
-"""The receivers file: who is told what, how, and when."""
+"""Receivers, from the file or the console: who is told what, how, and when."""
 
 from datetime import time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from ethostream.models.alerts.kinds import KINDS, KindName
-from ethostream.models.parameters import MINUTE, Duration
-from ethostream.services.base.settings_files import Address, Secret
+from ethostream.models.parameters import HOUR, MINUTE, Duration
+from ethostream.services.base.settings_files import Address, ConsoleAddress, Secret
 from ethostream.services.base.strict import Name, Strict
+
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = get_args(Weekday)
 
 
 class Receiver(Strict):
@@ -26,9 +29,15 @@ class Receiver(Strict):
     """By default, all."""
     kinds: tuple[KindName, ...] = tuple(KINDS)
     at_once: Literal["urgent", "all", "none"] = "urgent"
+    unanswered_for: Annotated[Duration, Field(le=6 * HOUR)] | None = None
+    """For a second person, who hears at once only of the urgent alerts that nobody has acknowledged in this time."""
     digest_at: time | Literal[False] = time(7)
+    roll_call: bool = True
+    summary_on: Weekday | Literal[False] = "monday"
     quiet_hours: tuple[time, time] | None = None
     remind_every: Annotated[Duration, Field(ge=MINUTE)] | Literal[False] = 30 * MINUTE
+    """The wait for the first reminder. Each later one waits twice as long as the last."""
+    reminders: Annotated[int, Field(ge=1, le=20)] = 4
     gather: Duration = MINUTE // 2
     """How long an alert waits for others to share its message."""
 
@@ -38,6 +47,12 @@ class Receiver(Strict):
             raise ValueError("give one of apprise, webhook and earthranger")
         if (self.webhook and not self.secret) or (self.earthranger and not self.token):
             raise ValueError("a webhook needs a secret, and earthranger a token")
+        return self
+
+    @model_validator(mode="after")
+    def _times_are_local(self) -> Self:
+        if any(each and each.tzinfo for each in (self.digest_at, *(self.quiet_hours or ()))):
+            raise ValueError("digest_at and quiet_hours are in the population's time zone, so they name none")
         return self
 
     def is_quiet(self, now: time) -> bool:
@@ -51,6 +66,8 @@ class Heartbeat(Strict):
 
 
 class Receivers(Strict):
+    console: ConsoleAddress | None = None
+    """Where people reach the console. Messages link to it."""
     receiver: tuple[Receiver, ...] = ()
     heartbeat: Heartbeat | None = None
 

@@ -1,4 +1,4 @@
-"""Lists and mutes alerts, and marks absences, for the API and the command line alike."""
+"""Lists, acknowledges and mutes alerts, and marks absences, for the API and the command line alike."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,11 +20,18 @@ def listed(
     return alerts_as_json(population, population.alerts.listed(only_open, after, limit))
 
 
+def acknowledge(population: PopulationStore, ids: Sequence[int], undo: bool = False) -> None:
+    """End the reminders for alerts, or with `undo` let them go on."""
+    population.alerts.acknowledge(ids, None if undo else clock.now())
+    population.events.add(clock.now(), "alerts_unacknowledged" if undo else "alerts_acknowledged", {"ids": list(ids)})
+
+
 def mute(population: PopulationStore, animal: str | None, kind: str | None, until: int) -> None:
     """Notify nobody of these alerts, which still open and are listed. An `until` that has passed ends a mute."""
     if animal and not population.names.has(animal):
         raise ConflictError(f"there is no animal called {animal}")
     population.alerts.mute(Mute(key_of(animal) if animal else 0, kind or "", until))
+    population.events.add(clock.now(), "mutes_changed", {})
 
 
 def list_mutes(population: PopulationStore) -> list[dict[str, Any]]:

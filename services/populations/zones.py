@@ -70,9 +70,8 @@ def remove(population: PopulationStore, name: str, time: int) -> None:
 
 def move(population: PopulationStore, group: str | None, to: Sequence[str], start: int, grace: int) -> None:
     """Open these zones alone to a group. With no `group`, all animals move."""
-    holding = {
-        each.name for each in population.zones.all() if not each.keep_out and each.start <= start + grace < each.end
-    }
+    grounds = (each for each in population.zones.all() if each.kind not in ("keep-out", "water"))
+    holding = {each.name for each in grounds if each.start <= start + grace < each.end}
     if missing := [name for name in to if name not in holding]:
         raise ConflictError(f"no keep-in zone called {missing[0]} holds at that time")
     _check_group(population, group)

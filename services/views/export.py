@@ -22,6 +22,7 @@ from ethostream.services.results import (
     rejected,
     stage_tables,
     track_lines,
+    zone_use,
 )
 from ethostream.services.results.source import Files, StoredResults
 from ethostream.services.results.tracks import Tracks
@@ -30,7 +31,7 @@ from ethostream.streams.runtime.barrier import Ends, wait_for_results
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
 
-PARTS = (stage_tables, budgets, daily, patterns, alerts, rejected, provenance)
+PARTS = (stage_tables, budgets, daily, zone_use, patterns, alerts, rejected, provenance)
 PARTIAL_FILE = "PARTIAL.txt"
 PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."
 FILES = [file for part in PARTS for file in part.FILES] + [ranges.FILE, report.FILE, PARTIAL_FILE]

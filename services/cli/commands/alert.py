@@ -34,13 +34,17 @@ def list_alerts(
 
 
 @alert.command()
-def ack(population: str, ids: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=2**62)]) -> None:
-    """End the reminders for alerts, and for those that shared their messages."""
-    from ethostream.services.base import clock
+def ack(
+    population: str,
+    ids: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=2**62)],
+    undo: Annotated[bool, typer.Option("--undo", help="Take the acknowledgement back.")] = False,
+) -> None:
+    """End the reminders for alerts, and for the animals of the same message that are with theirs."""
     from ethostream.services.base.settings import changing
+    from ethostream.services.populations import alerts
 
     with changing(population) as stored:
-        stored.alerts.acknowledge(ids, clock.now())
+        alerts.acknowledge(stored, ids, undo)
 
 
 @alert.command()
@@ -69,12 +73,9 @@ def send_test(
     name: Annotated[str | None, typer.Argument(help="By default, every receiver.")] = None,
 ) -> None:
     """Send a test message at once, and say whether it got through."""
-    from zoneinfo import ZoneInfo
-
     from ethostream.services.base.errors import RemoteError
     from ethostream.services.base.settings_files import load_file
     from ethostream.services.notify import channels
-    from ethostream.services.notify.notices import Notice
     from ethostream.services.notify.settings import Receivers
 
     chosen = [each for each in load_file(Receivers, receivers).receiver if name in (None, each.name)]
@@ -83,10 +84,7 @@ def send_test(
     failed = []
     for receiver in chosen:
         try:
-            channels.check(receiver)
-            channels.deliver(
-                receiver, 0, next(channels.payloads(receiver, Notice("test", "Ethostream", ZoneInfo("UTC"), [])))
-            )
+            channels.send_test(receiver)
             print(f"{receiver.name}: sent")
         except RemoteError as error:
             failed.append(f"{receiver.name}: {error}")

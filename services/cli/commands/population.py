@@ -1,6 +1,5 @@
 """`ethostream population`, `ethostream export` and `ethostream reprocess`"""
 
-import re
 from contextlib import ExitStack, closing
 from typing import Annotated
 
@@ -21,15 +20,16 @@ def add(
 ) -> None:
     """Add a population. The store keeps a copy of its profile."""
     from ethostream.services.base.settings import open_store
+    from ethostream.services.populations import profiles
     from ethostream.services.profiles import load_profile
+    from ethostream.streams.core.errors import ConflictError
 
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
-        raise InputError("a population's name goes in URLs and topics: use up to 64 letters, digits, '.', '_' and '-'")
     settings = load_profile(profile)
     with closing(open_store()) as store, store.writing() as db:
-        if name in db.population_ids():
-            raise InputError(f"{name} is there already; `ethostream reprocess {name} --profile P` changes its profile")
-        db.add_population(name, settings.model_dump_json())
+        try:
+            profiles.add(db, name, settings)
+        except ConflictError as error:
+            raise InputError(f"{error}; `ethostream reprocess {name} --profile P` changes its profile") from None
 
 
 @population.command("list")

@@ -35,12 +35,14 @@ def list_all() -> None:
     """Print each token's number, role, population, date and note."""
     from ethostream.services.base import clock
     from ethostream.services.base.settings import open_store
+    from ethostream.services.base.wording import one_line
 
     with closing(open_store()) as store, store.reading() as db:
         names: dict[int | None, str] = {key: name for name, key in db.population_ids().items()}
         for grant in db.tokens.all():
             created = clock.to_datetime(grant.created).date()
-            print(grant.id, grant.role, names.get(grant.population, "(all)"), created, grant.note, sep="\t")
+            note = one_line(grant.note) + " (invited)" * (grant.invited_until is not None)
+            print(grant.id, grant.role, names.get(grant.population, "(all)"), created, note, sep="\t")
 
 
 @token.command()

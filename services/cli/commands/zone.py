@@ -19,7 +19,7 @@ def add(
     file: Annotated[Path, typer.Argument(help="GeoJSON, KML, KMZ or a zipped shapefile.")],
     start: When = None,
     kind: Annotated[
-        str | None, typer.Option(help="keep-in, keep-out, shared or housing, whatever the file says.")
+        str | None, typer.Option(help="keep-in, keep-out, shared, housing or water, whatever the file says.")
     ] = None,
 ) -> None:
     """Add zones, each in the place of any of its name. Those with no dates hold from --start, by default now."""
@@ -28,8 +28,8 @@ def add(
     from ethostream.services.inputs.files.zones import read_zones
     from ethostream.services.populations import zones
 
-    if kind not in (None, "keep-in", "keep-out", "shared", "housing"):
-        raise InputError(f"there is no kind called {kind}; there are keep-in, keep-out, shared and housing")
+    if kind not in (None, "keep-in", "keep-out", "shared", "housing", "water"):
+        raise InputError(f"there is no kind called {kind}; there are keep-in, keep-out, shared, housing and water")
     found = read_zones(file, ReadOptions(), kind)
     with changing(population) as stored:
         notes = zones.add(stored, found.zones, time_of(start))

@@ -14,7 +14,7 @@ from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS, LABELS
 from ethostream.streams.core.rows import Column, Rows, take
 
 SENSORS = {HAULOUTS.name: None, DIVES.name: "dive_fraction", ACTIVITY.name: "inactive_fraction"}
-MOST_LABELS = 500
+MOST_LABELS = MOST_HAULOUTS = 500
 
 
 def timeline(rows: Mapping[str, Rows], since: int, until: int, points: int, bins: int) -> ChartData:
@@ -30,6 +30,7 @@ def timeline(rows: Mapping[str, Rows], since: int, until: int, points: int, bins
             shares = np.column_stack([spans[field], 1 - spans[field]]) if field else np.ones((len(spans), 1))
             lanes[name] = _lane(spans, shares, borders)
     labels = rows[LABELS.name][evenly(len(rows[LABELS.name]), MOST_LABELS)]
+    haulouts = rows[HAULOUTS.name][-MOST_HAULOUTS:]
     return {
         "since": since // 1000,
         "until": until // 1000,
@@ -37,6 +38,7 @@ def timeline(rows: Mapping[str, Rows], since: int, until: int, points: int, bins
         "outliers": int(rows[POSITIONS.name]["outlier"].sum()),
         "track": _track(rows[POSITIONS.name], {name: rows[name] for name in kinds}, points),
         "lanes": lanes,
+        "haulouts": {"start": moments(haulouts["time"]), "end": moments(haulouts["end"])},
         "labels": {
             "start": moments(labels["time"]),
             "end": moments(labels["end"]),

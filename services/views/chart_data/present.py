@@ -3,23 +3,28 @@
 import numpy as np
 
 from ethostream.models.alerts.kinds import KIND_NAMES, NO_FIX
+from ethostream.models.parameters import DAY
+from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
+from ethostream.services.populations.alerts import list_mutes
 from ethostream.services.results import roster
 from ethostream.services.results.budgets import budgeted_streams
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data.columns import ChartData, evenly, likeliest, moments, numbers
 from ethostream.streams.core.rows import EARLIEST, LATEST, Column, Rows, Stream, join
 from ethostream.streams.core.stage import INTAKE
+from ethostream.streams.store.population import PopulationStore
 
 ANIMALS_A_QUERY = 5000
 MOST_TRAILED, TRAIL_POINTS = 300, 24
+MOST_OPEN, MOST_ENDED, ENDED_SHOWN_FOR, URGENT_SHOWN_FOR = 10_000, 200, DAY, 3 * DAY
 
 
 def snapshot(source: StoredResults, after: int, now: int) -> ChartData:
     """All animals, or those that have changed after the `sequence` number of an earlier answer.
 
-    `generation` changes with zones, groups, deployments and fates, and `news` with alerts and patterns.
+    `generation` changes with zones, groups, deployments and fates, and `news` with alerts, mutes and patterns.
     """
     population = source.population
     names = population.names.of(population.changed_animals(after)) if after else population.animals.in_order()
@@ -27,8 +32,19 @@ def snapshot(source: StoredResults, after: int, now: int) -> ChartData:
         "now": now // 1000,
         "turn": population.sequence(),
         "generation": population.generation().changes,
-        "news": f"{population.events.last_id()} {population.alerts.last_acknowledgement()}",
+        "news": population.events.last_id(),
         "animals": _columns(source, names, now, described=not after),
+    }
+
+
+def alerts(population: PopulationStore, now: int) -> ChartData:
+    """An urgent alert can open and close between two looks, so those that have ended stay at hand for longer."""
+    found = population.alerts.closed_since(now - URGENT_SHOWN_FOR)
+    ended = [each for each in found if not each.is_open and (each.urgent or each.closed >= now - ENDED_SHOWN_FOR)]
+    return {
+        "open": alerts_as_json(population, [each for each in found if each.is_open][:MOST_OPEN]),
+        "ended": alerts_as_json(population, ended[:MOST_ENDED]),
+        "mutes": list_mutes(population),
     }
 
 

@@ -15,7 +15,7 @@ from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data import animal_timeline, land_use, shares
 from ethostream.services.views.chart_data.columns import ChartData
 from ethostream.streams.core.records import FIXES, SPAN_STREAMS
-from ethostream.streams.core.rows import EARLIEST, Rows, Stream, join, key_of, take, with_finality
+from ethostream.streams.core.rows import EARLIEST, LATEST, Rows, Stream, join, key_of, take, with_finality
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.provisional import provisional_rows
 
@@ -43,32 +43,34 @@ def animal(source: StoredResults, name: str, window: Window, now: int) -> ChartD
     heard = fixes.last_time(key)
     # A collar may go on sending after its animal's fate, or send only signs of life.
     placed = roster.latest_rows(source, POSITIONS, np.array([key]))["time"]
-    since, until = window.bounds(int(placed.max()) if len(placed) else heard)
+    newest, oldest = int(placed.max()) if len(placed) else heard, fixes.read(key, limit=1)["time"]
+    first, (since, until) = int(oldest.min(initial=newest)), window.bounds(newest)
+    # The first and the last step may reach beyond the fixes. They count whole, as they do in the export.
+    counted = EARLIEST if since <= first else since, LATEST if window.until is None else until
     pending = provisional_rows(population, source.plan, np.array([key]))
     rows = {stream.name: _overlapping(source, stream, key, since, until) for stream in SPAN_STREAMS}
     positions = join([population.series(POSITIONS).read(key, since, until), pending[POSITIONS.name]])
     rows[POSITIONS.name] = take(positions, (positions["time"] >= since) & (positions["time"] <= until))
     for stream in budgeted_streams(source):
-        rows[stream.name] = with_finality(stream, _overlapping(source, stream, key, since, until), pending[stream.name])
+        rows[stream.name] = with_finality(stream, _overlapping(source, stream, key, *counted), pending[stream.name])
 
-    timeline = None
+    since, timeline = min(max(since, first), until - HOUR), None
     if not np.isnan(rows[POSITIONS.name]["lon"]).all():
-        first = int(fixes.read(key, limit=1)["time"][0])
-        since = min(max(since, first), until - HOUR)
         timeline = animal_timeline.timeline(rows, since, until, TRACK_POINTS, BINS)
-        timeline["starts_earlier"] = first < since
         timeline["periods"], timeline["budget"] = {}, {}
         for stream in budgeted_streams(source):
             periods = shares.Periods(source, stream, rows[stream.name], since, until, window.ahead)
-            whole = budgeter_of(source, stream, rows[stream.name]).budgets(since, until, by_daylight=False)
+            whole = budgeter_of(source, stream, rows[stream.name]).budgets(*counted, by_daylight=False)
             timeline["periods"][stream.name] = periods.of(name)
             timeline["budget"][stream.name] = shares.of_each_animal(_table(*whole), stream.name).get(name)
     (described,) = roster.describe(source, [key], now)
     worn = [each for each in population.deployments.all() if each.animal == name]
+    extent = {"since": since, "until": until, "first": first, "newest": newest}
     return described | {
         "devices": _devices(source, fixes.read(key, heard)),
         "deployments": [deployment_json(each) for each in worn],
         "alerts": alerts_as_json(population, population.alerts.of_animal(key, MOST_ALERTS)),
+        "extent": {name: time // 1000 for name, time in extent.items()} if len(oldest) else None,
         "story": timeline,
     }
 
@@ -86,7 +88,8 @@ def population(source: StoredResults, window: Window) -> ChartData:
         # A period that is given whole stays so, since an animal's picture must have the same days.
         first = since if window.length and window.until is not None else int(rows["time"].min())
         members = [each for each in memberships if each.animal <= rows["animal"][-1]]
-        table = _table(*budgeter_of(source, stream, rows).budgets(since, until, memberships=members))
+        last = LATEST if window.until is None else until
+        table = _table(*budgeter_of(source, stream, rows).budgets(since, last, memberships=members))
         kinds[stream.name] = {
             "since": first // 1000,
             "until": until // 1000,

@@ -14,7 +14,7 @@ from ethostream.streams.core.rows import Rows, Stream
 MOST_PERIODS, MOST_GROUPS = 120, 30
 PERIOD_DAYS = (1, 7, 30, 365)
 COVER = 1 - pl.col("unknown_share")
-ESTIMATE = pl.concat_list(pl.col("share", "low95", "high95").round(3))
+ESTIMATE = pl.concat_list(pl.col("share", "low95", "high95"))
 
 
 def wholes(table: pl.DataFrame, kind: str) -> list[ChartData]:
@@ -35,7 +35,7 @@ def of_each_animal(table: pl.DataFrame, kind: str) -> dict[str, Any]:
 
 
 def cover_of_each_animal(table: pl.DataFrame, kind: str) -> dict[str, float]:
-    return dict(_of_animals(table, kind).select("animal", COVER.round(3)).iter_rows())
+    return dict(_of_animals(table, kind).select("animal", COVER.round(4)).iter_rows())
 
 
 def _of_animals(table: pl.DataFrame, kind: str) -> pl.DataFrame:

@@ -82,6 +82,8 @@ notified_alerts = Table(
     Column("thread", BigInteger),  # the first alert of its message; null after a digest, and once its end is told
     value("time", BigInteger),
     value("ended", Boolean),  # the receiver's last word was that it is over
+    Column("reminders", Integer),
+    Column("quiet_at_m", Integer),
     Index("notified_by_thread", "receiver", "thread"),
 )
 
@@ -97,8 +99,9 @@ outbox = Table(
     value("payload", Text),
     value("written", BigInteger),
     value("attempts", Integer),
-    Column("next_attempt", BigInteger),  # null once it is sent
+    Column("next_attempt", BigInteger),  # null once it is sent, or given up
     Column("problem", Text),
+    Column("attempted", BigInteger),
     Index("outbox_due", "receiver", "next_attempt"),
     sqlite_autoincrement=True,
 )

@@ -1,4 +1,4 @@
-"""The tables of tokens, events and rejections."""
+"""The tables of tokens, settings, events and rejections."""
 
 from sqlalchemy import BigInteger, Column, Index, Integer, Table
 
@@ -13,6 +13,16 @@ tokens = Table(
     Column("population", Integer),
     value("note", Text),
     value("created", BigInteger),
+    Column("invited_until", BigInteger),  # the digest is then an invitation's, which opens nothing but itself
+    sqlite_autoincrement=True,
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    value("kind", Text),
+    value("content", Text),  # JSON
     sqlite_autoincrement=True,
 )
 
