@@ -55,6 +55,21 @@ def _device_token(request: Request) -> str | None:
 AnyToken = Annotated[Grant, Depends(_grant)]
 
 
+def _admin(grant: AnyToken) -> Grant:
+    if grant.role != Role.ADMIN:
+        raise HTTPException(403, "this needs the role admin")
+    return grant
+
+
+Admin = Annotated[Grant, Depends(_admin)]
+
+
+def service_admin(grant: Admin) -> None:
+    """Let in only an admin of the whole service, who alone may name an address that it will call."""
+    if grant.population is not None:
+        raise HTTPException(403, "this needs an admin token for all populations")
+
+
 def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
     def find(
         name: Annotated[str, Path(description="The population's name")], grant: AnyToken, service: Running

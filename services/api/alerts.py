@@ -6,23 +6,28 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Request
+from fastapi import Path as PathPart
 from pydantic import Field
 
 from ethostream.models.alerts.kinds import KindName
 from ethostream.models.parameters import HOUR, Duration
 from ethostream.services.api.access import Managing, Viewing
 from ethostream.services.api.limits import LONGEST_LIST, PageSize
-from ethostream.services.api.results import Number, Page, page
+from ethostream.services.api.results import Number, Page, Stored, page
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.strict import Name, Strict
 from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.zones import ZoneFile, read_zones
+from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.populations import alerts, zones
+from ethostream.services.results import roll_call
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 
 router = APIRouter(prefix="/api/v1/populations/{name}", tags=["alerts"])
+
+Ids = Annotated[list[Annotated[int, Body(ge=0, lt=2**62)]], Body(max_length=LONGEST_LIST)]
 
 
 class MuteRequest(Strict):
@@ -64,13 +69,31 @@ def list_alerts(
 
 
 @router.post("/alerts/acknowledged", status_code=204)
-def acknowledge(
-    handle: Managing,
-    ids: Annotated[list[Annotated[int, Body(ge=0, lt=2**62)]], Body(max_length=LONGEST_LIST)],
-) -> None:
-    """Ends the reminders for each alert, and for those that shared its message."""
+def acknowledge(handle: Managing, ids: Ids) -> None:
+    """Ends the reminders for each alert, and for the animals of the same message that are with its own."""
     with handle.writing() as population:
-        population.alerts.acknowledge(ids, clock.now())
+        alerts.acknowledge(population, ids)
+
+
+@router.post("/alerts/unacknowledged", status_code=204)
+def take_back_acknowledgement(handle: Managing, ids: Ids) -> None:
+    with handle.writing() as population:
+        alerts.acknowledge(population, ids, undo=True)
+
+
+@router.get("/alerts/{number}")
+def one_alert(handle: Viewing, number: Annotated[int, PathPart(ge=1, lt=2**62)]) -> dict[str, Any]:
+    """Also one that has been withdrawn, as a message may link to it."""
+    with handle.reading() as population:
+        if not (alert := population.alerts.find(number)):
+            raise HTTPException(404, "there is no such alert")
+        return alerts_as_json(population, [alert])[0]
+
+
+@router.get("/roll-call")
+def call_the_roll(source: Stored) -> dict[str, Any]:
+    """Who has been heard, whose battery is low, and who has not been seen at water."""
+    return roll_call.take(source, clock.now()).as_json()
 
 
 @router.get("/mutes")
@@ -92,7 +115,7 @@ def notifications(request: Request, handle: Viewing, after: Number = 0, limit: P
     with handle.reading() as population:
         found: list[dict[str, Any]] = [
             {name: getattr(each, name) for name in ("id", "receiver", "title", "attempts", "problem")}
-            | {"written": clock.format_time(each.written), "sent": each.next_attempt is None}
+            | {"written": clock.format_time(each.written), "sent": each.sent, "given_up": each.given_up}
             for each in population.outbox.after(after, limit)
         ]
     return page(request, found, len(found) == limit, after=found[-1]["id"] if found else 0)

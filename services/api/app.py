@@ -13,14 +13,26 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from ethostream.services.api import alerts, chart_data, files, imports, ingest, management, operations, results, stream
+from ethostream.services.api import (
+    alerts,
+    chart_data,
+    files,
+    imports,
+    ingest,
+    management,
+    operations,
+    results,
+    set_up,
+    stream,
+    tokens,
+)
 from ethostream.services.api.browser_rules import BrowserRules
 from ethostream.services.api.limits import BodyLimit
 from ethostream.services.base.errors import InputError, UnavailableError
 from ethostream.services.inputs.records.arrivals import describe
+from ethostream.services.server.listening import address_of
 from ethostream.services.server.service import Service
 from ethostream.services.views.console import assets
-from ethostream.services.views.console.tiles import load_tiles
 from ethostream.streams.core.errors import BrokerError, ConflictError, DatabaseError, UnstorableError
 
 RETRY_AFTER_S = 10
@@ -31,14 +43,14 @@ log = logging.getLogger(__name__)
 
 def build_app(service: Service) -> FastAPI:
     app = FastAPI(title="Ethostream", version=version("ethostream"), openapi_url=None, redirect_slashes=False)
-    app.state.service, app.state.tiles, app.state.ingest_tokens = service, load_tiles(), {}
+    app.state.service, app.state.ingest_tokens = service, {}
     # The results' last route takes any name, so they come last.
-    for module in (operations, ingest, management, alerts, files, imports, chart_data, stream, results):
+    for module in (operations, ingest, set_up, tokens, management, alerts, files, imports, chart_data, stream, results):
         app.include_router(module.router)
     _add_console(app)
     app.add_middleware(BodyLimit)
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=2)
-    app.add_middleware(BrowserRules, tiles=app.state.tiles)
+    app.add_middleware(BrowserRules, tiles=lambda: service.site.tiles)
     for kind in (*UNAVAILABLE, ConflictError, InputError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     return app
@@ -76,7 +88,10 @@ class Server(uvicorn.Server):
 
 
 def serve(service: Service, listener: socket.socket) -> None:
+    service.site.listening = address_of(listener)
     with service.running():
         log.info("listening on http://%s:%d", *listener.getsockname()[:2])
+        if link := service.site.first_link():
+            print(f"\nOpen this link to set the service up. It works once, within a day:\n\n    {link}\n", flush=True)
         Server(service).run([listener])
     log.info("stopped")

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import JSONResponse
 
 from ethostream.models.parameters import MINUTE, Duration
-from ethostream.services.api.access import AnyToken, Running
+from ethostream.services.api.access import AnyToken, Running, Viewing
 from ethostream.services.api.results import Number, Stored
 from ethostream.services.base import clock
 from ethostream.services.base.clock import Time
 from ethostream.services.results import patterns
-from ethostream.services.views.chart_data import agreement, health, present, recent, routes
+from ethostream.services.views.chart_data import agreement, health, paddocks, present, recent, routes
 from ethostream.services.views.chart_data.recent import Window
 
 router = APIRouter(prefix="/api/v1/populations/{name}/pictures", tags=["pictures"])
@@ -32,6 +32,18 @@ Asked = Annotated[Window, Depends(_window)]
 def every_animal_now(source: Stored, after: Number = 0) -> JSONResponse:
     """With the `turn` of an earlier answer as `after`, only the animals that have changed since."""
     return JSONResponse(present.snapshot(source, after, clock.now()))
+
+
+@router.get("/alerts")
+def alerts_at_hand(handle: Viewing) -> JSONResponse:
+    """The open alerts, those that have just ended, and the mutes."""
+    with handle.reading() as population:
+        return JSONResponse(present.alerts(population, clock.now()))
+
+
+@router.get("/paddocks")
+def use_of_paddocks(source: Stored) -> JSONResponse:
+    return JSONResponse(paddocks.recent_use(source, clock.now()))
 
 
 @router.get("/trails")
@@ -67,4 +79,7 @@ def troubles(source: Stored, grant: AnyToken, service: Running) -> JSONResponse:
     """The stages serve all populations, so only a token for all is told of their lag."""
     with service.store.reading() as db:
         stages = health.lags(service.engine.waiting(), db.count_dirty()) if grant.population is None else None
-    return JSONResponse(health.troubles(source.population) | {"stages": stages, "failing": service.problems()})
+    receivers = [each.notifier.receiver for each in service.connections.entries if each.notifier]
+    own = [each.name for each in receivers if source.config.name in (each.populations or [source.config.name])]
+    found = health.troubles(source.population, own, clock.now())
+    return JSONResponse(found | {"stages": stages, "failing": service.problems()})

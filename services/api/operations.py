@@ -15,6 +15,7 @@ from ethostream.services.server.metrics import ServiceMetrics
 from ethostream.services.server.periodic_tasks import PeriodicTask
 from ethostream.services.views.chart_data import coast
 from ethostream.services.views.chart_data.capabilities import capabilities
+from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.runtime.barrier import hurry_jobs
 
 router = APIRouter(tags=["operations"])
@@ -27,6 +28,7 @@ class TaskReport(BaseModel):
     name: str
     problem: str | None
     last_success: str | None
+    """For a receiver, when a message last got through."""
 
 
 class Status(BaseModel):
@@ -53,18 +55,22 @@ def status(grant: AnyToken, service: Running) -> Status:
     """`backlog` is 0 once no accepted record, unpublished message or dirty animal is left. Asking hurries the jobs."""
     hurry_jobs(service.store)
     reads = grant.role != Role.INGEST
-    feeds = [task for task, population in service.feeds.items() if reads and grant.population in (None, population)]
-    receivers = service.notifiers if reads and grant.population is None else []
+    entries = [each for each in service.connections.entries if reads and grant.population in (None, each.population)]
+    feeds = [_report(each.task, each.task.last_success) for each in entries if each.kind != "receiver"]
+    with service.store.reading() as db:
+        receivers = [
+            _report(each.task, db.outbox.deliveries(each.settings.name).last_delivered or EARLIEST)
+            for each in entries
+            if each.kind == "receiver"
+        ]
+    if reads and grant.population is None:
+        receivers += [_report(task, task.last_success) for task in service.heartbeats]
     quiet = [name for key, name in service.outages.quiet.items() if reads and grant.population in (None, key)]
-    return Status(
-        backlog=service.engine.backlog(), feeds=_statuses(feeds), receivers=_statuses(receivers), out_of_contact=quiet
-    )
+    return Status(backlog=service.engine.backlog(), feeds=feeds, receivers=receivers, out_of_contact=quiet)
 
 
-def _statuses(tasks: list[PeriodicTask]) -> list[TaskReport]:
-    return [
-        TaskReport(name=each.name, problem=each.problem, last_success=format_time(each.last_success)) for each in tasks
-    ]
+def _report(task: PeriodicTask, last_success: int) -> TaskReport:
+    return TaskReport(name=task.name, problem=task.problem, last_success=format_time(last_success))
 
 
 @router.get("/api/v1/populations")
@@ -75,14 +81,15 @@ def populations(grant: AnyToken, service: Running) -> list[str]:
 
 
 @router.get("/api/v1/session")
-def session(request: Request, grant: AnyToken, service: Running) -> dict[str, Any]:
+def session(grant: AnyToken, service: Running) -> dict[str, Any]:
     """The token's role, what the profile of each of its populations gives, and where the map's tiles come from."""
     with service.store.reading() as db:
         allowed = [each for each in db.populations() if grant.population in (None, each.id)]
         own = [each.config(versions_of=()) for each in allowed if grant.role != Role.INGEST]
     described = [{"name": each.name, **capabilities(Profile.model_validate_json(each.profile))} for each in own]
-    tiles = request.app.state.tiles if grant.role != Role.INGEST else None
-    return {"role": grant.role, "populations": described, "tiles": tiles and tiles._asdict()}
+    tiles = service.site.tiles if grant.role != Role.INGEST else None
+    of_service = grant.population is None
+    return {"role": grant.role, "of_service": of_service, "populations": described, "tiles": tiles and tiles._asdict()}
 
 
 @router.get("/api/v1/coast")

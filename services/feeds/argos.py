@@ -9,7 +9,7 @@ import httpx
 from ethostream.models.parameters import DAY, SECOND
 from ethostream.services.base import clock, http
 from ethostream.services.base.errors import RemoteError
-from ethostream.services.feeds.feed import Feed
+from ethostream.services.feeds.feed import PROBE_S, Feed
 from ethostream.services.feeds.settings import ArgosSettings
 from ethostream.services.inputs.records.arrivals import Arrivals
 from ethostream.services.inputs.records.gateway import Gateway
@@ -29,7 +29,7 @@ class ArgosFeed(Feed):
     """New messages come first at each poll, and history is read in the time between."""
 
     def __init__(self, settings: ArgosSettings, gateway: Gateway, population: int) -> None:
-        super().__init__(f"Argos account {settings.username}", gateway, population)
+        super().__init__(settings.name, gateway, population)
         self.settings = settings
         self.next_pages: dict[tuple[int, int], str] = {}
         """For each window that is partly read, CLS's cursor of its next page."""
@@ -42,6 +42,11 @@ class ArgosFeed(Feed):
                     self._copy_news(client)
             self._copy_history(client.headers)
         return PAUSE_S if self.recall_all(GAP) else self._due_in_s()
+
+    def probe(self) -> str:
+        with http.client(PROBE_S, PROBE_S) as client:
+            self._token(client)
+        return "CLS has accepted the user name and password."
 
     def _due_in_s(self) -> float:
         polled, now = self.recall_time("polled"), clock.now()
@@ -96,7 +101,10 @@ class ArgosFeed(Feed):
         response = client.post(
             self.settings.token_url, data=form | {"password": self.settings.password.get_secret_value()}
         )
-        return str(http.check(response).json()["access_token"])
+        try:
+            return str(http.check(response).json()["access_token"])
+        except (ValueError, LookupError, TypeError):
+            raise RemoteError("the server's answer holds no access token") from None
 
     def _take(self, answer: dict[str, Any]) -> None:
         arrivals = Arrivals(self.name)

@@ -6,6 +6,9 @@ from ethostream.services.base import clock
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.streams.store.write_locks import WriteLock
 
+PROBE_S = 20
+"""How long a test of a feed's settings waits for its source."""
+
 
 class Feed(ABC):
     """A source that the service reads by itself, for one population."""

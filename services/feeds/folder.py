@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 class FolderFeed(Feed):
     def __init__(self, settings: FolderSettings, gateway: Gateway, population: int) -> None:
-        super().__init__(f"folder {settings.path}", gateway, population)
+        super().__init__(settings.name, gateway, population)
         self.settings = settings
         self.options = ReadOptions(**settings.model_dump(exclude={"population", "path", "every"}))
         # A newer release may read what an older one refused.

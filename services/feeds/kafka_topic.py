@@ -1,6 +1,9 @@
 """Reads a topic that other programs write, with one JSON fix a record. Their keys and partitions do not matter."""
 
+from contextlib import closing
 from typing import Any
+
+from kafka import KafkaAdminClient
 
 from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.settings import KafkaSettings
@@ -16,7 +19,7 @@ LONGEST_COMMIT_MS = 30_000
 
 class KafkaFeed(Feed):
     def __init__(self, settings: KafkaSettings, cluster: Cluster, gateway: Gateway, population: int) -> None:
-        super().__init__(f"Kafka topic {settings.topic}", gateway, population)
+        super().__init__(settings.name, gateway, population)
         self.settings, self.cluster = settings, cluster
         self.consumer: Any = None
 
@@ -29,6 +32,11 @@ class KafkaFeed(Feed):
             self.close()
             raise
         return 0
+
+    def probe(self) -> str:
+        with self.cluster.errors_explained(), closing(KafkaAdminClient(**self.cluster.client_settings)) as admin:
+            exists = self.settings.topic in admin.list_topics()
+        return "Kafka answers, and " + ("has the topic." if exists else "the topic will be made.")
 
     def close(self) -> None:
         consumer, self.consumer = self.consumer, None

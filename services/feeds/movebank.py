@@ -16,7 +16,8 @@ from ethostream.models.parameters import HOUR, SECOND
 from ethostream.services.base import clock, http
 from ethostream.services.base.errors import RemoteError
 from ethostream.services.base.strict import Device, Name, Strict, same_case_for_euis
-from ethostream.services.feeds.feed import Feed
+from ethostream.services.base.wording import counted
+from ethostream.services.feeds.feed import PROBE_S, Feed
 from ethostream.services.feeds.settings import MovebankSettings
 from ethostream.services.inputs.files.blocks import including_ends
 from ethostream.services.inputs.files.common_columns import HIDDEN
@@ -65,7 +66,7 @@ _NAME, _DEVICE = TypeAdapter(Name, config=Strict.model_config), TypeAdapter(Devi
 
 class MovebankFeed(Feed):
     def __init__(self, settings: MovebankSettings, gateway: Gateway, population: int) -> None:
-        super().__init__(f"Movebank study {settings.study}", gateway, population)
+        super().__init__(settings.name, gateway, population)
         self.settings, self.cookies = settings, CookieJar()
 
     def poll(self) -> float:
@@ -78,6 +79,10 @@ class MovebankFeed(Feed):
         for sensor in SENSORS:
             self._copy_events(sensor, devices, set(deployments))
         return self.settings.every / SECOND
+
+    def probe(self) -> str:
+        animals = sum(1 for _ in self._table("individual", "id", PROBE_S))
+        return f"Movebank gives this account the study's {counted(animals, 'animal')}."
 
     def _named(self, entity: str, kind: TypeAdapter[str], refused: Arrivals) -> dict[str, dict[str, str]]:
         """Return by id the individuals or tags whose identifiers we can use, each with that as its `name`."""
@@ -197,14 +202,18 @@ class MovebankFeed(Feed):
             fix = {ours: row.get(theirs) or None for ours, theirs in columns.items()}
             yield fix | {"device": devices.get(same_case_for_euis((fix["device"] or "").strip()), fix["device"])}
 
-    def _table(self, entity: str, needed: str, **query: str) -> Iterator[dict[str, str]]:
+    def _table(
+        self, entity: str, needed: str, within_s: float | None = None, /, **query: str
+    ) -> Iterator[dict[str, str]]:
         query |= {"entity_type": entity, "study_id": str(self.settings.study)}
         # It is spooled to disk, so that a broken transfer gives no half row, and a slow store holds no request open.
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
-            if not _one_at_a_time.acquire(timeout=LONGEST_WAIT_S):
+            if not _one_at_a_time.acquire(timeout=within_s or LONGEST_WAIT_S):
                 raise RemoteError("another study is still being downloaded, and Movebank allows one at a time")
             try:
-                self._download(query, file, LONGEST_DOWNLOAD_S if entity == "event" else http.USUAL_LIMIT_S)
+                self._download(
+                    query, file, within_s or (LONGEST_DOWNLOAD_S if entity == "event" else http.USUAL_LIMIT_S)
+                )
             finally:
                 _one_at_a_time.release()
             file.seek(0)

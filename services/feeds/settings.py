@@ -1,4 +1,4 @@
-"""The feeds file: what the service polls, watches and subscribes to."""
+"""Feeds, from the file or the console: what the service polls, watches and subscribes to."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -19,7 +19,7 @@ class FeedSettings(Strict):
 
 class MqttSettings(FeedSettings):
     server: Literal["things-stack", "chirpstack"]
-    host: str
+    host: Annotated[str, Field(min_length=1)]
     port: Annotated[int, Field(ge=1, le=65535)] = 8883
     tls: bool = True
     ca_file: Path | None = None
@@ -32,6 +32,10 @@ class MqttSettings(FeedSettings):
     """For The Things Stack it includes `@tenant`, where there is one."""
     username: str | None = None
     password: Secret | None = None
+
+    @property
+    def name(self) -> str:
+        return f"MQTT {self.application}"
 
     @model_validator(mode="after")
     def _certificate_can_be_used(self) -> Self:
@@ -52,6 +56,10 @@ class KafkaSettings(FeedSettings):
     security: KafkaSecurity = KafkaSecurity()
     """For its own `servers`, which are never given the credentials of `--kafka`."""
 
+    @property
+    def name(self) -> str:
+        return f"Kafka topic {self.topic}"
+
     @model_validator(mode="after")
     def _security_has_its_servers(self) -> Self:
         if "security" in self.model_fields_set and not self.servers:
@@ -67,6 +75,10 @@ class MovebankSettings(FeedSettings):
     every: Duration = 15 * MINUTE
     url: Address = "https://www.movebank.org/movebank/service/direct-read"
 
+    @property
+    def name(self) -> str:
+        return f"Movebank study {self.study}"
+
 
 class ArgosSettings(FeedSettings):
     username: str
@@ -77,6 +89,10 @@ class ArgosSettings(FeedSettings):
     every: Annotated[Duration, Field(ge=MINUTE)] = 10 * MINUTE
     url: Address = "https://api.groupcls.com/telemetry/api/v1"
     token_url: Address = "https://account.groupcls.com/auth/realms/cls/protocol/openid-connect/token"
+
+    @property
+    def name(self) -> str:
+        return f"Argos account {self.username}"
 
 
 class FolderSettings(FeedSettings):
@@ -90,6 +106,13 @@ class FolderSettings(FeedSettings):
     crs: str | None = None
     every: Duration = 5 * SECOND
 
+    @property
+    def name(self) -> str:
+        return f"folder {self.path}"
+
+
+AnyFeed = MqttSettings | KafkaSettings | MovebankSettings | ArgosSettings | FolderSettings
+
 
 class Feeds(Strict):
     mqtt: tuple[MqttSettings, ...] = ()
@@ -98,6 +121,10 @@ class Feeds(Strict):
     argos: tuple[ArgosSettings, ...] = ()
     folder: tuple[FolderSettings, ...] = ()
     tracker: tuple[PayloadFormat, ...] = ()
+
+    def each(self) -> list[tuple[str, AnyFeed]]:
+        """Every feed, with the name of its table."""
+        return [(kind, feed) for kind, feeds in self if kind != "tracker" for feed in feeds]
 
     @model_validator(mode="after")
     def _trackers_have_positions(self) -> Self:

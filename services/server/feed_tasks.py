@@ -1,4 +1,4 @@
-"""Opens the feeds of a feeds file, each as a periodic task."""
+"""Opens feeds, each as a periodic task, and tries their settings."""
 
 import threading
 from collections.abc import Callable
@@ -9,8 +9,9 @@ from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.folder import FolderFeed
 from ethostream.services.feeds.kafka_topic import KafkaFeed
 from ethostream.services.feeds.movebank import MovebankFeed
-from ethostream.services.feeds.mqtt import MqttFeed
+from ethostream.services.feeds.mqtt import MqttFeed, probe
 from ethostream.services.feeds.settings import (
+    AnyFeed,
     ArgosSettings,
     Feeds,
     FolderSettings,
@@ -22,12 +23,6 @@ from ethostream.services.inputs.records.gateway import Gateway
 from ethostream.services.server.periodic_tasks import PeriodicTask
 
 LONGEST_RETRY_S, LONGEST_POLL_S = 900, 2 * 3600
-
-AnyFeed = MqttSettings | KafkaSettings | MovebankSettings | ArgosSettings | FolderSettings
-
-
-def each_of(feeds: Feeds) -> list[AnyFeed]:
-    return [*feeds.mqtt, *feeds.kafka, *feeds.movebank, *feeds.argos, *feeds.folder]
 
 
 def open_feed(settings: AnyFeed, feeds: Feeds, gateway: Gateway, population: int, kafka: str | None) -> Feed:
@@ -45,6 +40,15 @@ def open_feed(settings: AnyFeed, feeds: Feeds, gateway: Gateway, population: int
             return ArgosFeed(settings, gateway, population)
         case FolderSettings():
             return FolderFeed(settings, gateway, population)
+
+
+def try_feed(settings: AnyFeed, gateway: Gateway, population: int, kafka: str | None) -> str:
+    """Sign in to a feed's source without taking anything from it, and say how that went."""
+    if isinstance(settings, MqttSettings):
+        return probe(settings)
+    feed = open_feed(settings, Feeds(), gateway, population, kafka)
+    assert isinstance(feed, KafkaFeed | MovebankFeed | ArgosFeed)
+    return feed.probe()
 
 
 def feed_task(opening: Callable[[], Feed]) -> PeriodicTask:

@@ -7,6 +7,13 @@ from ethostream.services.base.errors import InputError
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8400
 
 
+def address_of(listener: socket.socket) -> str:
+    """The address at which a browser on this machine reaches it."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -10,18 +10,17 @@ from functools import partial
 
 from ethostream.services.base.clusters import cluster_of
 from ethostream.services.base.errors import InputError
-from ethostream.services.base.settings import find_population
 from ethostream.services.feeds.settings import Feeds
 from ethostream.services.inputs.records.gateway import Gateway
-from ethostream.services.notify import channels
-from ethostream.services.notify.notifier import beat, notify
+from ethostream.services.notify.notifier import beat
 from ethostream.services.notify.settings import Receivers
 from ethostream.services.pipeline.alerts.alerts_job import ALERTS
 from ethostream.services.pipeline.alerts.outages import Outages
 from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY
 from ethostream.services.pipeline.watch import WATCH
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
-from ethostream.services.server.feed_tasks import each_of, feed_task, open_feed
+from ethostream.services.server.connections import Connections, check_files
+from ethostream.services.server.console_site import ConsoleSite
 from ethostream.services.server.periodic_tasks import GATHER_S, LONGEST_IDLE_S, PeriodicTask, job_task, stop_all
 from ethostream.services.server.retention import Retention
 from ethostream.services.server.ticks import Ticker
@@ -49,8 +48,8 @@ class Service:
         self.store, self.trackers, self.stopping = store, feeds.tracker, False
         self.failure: Exception | None = None
         self.engine: EmbeddedEngine | KafkaEngine
-        populations = self._populations_of(feeds, kafka)
-        self.notifiers = self._notifiers_for(receivers)
+        check_files(store, feeds, receivers, kafka)
+        self.site = ConsoleSite(store, receivers.console)
         warm_up()
         if kafka:
             cluster = cluster_of(store, kafka)
@@ -83,12 +82,20 @@ class Service:
         if learning or not kafka:
             self.tasks.append(PeriodicTask("the background", self.background.watch, close=self.background.close))
         self.writer = PeriodicTask("gateway", _every(0, self.gateway.write_pending))
-        self.feeds = {
-            feed_task(partial(open_feed, each, feeds, self.gateway, population, kafka)): population
-            for each in each_of(feeds)
-            if (population := populations[each.population])
-        }
+        self.connections = Connections(self.gateway, feeds, receivers, kafka, self.site.address)
+        self.heartbeats = [
+            PeriodicTask(HEARTBEAT, partial(beat, each, self._would_alert), longest_retry_s=60)
+            for each in filter(None, [receivers.heartbeat])
+        ]
         self.tasks.append(PeriodicTask("watchdog", _every(CHECK_S, self._check_tasks)))
+
+    @property
+    def feeds(self) -> list[PeriodicTask]:
+        return [each.task for each in self.connections.entries if each.kind != "receiver"]
+
+    @property
+    def notifiers(self) -> list[PeriodicTask]:
+        return [*(each.task for each in self.connections.entries if each.kind == "receiver"), *self.heartbeats]
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -110,33 +117,11 @@ class Service:
         """The state of its own tasks, in this process and in the background."""
         return [*(TaskStatus(task.name, task.problem) for task in (self.writer, *self.tasks)), *self.background.reports]
 
-    def _notifiers_for(self, receivers: Receivers) -> list[PeriodicTask]:
-        """Each has its own thread, so one that hangs holds up no other."""
-        with self.store.reading() as db:
-            for receiver in receivers.receiver:
-                channels.check(receiver)
-                for name in receiver.populations:
-                    find_population(db, name)
-        tasks = [
-            PeriodicTask(f"receiver {each.name}", partial(notify, self.store, each)) for each in receivers.receiver
-        ]
-        if receivers.heartbeat:
-            tasks.append(
-                PeriodicTask(HEARTBEAT, partial(beat, receivers.heartbeat, self._would_alert), longest_retry_s=60)
-            )
-        return tasks
-
     def _would_alert(self) -> bool:
         """On Kafka, messages that pile up are the only sign of a worker that is gone."""
         waiting = self.engine.waiting()
         stuck = any(waiting[stage] > MOST_WAITING_WHEN_WELL for stage in (INTAKE, WATCH, ALERTS))
         return not (stuck or self.problems() or any(each.problem for each in self.notifiers if each.name != HEARTBEAT))
-
-    def _populations_of(self, feeds: Feeds, kafka: str | None) -> dict[str, int]:
-        if not kafka and not all(each.servers for each in feeds.kafka):
-            raise InputError("a Kafka feed needs its servers, where the service has no --kafka")
-        with self.store.reading() as db:
-            return {each.population: find_population(db, each.population).id for each in each_of(feeds)}
 
     def _check_tasks(self) -> None:
         for task in (self.writer, *self.tasks, *self.feeds, *self.notifiers):
