@@ -1,6 +1,7 @@
 // Requests to the service. The token travels only as a bearer header, which no other site can make a browser send.
 
-const PATIENCE_MS = 60_000;
+const [PATIENCE_MS, CHANGE_PATIENCE_MS, FILE_PATIENCE_MS] = [60_000, 20_000, 20 * 60_000];
+const UNANSWERED = "the service does not answer";
 
 export class Refusal extends Error {
   /** @param {string} message @param {number} status */
@@ -38,11 +39,13 @@ export function connect(token, expired = () => {}, root = "api/v1") {
 
   /**
    * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method
-   * @param {string} path @param {object} [body] @param {object} [query]
+   * @param {string} path @param {object} [body] @param {object} [query] @param {number} [patienceMs]
    */
-  async function send(method, path, body, query) {
-    const response = await respond(method, path, { body, query });
-    return response.status === 204 ? null : response.json().catch(cutShort);
+  function send(method, path, body, query, patienceMs = body instanceof Blob ? FILE_PATIENCE_MS : CHANGE_PATIENCE_MS) {
+    return patiently(patienceMs, `${UNANSWERED}, so this may or may not have been done`, async (signal) => {
+      const response = await respond(method, path, { body, query, signal });
+      return response.status === 204 ? null : response.json().catch(cutShort);
+    });
   }
 
   /**
@@ -51,34 +54,19 @@ export function connect(token, expired = () => {}, root = "api/v1") {
    * @param {Path} path @param {object} [query] @param {AbortSignal} [signal]
    * @returns {Promise<Answers[Path]>}
    */
-  async function get(path, query, signal, patienceMs = PATIENCE_MS) {
-    const request = new AbortController();
-    const abort = () => request.abort();
-    let timer;
-    const wait = () => {
-      clearTimeout(timer);
-      timer = setTimeout(abort, patienceMs);
-    };
-    signal?.throwIfAborted();
-    signal?.addEventListener("abort", abort);
-    try {
-      wait();
-      const response = await respond("GET", path, { query, signal: request.signal });
-      return await readJson(response, wait).catch(cutShort);
-    } catch (error) {
-      signal?.throwIfAborted();
-      throw request.signal.aborted ? new Refusal("the service does not answer", 0) : error;
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-    }
+  function get(path, query, signal, patienceMs = PATIENCE_MS) {
+    const read = async (own, progressed) =>
+      readJson(await respond("GET", path, { query, signal: own }), progressed).catch(cutShort);
+    return patiently(patienceMs, UNANSWERED, read, signal);
   }
 
   /** @param {string} path @param {object} [query] */
-  async function file(path, query) {
-    const response = await respond("GET", path, { query });
-    const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
-    return { name, content: await response.blob().catch(cutShort) };
+  function file(path, query) {
+    return patiently(FILE_PATIENCE_MS, UNANSWERED, async (signal) => {
+      const response = await respond("GET", path, { query, signal });
+      const name = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+      return { name, content: await response.blob().catch(cutShort) };
+    });
   }
 
   return {
@@ -87,6 +75,34 @@ export function connect(token, expired = () => {}, root = "api/v1") {
     file,
     of: (population) => connect(token, expired, `${root}/populations/${encodeURIComponent(population)}`),
   };
+}
+
+/**
+ * Gives a request up, with this complaint, when it has made no progress for so long.
+ * @template Answer
+ * @param {number} patienceMs @param {string} complaint
+ * @param {(signal: AbortSignal, progressed: () => void) => Promise<Answer>} ask @param {AbortSignal} [signal]
+ */
+async function patiently(patienceMs, complaint, ask, signal) {
+  const request = new AbortController();
+  const abort = () => request.abort();
+  let timer;
+  const wait = () => {
+    clearTimeout(timer);
+    timer = setTimeout(abort, patienceMs);
+  };
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", abort);
+  try {
+    wait();
+    return await ask(request.signal, wait);
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw request.signal.aborted ? new Refusal(complaint, 0) : error;
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+  }
 }
 
 /** @param {Response} response @param {() => void} progressed */

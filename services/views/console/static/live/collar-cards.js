@@ -37,7 +37,7 @@ function deployments(context) {
       title: "Animal",
       width: "3fr",
       text: (each) => each.animal,
-      show: (each) => h("a", { href: link("animal", each.animal) }, each.animal),
+      show: (each) => h("a", { href: link("animal", { animal: each.animal }) }, each.animal),
     },
     time("From", "start", (each) => (each.stated ? "the start" : "as its fixes say")),
     time("Until", "end", () => "now"),

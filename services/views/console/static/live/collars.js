@@ -2,7 +2,7 @@
 
 import { h } from "../page/dom.js";
 import { button } from "../page/parts.js";
-import { action, closeDialogs, dialog, field, instant, menu } from "./forms.js";
+import { action, closeDialogs, dialog, field, inField, instant, menu } from "./forms.js";
 
 /** @typedef {{method: "POST" | "PUT" | "DELETE", body?: object, query?: object}} Change */
 
@@ -113,14 +113,4 @@ async function confirm({ api, herd }, title, { method, body, query }, message, d
     warnings.map((text) => h("p.problem", text)),
     effects.map((text) => h("p", text)),
   );
-}
-
-/**
- * For a `datetime-local` field, which is in the browser's zone.
- * @param {string | null} time
- */
-function inField(time) {
-  if (!time) return "";
-  const moment = new Date(time);
-  return new Date(+moment - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16);
 }

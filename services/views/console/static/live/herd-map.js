@@ -2,10 +2,13 @@
 
 import { animalAt, paintHerd } from "../map/herd.js";
 import { createMap } from "../map/map.js";
+import { withoutStrays } from "../map/view.js";
 import { cornersOf, paintZones } from "../map/zones.js";
 import { categoryOf, chip, KINDS, UNKNOWN } from "../page/categories.js";
 import { h } from "../page/dom.js";
 import { distance, duration, percent } from "../page/format.js";
+
+const STRAY_ANIMALS = 0.2;
 
 /**
  * A silence sends no change, so the browser must see for itself when the last estimate has grown too old.
@@ -35,8 +38,8 @@ export function colourings(population, herd) {
 
 /** @param {Animal} animal @param {Population} population @param {Herd} herd */
 export function describeAnimal(animal, population, herd) {
-  const doing = population.kinds.map((kind) => {
-    if (isQuiet(animal, population, herd)) return chip(UNKNOWN);
+  const doing = population.kinds.map((kind, index) => {
+    if (isQuiet(animal, population, herd)) return index === 0 && chip(UNKNOWN);
     const chance = animal[`${kind}_chance`];
     return chip(categoryOf(kind, animal[kind]), chance !== null && h("span.note", percent(chance)));
   });
@@ -46,8 +49,7 @@ export function describeAnimal(animal, population, herd) {
       : `${duration(herd.now() - animal.time)} ago, within ${distance(animal.radius95_m)}`;
   return h(
     ".summary",
-    h("strong", animal.name),
-    h(".legend", doing),
+    h(".legend", h("strong", animal.name), doing),
     h("span.note", [fix, animal.group, animal.fate].filter(Boolean).join(" · ")),
   );
 }
@@ -79,17 +81,34 @@ export function herdMap(
   const map = createMap({ ground, label: "Live map", paint, describe, inPage: false });
   let framed = false;
 
+  /** Frames the herd and whoever has an urgent alert. The map's own button brings in the few that are far off. */
   function showAll(more = []) {
     const everyone = herd.animals.filter((animal) => animal.lon !== null);
     const placed = everyone.some(({ fate }) => !fate) ? everyone.filter(({ fate }) => !fate) : everyone;
     const zones = shown.allZones || !placed.length ? herd.zones.flatMap(cornersOf) : [];
-    map.fit([...placed.flatMap(({ lon, lat, trail }) => [[lon, lat], ...trail]), ...zones, ...more]);
+    const placeOf = ({ lon, lat }) => [lon, lat];
+    const urgent = shown.allZones
+      ? []
+      : placed.filter(({ name }) => herd.alerted.get(name)?.some((each) => each.urgent));
+    const main = withoutStrays(placed, placeOf, STRAY_ANIMALS);
+    const trails = withoutStrays(main.flatMap((animal) => [placeOf(animal), ...animal.trail]));
+    map.fit([...main.map(placeOf), ...trails, ...urgent.map(placeOf), ...zones, ...more]);
     framed = placed.length > 0 || herd.zones.length > 0;
   }
 
+  /** @param {Place[]} places */
+  function showOnly(places) {
+    framed ||= places.length > 0;
+    map.fit(places, true);
+  }
+
+  map.offerAll(() => [
+    ...herd.animals.filter(({ lon, fate }) => lon !== null && !fate).map(({ lon, lat }) => [lon, lat]),
+    ...herd.zones.flatMap(cornersOf),
+  ]);
   herd.follow(() => {
-    if (!framed) showAll();
+    if (!framed && herd.loaded) showAll();
     map.redraw();
   }, signal);
-  return { ...map, showAll };
+  return { ...map, showAll, showOnly };
 }

@@ -1,6 +1,7 @@
-// The browser's copy of one population as it is now: its animals, open alerts and zones.
+// The browser's copy of one population as it is now: its animals, alerts, mutes and zones.
 
 import { byName } from "../page/format.js";
+import { Refusal } from "./api.js";
 import { poll } from "./polling.js";
 
 const EVERY_MS = 1000;
@@ -8,7 +9,6 @@ const LONGEST_REST_MS = 4000;
 const EVERYTHING_MS = 60_000;
 const PATIENCE_MS = 15_000;
 const TRAIL_POINTS = 24;
-const MOST_ALERTS = 10_000;
 
 export class Herd extends EventTarget {
   /** @type {Animal[]} */
@@ -17,11 +17,18 @@ export class Herd extends EventTarget {
   named = new Map();
   /** @type {Alert[]} */
   alerts = [];
-  alerted = new Set();
+  /** @type {Alert[]} */
+  ended = [];
+  /** @type {Map<string, Alert[]>} */
+  alerted = new Map();
+  /** @type {Mute[]} */
+  mutes = [];
   /** @type {Zone[]} */
   zones = [];
   loaded = false;
   problem = null;
+  /** When the service last answered. */
+  heardAt = 0;
   /** @type {Partial<Snapshot>} */
   #last = {};
   #wholeAt = -Infinity;
@@ -33,6 +40,8 @@ export class Herd extends EventTarget {
   constructor(api, signal) {
     super();
     const failed = (error) => this.#tell(error);
+    addEventListener("offline", () => failed(new Refusal("this device has no connection", 0)), { signal });
+    addEventListener("online", () => this.#hurry(), { signal });
     this.#hurry = poll(() => this.#fetch(api, signal), {
       everyMs: EVERY_MS,
       longestMs: LONGEST_REST_MS,
@@ -44,6 +53,11 @@ export class Herd extends EventTarget {
   /** By the service's clock, since a phone's may be wrong. */
   now() {
     return Date.now() + this.#clockAhead;
+  }
+
+  /** @param {Alert} alert */
+  isMuted({ animal, kind }) {
+    return this.mutes.some((mute) => [null, animal].includes(mute.animal) && [null, kind].includes(mute.kind));
   }
 
   groups() {
@@ -79,10 +93,12 @@ export class Herd extends EventTarget {
     const emptied = answer.animals.heard.includes(null);
     if ((rearranged || emptied) && !whole) this.#wholeAt = -Infinity;
     if (whole || answer.news !== this.#last.news) {
-      this.alerts = (await get("alerts", { open: true, limit: MOST_ALERTS })).items.sort(byNeed);
-      this.alerted = new Set(this.alerts.map((alert) => alert.animal));
+      ({ open: this.alerts, ended: this.ended, mutes: this.mutes } = await get("pictures/alerts"));
+      this.alerted = new Map();
+      for (const alert of this.alerts)
+        this.alerted.set(alert.animal, [...(this.alerted.get(alert.animal) ?? []), alert]);
     }
-    [this.#last, this.loaded] = [answer, true];
+    [this.#last, this.loaded, this.heardAt] = [answer, true, answer.now];
     this.#tell(null);
   }
 
@@ -120,13 +136,4 @@ export class Herd extends EventTarget {
     if (problem) this.#wholeAt = -Infinity;
     this.dispatchEvent(new Event("change"));
   }
-}
-
-/** @param {Alert} one @param {Alert} other */
-function byNeed(one, other) {
-  return (
-    Number(!!one.acknowledged) - Number(!!other.acknowledged) ||
-    Number(other.urgent) - Number(one.urgent) ||
-    Date.parse(other.opened) - Date.parse(one.opened)
-  );
 }

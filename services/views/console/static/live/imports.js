@@ -43,7 +43,7 @@ export function importsCard({ api, admin, herd, signal }, changed) {
   const show = onChange(({ items, next }) =>
     fill(
       body,
-      items.length ? h("ul.imports", items.map(entry)) : empty("Nothing has been imported", "Files are listed here."),
+      items.length ? h("ul.listing", items.map(entry)) : empty("Nothing has been imported", "Files are listed here."),
       next && button("Older ones", showMore),
     ),
   );

@@ -6,13 +6,19 @@ const MOST_HANDLES = 400;
 const STYLE = { color: "#1f6f5c", weight: 2.5, fillOpacity: 0.15, interactive: false };
 
 /**
- * `polygons` are GeoJSON's. With none, each press on the map adds a corner. `changed` is told the number of corners.
- * @param {L.Map} leaflet @param {Place[][][] | null} polygons @param {(corners: number) => unknown} changed
+ * `polygons` are GeoJSON's, but with open rings. `changed` is told of them after each change.
+ * @param {L.Map} leaflet @param {Place[][][]} polygons @param {boolean} drawing Whether a press on the map adds a corner.
+ * @param {(polygons: Place[][][]) => unknown} changed
  */
-export function outlineEditor(leaflet, polygons, changed) {
-  const middle = leaflet.getCenter().lng;
-  const opened = (ring) => ring.slice(0, -1).map(([lon, lat]) => L.latLng(lat, beside(lon, middle)));
-  const parts = polygons ? polygons.map((rings) => rings.map(opened)) : [[[]]];
+export function outlineEditor(leaflet, polygons, drawing, changed) {
+  const middle = polygons[0][0][0]?.[0] ?? 0;
+  const parts = polygons.map((rings) =>
+    rings.map((ring) => ring.map(([lon, lat]) => L.latLng(lat, beside(lon, middle)))),
+  );
+  const places = () =>
+    parts.map((rings) =>
+      rings.map((ring) => ring.map(({ lng, lat }) => [+beside(lng, 0).toFixed(7), +lat.toFixed(7)])),
+    );
   const [shape, handles] = [L.polygon([], STYLE).addTo(leaflet), L.layerGroup().addTo(leaflet)];
   const earlier = [];
 
@@ -29,13 +35,13 @@ export function outlineEditor(leaflet, polygons, changed) {
 
   function handle(place, className, title) {
     return L.marker(place, {
-      icon: L.divIcon({ className, iconSize: [28, 28] }),
+      icon: L.divIcon({ className, iconSize: [40, 40] }),
       title,
       draggable: className === "corner",
     }).addTo(handles);
   }
 
-  function addHandles(ring, corner, index) {
+  function addHandles({ ring, corner, index }) {
     handle(corner, "corner", "Drag to move this corner; press twice to remove it")
       .on("dragstart", () => earlier.push(parts.flat().map((each) => [...each])))
       .on("drag", (event) => {
@@ -53,24 +59,22 @@ export function outlineEditor(leaflet, polygons, changed) {
   function refresh() {
     shape.setLatLngs(parts);
     handles.clearLayers();
-    const corners = parts.flat().flatMap((ring) => ring.map((corner, index) => [ring, corner, index]));
+    const corners = parts.flat().flatMap((ring) => ring.map((corner, index) => ({ ring, corner, index })));
     const near =
-      corners.length > MOST_HANDLES ? corners.filter(([, corner]) => leaflet.getBounds().contains(corner)) : corners;
-    if (near.length <= MOST_HANDLES) for (const each of near) addHandles(...each);
-    changed(corners.length);
+      corners.length > MOST_HANDLES ? corners.filter(({ corner }) => leaflet.getBounds().contains(corner)) : corners;
+    if (near.length <= MOST_HANDLES) for (const each of near) addHandles(each);
+    changed(places());
   }
 
-  const listeners = { moveend: refresh, click: ({ latlng }) => polygons || edit(() => parts[0][0].push(latlng)) };
+  const listeners = { moveend: refresh, click: ({ latlng }) => drawing && edit(() => parts[0][0].push(latlng)) };
   leaflet.on(listeners).doubleClickZoom.disable();
-  leaflet.getContainer().classList.toggle("drawing", !polygons);
+  leaflet.getContainer().classList.toggle("drawing", drawing);
   refresh();
 
   /** @returns {Outline | null} */
   function geometry() {
-    const closed = (ring) => [...ring, ring[0]].map(({ lng, lat }) => [+beside(lng, 0).toFixed(7), +lat.toFixed(7)]);
-    return parts[0][0].length < 3
-      ? null
-      : { type: "MultiPolygon", coordinates: parts.map((rings) => rings.map(closed)) };
+    const coordinates = places().map((rings) => rings.map((ring) => [...ring, ring[0]]));
+    return parts[0][0].length < 3 ? null : { type: "MultiPolygon", coordinates };
   }
 
   function close() {

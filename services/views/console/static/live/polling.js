@@ -40,12 +40,16 @@ export function poll(work, { everyMs, longestMs = LONGEST_REST_MS, signal, faile
   return hurry;
 }
 
-/** Gives a function that calls `show` only with what differs from the last time, so that nothing flickers. */
+/**
+ * Gives a function that calls `show` only with what differs from the last time, so that nothing flickers.
+ * Its `reset` is for when something else has been shown meanwhile.
+ */
 export function onChange(show) {
   let last;
-  return (content) => {
+  const changed = (content) => {
     const text = JSON.stringify(content);
     if (text !== last) show(content);
     last = text;
   };
+  return Object.assign(changed, { reset: () => (last = null) });
 }

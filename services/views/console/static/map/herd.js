@@ -1,7 +1,7 @@
 // Animals on a map: each with its 95% circle, the way it has just come, and a ring if it has an open alert.
 
 import { ALARM, INK } from "../page/categories.js";
-import { circle, labeller, stroke, symbol, wash } from "./pen.js";
+import { circle, labeller, shortened, stroke, symbol, wash } from "./pen.js";
 
 const MOST_NAMED = 60;
 const MOST_DETAILED = 600;
@@ -47,7 +47,7 @@ function paintNames(pen, named, neighbours) {
       (other) => !counted.has(other) && Math.hypot(other.x - each.x, other.y - each.y) < HUDDLE_PX,
     );
     for (const other of huddle) counted.add(other);
-    const text = huddle.length > 1 ? `${each.animal.name} +${huddle.length - 1}` : each.animal.name;
+    const text = shortened(each.animal.name) + (huddle.length > 1 ? ` +${huddle.length - 1}` : "");
     const right = Math.max(each.x + (each.alerted || each.chosen ? 17 : 11), ...huddle.map(({ x }) => x + 11));
     const hides = neighbours.some(
       ({ x, y }) => x > right - 5 && x < right + pen.measureText(text).width + 8 && Math.abs(y - each.y) < 10,

@@ -63,6 +63,9 @@ export function write(pen, text, x, y, colour = INK) {
   pen.fillText(text, x, y);
 }
 
+/** @param {string} name */
+export const shortened = (name) => (name.length > 28 ? `${name.slice(0, 27)}…` : name);
+
 /**
  * Gives a function that writes a label to the right of a point, unless that would cover an earlier one.
  * @param {Pen} pen
@@ -70,10 +73,9 @@ export function write(pen, text, x, y, colour = INK) {
 export function labeller(pen) {
   const taken = [];
   return (text, x, y, colour) => {
-    const shown = text.length > 28 ? `${text.slice(0, 27)}…` : text;
-    const right = x + pen.measureText(shown).width;
+    const right = x + pen.measureText(text).width;
     if (taken.some((box) => x < box.right + 4 && box.x < right + 4 && Math.abs(box.y - y) < 14)) return;
     taken.push({ x, y, right });
-    write(pen, shown, x, y, colour);
+    write(pen, text, x, y, colour);
   };
 }

@@ -2,8 +2,9 @@
 
 import { fill, h, watchSize } from "./dom.js";
 import { byName, counted, number } from "./format.js";
+import { table as wholeTable } from "./parts.js";
 
-const ROW_PX = 38;
+const ROW_PX = 44;
 const SPARE_ROWS = 6;
 
 /**
@@ -99,5 +100,21 @@ export function longList({ noun, columns, pick }) {
     arrange();
   }
 
-  return { element: h(".long-list", search, table), update };
+  const paper = h(".on-paper");
+  const element = h(".long-list", search, table, paper);
+
+  function layOutForPaper() {
+    if (!element.isConnected) return removeEventListener("beforeprint", layOutForPaper);
+    const cells = (item) => columns.map((column) => column.show?.(item) ?? column.text(item));
+    fill(
+      paper,
+      wholeTable(
+        columns.map((column) => column.title),
+        shown.map(cells),
+      ),
+    );
+  }
+
+  addEventListener("beforeprint", layOutForPaper);
+  return { element, update, listed: () => shown };
 }

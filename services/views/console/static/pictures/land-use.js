@@ -40,7 +40,7 @@ export function landUse(kind, cells, ground, zones, sampled) {
       return spent > 0 && `${duration(spent * HOUR)} ${category.name}`;
     };
     maps.push(createMap({ ground, label: category.where, paint, describe }));
-    maps.at(-1).fit(cells.lon.map((lon, cell) => [lon, cells.lat[cell]]));
+    maps.at(-1).fitMost(cells.lon.map((lon, cell) => [lon, cells.lat[cell]]));
     const ramp = h("span.ramp", {
       style: { background: `linear-gradient(90deg, ${category.colour}10, ${category.colour})` },
     });

@@ -47,19 +47,48 @@ export function patternsPicture({ routes, patterns, capped, window }, ground, zo
     chosen = route;
     for (const [index, each] of buttons.entries()) each.setAttribute("aria-pressed", String(routes[index] === route));
     fill(stages, route.stages.map(describe));
-    const more = route.animals - route.names.length;
-    members.textContent = `Followed by ${route.names.join(", ")}${more ? ` and ${number(more)} more` : ""}.`;
+    members.textContent = followers(route);
     map.fit(stagePlaces(route));
     map.redraw();
   }
 
+  function layOutForPaper() {
+    if (!map.element.isConnected) return removeEventListener("beforeprint", layOutForPaper);
+    const before = chosen;
+    const parts = routes.map((route, index) => {
+      chosen = route;
+      const title = h("h3", [...buttons[index].children].map((each) => each.textContent).join(" · "));
+      const picture = (route.headline || route === before) && map.picture(stagePlaces(route));
+      return h(
+        ".stack.route",
+        title,
+        picture,
+        h("ol.stages", route.stages.map(describe)),
+        h("p.note", followers(route)),
+      );
+    });
+    chosen = before;
+    fill(paper, parts);
+  }
+
+  const paper = h(".on-paper");
+  addEventListener("beforeprint", layOutForPaper);
   choose(chosen);
   const shown =
     patterns > routes.length
       ? `The ${routes.length} strongest of ${number(patterns)}.`
       : `${counted(patterns, "pattern")}.`;
   const note = `${shown} ${covered} The names of stages are inferred.${capped ? " The search met its limit, so others are missing." : ""}`;
-  return card({ title: "Patterns", note }, h(".patterns", h(".entries", buttons), map.element), stages, members);
+  return card(
+    { title: "Patterns", note },
+    h(".stack.on-screen", h(".patterns", h(".entries", buttons), map.element), stages, members),
+    paper,
+  );
+}
+
+/** @param {Route} route */
+function followers({ animals, names }) {
+  return `Followed by ${names.join(", ")}${animals > names.length ? ` and ${number(animals - names.length)} more` : ""}.`;
 }
 
 /** @param {Route} route */

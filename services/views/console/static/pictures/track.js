@@ -7,8 +7,8 @@ import { paintTrack, placesOf } from "../map/track.js";
 import { cornersOf, paintZones } from "../map/zones.js";
 import { categoryOf, chip, KINDS } from "../page/categories.js";
 import { fill, h } from "../page/dom.js";
-import { counted, distance, moment, number, period } from "../page/format.js";
-import { button, card, choice } from "../page/parts.js";
+import { counted, distance, duration, moment, number, period } from "../page/format.js";
+import { button, card, choice, table } from "../page/parts.js";
 
 const [PLAY_MS, FRAME_MS] = [20_000, 40];
 
@@ -28,7 +28,9 @@ export function trackPicture(ground, abilities) {
   };
   const map = createMap({ ground, label: "Map of the track", paint });
   const slider = h("input", { type: "range", "aria-label": "Time", step: "any", oninput: () => seek(+slider.value) });
-  const [readout, summary, holder] = [h(".readout"), h("span"), h("div")];
+  const [readout, summary, holder, haulouts] = [h(".readout"), h("span"), h("div"), h("div")];
+  const [hauloutCount, ashore] = [h("summary"), h("p.note")];
+  const hauloutBox = h("details", hauloutCount, haulouts);
   const play = button("Play", () => (player ? stop() : start()));
   const raw = h("input", { type: "checkbox", checked: true, onchange: () => change({ raw: raw.checked }) });
   const kinds = choice(
@@ -55,6 +57,9 @@ export function trackPicture(ground, abilities) {
   function seek(time) {
     slider.value = time;
     lanes.point(+slider.value);
+    const { start: starts, end: ends } = story.haulouts;
+    const at = starts.findIndex((each, index) => each <= time && time <= ends[index]);
+    ashore.textContent = at < 0 ? "" : `Hauled out from ${moment(starts[at])} to ${moment(ends[at])}`;
     change({
       index: Math.max(
         story.track.time.findLastIndex((each) => each <= time),
@@ -81,7 +86,7 @@ export function trackPicture(ground, abilities) {
   function update(newStory, newZones) {
     const time = story && +slider.value < story.until ? +slider.value : newStory.until;
     const { track, fixes, outliers, since, until } = newStory;
-    if (!story) map.fit(placesOf(track));
+    if (!story) map.fitMost(placesOf(track));
     [story, zones, lanes] = [newStory, newZones, timeline(newStory, seek)];
     const steps = track.time
       .slice(1)
@@ -92,7 +97,20 @@ export function trackPicture(ground, abilities) {
     const thinned = track.time.length < fixes ? `, thinned to ${number(track.time.length)}` : "";
     summary.textContent = `${period(since, until)} · ${counted(fixes, "fix", "fixes")}${thinned} · ${counted(outliers, "outlier")} (×)`;
     fill(holder, lanes.element);
+    listHaulouts(story.haulouts);
     seek(time);
+  }
+
+  /** @param {Timeline["haulouts"]} spans */
+  function listHaulouts({ start: starts, end: ends }) {
+    const row = (since, index) => [
+      button(moment(since), () => seek(since), "link"),
+      moment(ends[index]),
+      duration(ends[index] - since),
+    ];
+    hauloutBox.hidden = ashore.hidden = !starts.length;
+    hauloutCount.textContent = `The times of ${counted(starts.length, "haulout")}`;
+    fill(haulouts, table(["From", "Until", "Length"], starts.map(row).reverse()));
   }
 
   /** @param {HomeRange[]} found */
@@ -109,6 +127,8 @@ export function trackPicture(ground, abilities) {
     h(".player", play, readout),
     slider,
     holder,
+    ashore,
+    hauloutBox,
   );
   element.classList.add("track");
   return { element, update, showRanges };

@@ -26,9 +26,6 @@ fill(
     ? await sections()
     : [h("h1", "Ethostream report"), empty("No positions", "No fix with a position has been accepted.")],
 );
-// Maps are not painted again for paper, so the page keeps its width and the browser shrinks it to fit.
-addEventListener("beforeprint", () => (main.style.width = `${main.offsetWidth}px`));
-addEventListener("afterprint", () => (main.style.width = ""));
 
 async function sections() {
   const { counts, abilities, since, until } = data;
@@ -88,7 +85,7 @@ function overview({ tracks, zones }, ground) {
     });
   };
   const map = createMap({ ground, label: "Map of all tracks", paint });
-  map.fit(tracks.flatMap(placesOf));
+  map.fitMost(tracks.flatMap(placesOf));
   return card(
     { title: "All tracks", note: "Smoothed and thinned, with a dot at the end of each. positions.csv has every fix." },
     map.element,

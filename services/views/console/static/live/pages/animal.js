@@ -1,22 +1,22 @@
 // An animal: its track, timeline and home range, its budgets against the population's, and its alerts.
 
 import { fill, h } from "../../page/dom.js";
-import { duration, MINUTE, moment, SECOND, timeZone } from "../../page/format.js";
+import { date, duration, MINUTE, moment, SECOND, timeZone } from "../../page/format.js";
 import { button, card, empty } from "../../page/parts.js";
 import { animalBudget } from "../../pictures/budgets.js";
 import { rangePicture } from "../../pictures/ranges.js";
 import { trackPicture } from "../../pictures/track.js";
-import { liveAlerts } from "../acknowledging.js";
+import { liveAlerts } from "../alerts.js";
 import { assignCollar, collarFields, rename } from "../collars.js";
 import { dialog, field, instant, menu, sentence } from "../forms.js";
-import { aheadMinutes, lengthChoice, usualLength } from "../periods.js";
+import { periodIn, periodPicker, periodQuery, usualDays } from "../periods.js";
 import { onChange, poll } from "../polling.js";
 
 const POPULATION_MS = 2 * MINUTE;
 
 /** @param {Context} context */
 export function animalPage(context) {
-  const { api, population, herd, ground, link, subject, admin, signal } = context;
+  const { api, population, herd, ground, link, subject, query, admin, signal } = context;
   const [facts, actions, open, past, tracks, budgets] = [
     h("p.note"),
     h(".tools"),
@@ -25,23 +25,20 @@ export function animalPage(context) {
     h(".stack"),
     h(".stack"),
   ];
-  const [earlier, later] = [
-    button("‹ Earlier", () => turn({ until: story.since })),
-    button("Latest ›", () => turn({ until: null })),
-  ];
-  let [asked, story, track, others, turns] = [{ last: usualLength(population), until: null }, null, null, null, 0];
-
-  function turn(changes) {
-    [asked, track, others, turns] = [{ ...asked, ...changes }, null, null, turns + 1];
+  let [asked, story, track, others, turns] = [periodIn(query, usualDays(population)), null, null, null, 0];
+  const periods = periodPicker(asked, (period) => {
+    [asked, track, others, turns] = [period, null, null, turns + 1];
+    history.pushState(null, "", link("animal", { animal: subject, ...period }));
     hurry();
-  }
+  });
 
-  const showOpen = onChange((alerts) => fill(open, alerts.length > 0 && liveAlerts(context, alerts)));
+  const showOpen = onChange(([alerts]) => fill(open, alerts.length > 0 && liveAlerts(context, alerts)));
   const showPast = onChange((alerts) =>
     fill(past, alerts.length > 0 && card({ title: "Past alerts" }, liveAlerts(context, alerts))),
   );
   const showActions = onChange((animal) => {
-    const label = population.kinds.includes("behaviour") && h("a.plain", { href: link("label", subject) }, "Label");
+    const label =
+      population.kinds.includes("behaviour") && h("a.plain", { href: link("label", { animal: subject }) }, "Label");
     fill(
       actions,
       admin && [
@@ -52,13 +49,11 @@ export function animalPage(context) {
       ],
     );
   });
-  const showStory = onChange(([, told, zones]) => {
+  const showStory = onChange(([, told, zones, extent]) => {
     if (!told) {
       track = null;
-      return fill(
-        tracks,
-        card({ title: "Track" }, empty("No positions in this period", "Choose a longer one, or wait for a fix.")),
-      );
+      const advice = extent ? `Its fixes are from ${date(extent.first)} to ${date(extent.newest)}.` : "Wait for a fix.";
+      return fill(tracks, card({ title: "Track" }, empty("No positions in this period", advice)));
     }
     if (!track) fill(tracks, (track = trackPicture(ground, population)).element, rangePicture(estimateRange));
     track.update(told, zones);
@@ -77,25 +72,21 @@ export function animalPage(context) {
 
   async function load() {
     const wanted = asked;
-    const until = wanted.until === null ? null : new Date(wanted.until).toISOString();
-    const animal = await api.get(
-      "pictures/animal",
-      { animal: subject, last: wanted.last, until, ahead_minutes: aheadMinutes() },
-      signal,
-    );
+    const window = periodQuery(wanted);
+    const animal = await api.get("pictures/animal", { animal: subject, ...window }, signal);
     if (wanted !== asked) return;
     story = animal.story;
-    [earlier.hidden, later.hidden] = [!story?.starts_earlier, asked.until === null];
+    periods.show(animal.extent);
     facts.textContent = describe(animal, herd.now());
     showActions({ group: animal.group, fate: animal.fate, attributes: animal.attributes, devices: animal.devices });
     showPast(animal.alerts.filter((alert) => alert.closed));
-    showStory([turns, story, herd.zones]);
+    showStory([turns, story, herd.zones, animal.extent]);
     if (story && !(performance.now() - others?.at < POPULATION_MS)) {
       const same = {
         last: `${Math.ceil((story.until - story.since) / SECOND)} s`,
         until: new Date(story.until).toISOString(),
       };
-      const { kinds } = await api.get("pictures/population", { ...same, ahead_minutes: aheadMinutes() }, signal);
+      const { kinds } = await api.get("pictures/population", { ...window, ...same }, signal);
       if (wanted !== asked) return;
       others = { kinds, at: performance.now() };
     }
@@ -109,23 +100,16 @@ export function animalPage(context) {
       empty(sentence(error), error.status === 404 && "If it has just been named, it will be here in a moment."),
     );
   const hurry = poll(load, { everyMs: 5 * SECOND, signal, failed });
-  herd.follow(() => showOpen(herd.alerts.filter((alert) => alert.animal === subject)), signal);
-  earlier.hidden = later.hidden = true;
-  const periods = h(
-    ".tools",
-    lengthChoice(asked.last, (last) => turn({ last })),
-    earlier,
-    later,
-    h("span.note", `Times are in ${timeZone}.`),
-  );
+  herd.follow(() => showOpen([herd.alerted.get(subject) ?? [], herd.mutes]), signal);
   return h(
     ".page",
     h("header.title", h("div", h("h1", subject), facts), actions),
     open,
-    periods,
+    periods.element,
     tracks,
     budgets,
     past,
+    h("p.note", `Times are in ${timeZone}.`),
   );
 }
 
@@ -146,7 +130,7 @@ function describe({ animal, group, fate, attributes, devices, last_heard: heard 
 function editName(context) {
   const submit = async ({ name }) => {
     const message = await rename(context, context.subject, name);
-    location.hash = context.link("animal", name);
+    location.hash = context.link("animal", { animal: name });
     return message;
   };
   dialog(
@@ -163,7 +147,7 @@ function editName(context) {
 function editCollar(context, { devices }) {
   const submit = (values) =>
     assignCollar(context, values, () => {
-      location.hash = context.link("animal", values.animal);
+      location.hash = context.link("animal", { animal: values.animal });
     });
   dialog(
     { title: "Assign a collar", verb: "Save", submit },

@@ -7,13 +7,14 @@ import { sentence } from "../forms.js";
 import { onChange, poll } from "../polling.js";
 
 /** @param {Context} context */
-export function healthPage({ api, service, population, herd, signal }) {
+export function healthPage({ api, service, population, herd, link, admin, signal }) {
+  const setUp = (section, text) => (admin ? h("a", { href: link("set-up", { section }) }, text) : text);
   const [summary, feeds, lag, messages, rejected] = Array.from({ length: 5 }, () => h(".stack"));
   const part = (holder, build) => onChange((content) => fill(holder, build(content)));
   const show = {
-    feeds: part(feeds, feedsCard),
+    feeds: part(feeds, (found) => feedsCard(found, setUp)),
     lag: part(lag, lagCard),
-    messages: part(messages, messagesCard),
+    messages: part(messages, (found) => messagesCard(found, setUp)),
     rejected: part(rejected, rejectedCard),
   };
 
@@ -25,7 +26,7 @@ export function healthPage({ api, service, population, herd, signal }) {
     fill(summary, summaryCard(status, health, herd, population.quiet_after));
     show.feeds(status.feeds);
     show.lag(health.stages);
-    show.messages([status.receivers, health.letters, health.unsent]);
+    show.messages([status.receivers, health.letters, health.unsent, health.receivers]);
     show.rejected([health.causes, health.rejections]);
   }
 
@@ -60,24 +61,27 @@ function summaryCard({ backlog, feeds, receivers }, { failing, rejected, unsent,
   );
 }
 
-/** @param {TaskReport[]} listed */
-function duties(listed) {
-  const state = ({ problem }) => (problem ? h("span.problem", `✗ ${problem}`) : "✓ Working");
-  return table(
-    ["Name", "State", "Last worked"],
-    listed.map((each) => [each.name, state(each), each.last_success ? moment(each.last_success) : "never"]),
-  );
+/** @param {TaskReport[]} listed @param {string} worked @param {string} untried */
+function tasks(listed, worked, untried) {
+  const entry = ({ name, problem, last_success: last }) =>
+    h(
+      "li",
+      h("strong", capital(name)),
+      problem ? h("span.problem", `✗ ${capital(problem)}`) : h("span", last ? "✓ Working" : untried),
+      (last || problem) && h("span.note", `${worked}: ${last ? moment(last) : "never"}`),
+    );
+  return h("ul.troubles", listed.map(entry));
 }
 
-/** @param {TaskReport[]} feeds */
-function feedsCard(feeds) {
+/** @param {TaskReport[]} feeds @param {(section: string, text: string) => Child} setUp */
+function feedsCard(feeds, setUp) {
   const none = empty(
     "No feed is polled or subscribed to",
-    "Webhooks need none. Others are set with ",
-    h("code", "serve --feeds"),
-    ".",
+    "Webhooks need none. Others are ",
+    setUp("feeds", "set up"),
+    " by an admin.",
   );
-  return card({ title: "Feeds" }, feeds.length ? duties(feeds) : none);
+  return card({ title: "Feeds" }, feeds.length ? tasks(feeds, "Last worked", "Not tried yet") : none);
 }
 
 /** @param {Health["stages"]} stages */
@@ -91,23 +95,33 @@ function lagCard(stages) {
   );
 }
 
-/** @param {[TaskReport[], Health["letters"], number]} content */
-function messagesCard([receivers, letters, unsent]) {
-  const entry = ({ title, receiver, written, attempts, problem }) =>
+/**
+ * @param {[TaskReport[], Health["letters"], number, number]} content
+ * @param {(section: string, text: string) => Child} setUp
+ */
+function messagesCard([receivers, letters, unsent, told], setUp) {
+  const entry = ({ title, receiver, written, attempts, problem, given_up: givenUp }) =>
     h(
       "li",
       h("strong", title),
       h("span.problem", problem),
-      h("span.note", `To ${receiver} · ${moment(written)} · ${counted(attempts, "attempt")}`),
+      h(
+        "span.note",
+        `To ${receiver} · ${moment(written)} · ${counted(attempts, "attempt")}${givenUp ? " · given up" : ""}`,
+      ),
     );
   const more = unsent > letters.length && h("p.note", `and ${number(unsent - letters.length)} more`);
-  const none = empty(
-    "None has failed",
-    !receivers.length && ["Receivers are set with ", h("code", "serve --receivers"), "."],
-  );
+  const none = told
+    ? h("p.note", "No message has failed.")
+    : h(
+        "p.verdict.wanting",
+        "Nobody is told of this population's alerts. An admin can ",
+        setUp("messages", "add a receiver"),
+        ".",
+      );
   return card(
     { title: "Notifications" },
-    receivers.length > 0 && duties(receivers),
+    receivers.length > 0 && tasks(receivers, "Last delivered", "Nothing has been sent yet"),
     letters.length ? [h("ul.troubles", letters.map(entry)), more] : none,
   );
 }

@@ -6,6 +6,7 @@ import { fill, h } from "../../page/dom.js";
 import { capital, counted, moment, number, percent, SECOND } from "../../page/format.js";
 import { button, card, empty, figures, table } from "../../page/parts.js";
 import { action, sentence } from "../forms.js";
+import { dropLabel, queueLabel, waitingLabels } from "../label-queue.js";
 import { onChange, poll } from "../polling.js";
 
 const BEHAVIOURS = KINDS.behaviour.categories;
@@ -13,6 +14,7 @@ const FIELD_WORDS = { foraging: "grazing" };
 const MOST_OFFERED = 24;
 const EAGER_MS = 20 * SECOND;
 const WAITING = -2;
+const DOUBLE_TAP_MS = 1500;
 
 /** @param {Context} context */
 export function labelPage(context) {
@@ -39,21 +41,27 @@ export function labelPage(context) {
 }
 
 /** @param {Context} context @param {() => unknown} recorded */
-function recorder({ api, herd, subject, signal }, recorded) {
-  let chosen = subject;
+function recorder({ population, herd, subject, sendLabels, signal }, recorded) {
+  let [chosen, last] = [subject, null];
   const search = h("input", {
     type: "search",
     placeholder: "Find an animal",
     "aria-label": "Find an animal",
     oninput: refresh,
   });
-  const [offered, buttons] = [h(".offered"), h(".behaviours")];
+  const [offered, buttons, unsent] = [h(".offered"), h(".behaviours"), h(".stack")];
 
   const showButtons = onChange((animal) => {
     const record = (behaviour, word) => async () => {
-      await api.send("POST", "labels", { animal, behaviour, time: new Date(herd.now()).toISOString() });
+      // The second of two taps may land on the button beside the first.
+      if (last?.animal === animal && herd.now() - Date.parse(last.time) < DOUBLE_TAP_MS) return;
+      const label = (last = { animal, behaviour, time: new Date(herd.now()).toISOString() });
+      queueLabel(population.name, label);
+      if (!herd.problem) await sendLabels();
+      refresh();
       recorded();
-      return `Recorded: ${animal} is ${word}.`;
+      const waits = waitingLabels(population.name).some((each) => each.time === label.time);
+      return waits ? `Kept on this device: ${animal} is ${word}.` : `Recorded: ${animal} is ${word}.`;
     };
     fill(
       buttons,
@@ -82,7 +90,22 @@ function recorder({ api, herd, subject, signal }, recorded) {
     );
   });
 
+  const showUnsent = onChange((labels) => {
+    /** @param {Label} label */
+    const entry = (label) => {
+      const drop = () => {
+        dropLabel(population.name, label);
+        refresh();
+      };
+      const what = h("div", h("strong", `${label.animal}: ${label.behaviour}`), h("p.note", moment(label.time)));
+      return h("li", what, button("Take back", drop, "link"));
+    };
+    const note = `${counted(labels.length, "label")} kept on this device, to be sent when the service can be reached.`;
+    fill(unsent, labels.length > 0 && [h("p.verdict.wanting", note), h("ul.listing", labels.map(entry))]);
+  });
+
   function refresh() {
+    showUnsent(waitingLabels(population.name));
     const wanted = search.value.trim().toLowerCase();
     const names = herd.animals
       .filter(({ name, fate }) => !fate && name.toLowerCase().includes(wanted))
@@ -98,6 +121,7 @@ function recorder({ api, herd, subject, signal }, recorded) {
     search,
     offered,
     buttons,
+    unsent,
   );
 }
 
@@ -149,7 +173,11 @@ function newestCard({ api, admin, link }, labels, changed) {
           : guess === behaviour
             ? "✓ agreed"
             : `✗ it said ${BEHAVIOURS[guess].name}`;
-    const what = h("div", h("a", { href: link("animal", animal) }, animal), chip(categoryOf("behaviour", behaviour)));
+    const what = h(
+      "div",
+      h("a", { href: link("animal", { animal }) }, animal),
+      chip(categoryOf("behaviour", behaviour)),
+    );
     return h("li", what, h("span.note", `${moment(time)} · ${said}`), admin && action("Take back", takeBack, "link"));
   };
   return card({ title: "Newest labels" }, h("ul.labels", labels.map(entry)));

@@ -2,70 +2,79 @@
 
 import { animalAt } from "../../map/herd.js";
 import { paintFaintRoute, stagePlaces } from "../../map/routes.js";
-import { beside } from "../../map/view.js";
+import { around } from "../../map/view.js";
 import { paintZones } from "../../map/zones.js";
 import { chip, UNKNOWN } from "../../page/categories.js";
 import { fill, h } from "../../page/dom.js";
 import { duration, MINUTE, number } from "../../page/format.js";
 import { longList } from "../../page/long-list.js";
 import { button, choice, empty } from "../../page/parts.js";
-import { acknowledgeButton, liveAlerts } from "../acknowledging.js";
+import { kindName } from "../../pictures/alerts.js";
+import { alertPanel } from "../alert-panel.js";
+import { coordinates, mapsAddress, wayFinder } from "../finding.js";
 import { colourings, describeAnimal, herdMap } from "../herd-map.js";
 import { onChange, poll } from "../polling.js";
 
-const MOST_LISTED_ALERTS = 50;
+const LEAST_REACH_M = 200;
 
 /** @param {Context} context */
 export function nowPage(context) {
   const { api, population, herd, link, admin, signal } = context;
   const ways = colourings(population, herd);
   const shown = { colouring: ways[0], chosen: null };
-  let routes = [];
+  const finder = wayFinder(refresh, signal);
+  let [routes, sought] = [[], null];
   const map = herdMap(context, shown, (pen, view) => {
     paintZones(pen, view, herd.zones);
     for (const route of routes) paintFaintRoute(pen, view, route);
+    finder.paint(pen, view, shown.chosen);
   });
-  const list = longList({ noun: "animal", columns: columns(context, ways[0]), pick: locate });
-  const [alerts, key, summary, links] = [
-    h("section.open-alerts", { "aria-label": "Open alerts" }),
-    h(".legend"),
-    h("div"),
-    h(".tools"),
-  ];
-  const chosen = h(".chosen.floating", { hidden: true }, summary, links);
+  const list = longList({ noun: "animal", columns: columns(context, ways[0]), pick: (animal) => locate(animal.name) });
+  const [key, summary, place, way, links] = [h(".legend"), h("div"), h("div"), h("div"), h(".tools")];
+  const close = button("×", () => choose(null), "close");
+  close.ariaLabel = "Close";
+  const chosen = h(
+    "section.chosen",
+    { hidden: true, "aria-label": "Chosen animal" },
+    close,
+    summary,
+    place,
+    way,
+    links,
+  );
   const nobody = h("div", { hidden: true }, firstSteps(context));
+  const finding = h(".finding");
+  const maps = h("a.primary", { target: "_blank", rel: "noreferrer" }, "Open in maps");
+  // It is left alone while it is the same, so that it can be selected and copied.
+  const showPlace = onChange((text) => fill(place, text && h("span.coordinates", text)));
 
-  const showAlerts = onChange(([listed, count]) => {
-    const waiting = herd.alerts.filter((alert) => !alert.acknowledged);
-    const all = admin && waiting.length > 1 && acknowledgeButton(context, "Acknowledge all", waiting, "link");
-    const name = (alert) => button(alert.animal, () => locate(herd.named.get(alert.animal)), "link");
-    const more = count > listed.length && h("p.note", `and ${number(count - listed.length)} more`);
-    const entries = count
-      ? h(".entries", liveAlerts(context, listed, name), more)
-      : h("p.note", "None. Nothing needs you now.");
-    fill(alerts, h("header", h("h2", "Open alerts ", count > 0 && h("span.note", number(count))), all), entries);
-  });
-
+  /** @param {Animal | null} animal */
   function choose(animal) {
     shown.chosen = animal;
-    const label =
-      admin &&
-      population.kinds.includes("behaviour") &&
-      animal &&
-      h("a.plain", { href: link("label", animal.name) }, "Label");
-    fill(links, animal && [h("a.primary", { href: link("animal", animal.name) }, "Track and budgets"), label]);
+    const labels = animal && admin && population.kinds.includes("behaviour");
+    const label = labels && h("a.link", { href: link("label", { animal: animal.name }) }, "Label");
+    const track = animal && h("a.link", { href: link("animal", { animal: animal.name }) }, "Track");
+    fill(links, maps, finder.ask, track, label);
     refresh();
+    if (animal) chosen.scrollIntoView({ block: "nearest" });
   }
 
-  function locate(animal) {
+  /** Shows an animal with enough around it to tell where that is, such as the fence that it has crossed. */
+  function locate(name) {
+    sought = herd.loaded ? null : name;
+    const animal = herd.named.get(name);
+    if (!animal) return;
+    if (animal.lon !== null) {
+      const outside = (herd.alerted.get(name) ?? []).map((alert) => 1.3 * (alert.now?.out_m ?? 0));
+      map.showOnly(around([animal.lon, animal.lat], Math.max(LEAST_REACH_M, 2 * animal.radius95_m, ...outside)));
+    }
     choose(animal);
-    if (animal?.lon == null) return;
-    map.leaflet.panTo([animal.lat, beside(animal.lon, map.leaflet.getCenter().lng)]);
-    map.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    finding.scrollIntoView({ block: "nearest" });
   }
 
   function refresh() {
     if (!herd.loaded) return;
+    if (sought) return locate(sought);
     const counts = new Map([...shown.colouring.categories, UNKNOWN].map((category) => [category, 0]));
     for (const category of herd.animals.map(shown.colouring.of)) counts.set(category, counts.get(category) + 1);
     if (!counts.get(UNKNOWN)) counts.delete(UNKNOWN);
@@ -73,14 +82,16 @@ export function nowPage(context) {
       key,
       [...counts].map(([category, count]) => chip(category, h("strong", number(count)))),
     );
-    showAlerts([herd.alerts.slice(0, MOST_LISTED_ALERTS), herd.alerts.length]);
     list.update(herd.animals);
-    [list.element.hidden, nobody.hidden, chosen.hidden] = [
-      !herd.animals.length,
-      herd.animals.length > 0,
-      !shown.chosen,
-    ];
-    fill(summary, shown.chosen && describeAnimal(shown.chosen, population, herd));
+    const animal = shown.chosen;
+    [list.element.hidden, nobody.hidden, chosen.hidden] = [!herd.animals.length, herd.animals.length > 0, !animal];
+    if (animal) {
+      fill(summary, describeAnimal(animal, population, herd));
+      maps.hidden = animal.lon === null;
+      if (!maps.hidden) maps.href = mapsAddress(animal);
+      showPlace(!maps.hidden && coordinates(animal));
+      fill(way, finder.describe(animal));
+    }
     map.redraw();
   }
 
@@ -93,15 +104,14 @@ export function nowPage(context) {
 
   const colourBy = choice(
     "Colour by",
-    ways.map((way) => [way, way.title]),
+    ways.map((each) => [each, each.title]),
     ways[0],
-    (way) => {
-      shown.colouring = way;
+    (each) => {
+      shown.colouring = each;
       refresh();
     },
   );
-  const showAll = button("Show all", () => map.showAll(routes.flatMap(stagePlaces)), "plain.show-all");
-  map.element.append(h(".key.floating", colourBy, key), showAll, chosen);
+  finding.append(map.element, h(".key.floating", colourBy, key), chosen);
   map.leaflet.on("click", ({ containerPoint }) => choose(animalAt(containerPoint, map.view(), herd.animals)));
   herd.follow(refresh, signal);
   // A migration gives the map its meaning. A herd's daily rounds would only hide the cows.
@@ -109,8 +119,8 @@ export function nowPage(context) {
     poll(loadRoutes, { everyMs: MINUTE / 2, signal, failed: () => {} });
   return h(
     ".now.beside-map",
-    alerts,
-    map.element,
+    alertPanel(context, locate),
+    finding,
     h("section.roster", { "aria-label": "Animals" }, list.element, nobody),
   );
 }
@@ -118,19 +128,37 @@ export function nowPage(context) {
 /** @param {Context} context @param {Colouring} colouring @returns {Column<Animal>[]} */
 function columns({ herd, link, population }, colouring) {
   const age = (animal) => (animal.time === null ? Number.MAX_SAFE_INTEGER : herd.now() - animal.time);
-  const name = (animal) => h("a", { href: link("animal", animal.name), title: animal.name }, animal.name);
+  const name = ({ name: animal }) => h("a", { href: link("animal", { animal }), title: animal }, animal);
+  const alertsOf = (animal) => herd.alerted.get(animal.name) ?? [];
+  const isUrgent = (animal) => alertsOf(animal).some((alert) => alert.urgent);
+  const alertText = (animal) => {
+    const kinds = alertsOf(animal).map((alert) => kindName(alert.kind));
+    return `${isUrgent(animal) ? "Urgent: " : ""}${kinds.join(", ")}`;
+  };
+  const flag = (animal) => {
+    const text = alertText(animal);
+    const marks = { role: "img", title: text, "aria-label": text };
+    return text && (isUrgent(animal) ? h("span.flag.urgent", marks, "!!") : h("span.flag", marks, "!"));
+  };
   return [
+    {
+      title: "Alert",
+      width: "44px",
+      text: alertText,
+      show: flag,
+      order: (animal) => (isUrgent(animal) ? 0 : alertsOf(animal).length ? 1 : 2),
+    },
     { title: "Animal", width: "5fr", text: (animal) => animal.name, show: name },
     { title: "Group", width: "4fr", text: (animal) => animal.group ?? "" },
     population.kinds.length > 0 && {
       title: colouring.title,
-      width: "5fr",
+      width: "6fr",
       text: (animal) => animal.fate ?? colouring.of(animal).name,
       show: (animal) => animal.fate ?? chip(colouring.of(animal)),
     },
     {
       title: "Last fix",
-      width: "3.5fr",
+      width: "4fr",
       text: (animal) => (animal.time === null ? "none" : duration(age(animal))),
       order: age,
     },
@@ -139,12 +167,11 @@ function columns({ herd, link, population }, colouring) {
 
 /** @param {Context} context */
 function firstSteps({ admin, link }) {
-  const upload = admin && [", or ", h("a", { href: link("data") }, "upload a file")];
-  return empty(
-    "No animal has been heard yet",
-    "Each appears here with its first fix. Connect a feed, run ",
-    h("code", "ethostream send fixes.csv"),
-    upload,
+  const steps = admin && [
+    h("a", { href: link("set-up", { section: "collars" }) }, "Connect the collars"),
+    ", or ",
+    h("a", { href: link("data") }, "upload a file"),
     ".",
-  );
+  ];
+  return empty("No animal has been heard yet", "Each appears here with its first fix. ", steps);
 }

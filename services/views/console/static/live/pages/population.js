@@ -1,4 +1,5 @@
-// The population: its patterns, its budgets, and where it does what. These are costly, so they are read when asked for.
+// The population: its roll call, its patterns, its budgets, and where it does what.
+// The pictures are costly, so they are read when asked for.
 
 import { fill, h } from "../../page/dom.js";
 import { counted, period, SECOND } from "../../page/format.js";
@@ -7,13 +8,15 @@ import { populationBudget } from "../../pictures/budgets.js";
 import { landUse } from "../../pictures/land-use.js";
 import { patternsPicture } from "../../pictures/patterns.js";
 import { sentence } from "../forms.js";
-import { aheadMinutes, lengthChoice, usualLength } from "../periods.js";
+import { lengthChoice, periodQuery, usualDays } from "../periods.js";
 import { poll } from "../polling.js";
+import { rollCallCard } from "../roll-call.js";
 
 /** @param {Context} context */
-export function populationPage({ api, population, ground, signal }) {
+export function populationPage(context) {
+  const { api, population, ground, signal } = context;
   const [facts, patterns, pictures] = [h("p.note", "Reading…"), h(".stack"), h(".stack")];
-  let last = usualLength(population);
+  let days = usualDays(population);
   const zones = async () => (await api.get("zones", {}, signal)).features;
 
   /** Each part asks again by itself only until it has something to show. */
@@ -38,7 +41,7 @@ export function populationPage({ api, population, ground, signal }) {
   }
 
   const readPictures = part(pictures, async () => {
-    const { animals, kinds } = await api.get("pictures/population", { last, ahead_minutes: aheadMinutes() }, signal);
+    const { animals, kinds } = await api.get("pictures/population", periodQuery({ days }), signal);
     const found = /** @type {Kind[]} */ (Object.keys(kinds));
     const [first] = found;
     facts.textContent =
@@ -62,8 +65,8 @@ export function populationPage({ api, population, ground, signal }) {
     return found.routes.length > 0;
   });
 
-  const lengths = lengthChoice(last, (length) => {
-    last = length;
+  const lengths = lengthChoice(days, (length) => {
+    days = length;
     readPictures();
   });
   const refresh = button(
@@ -75,5 +78,11 @@ export function populationPage({ api, population, ground, signal }) {
     "link",
   );
   const parts = population.kinds.includes("behaviour") ? [pictures, patterns] : [patterns, pictures];
-  return h(".page", h("header.title", h("div", h("h1", population.name), facts), h(".tools", lengths, refresh)), parts);
+  return h(
+    ".page",
+    h("h1", population.name),
+    rollCallCard(context),
+    h("header.title", facts, h(".tools", lengths, refresh)),
+    parts,
+  );
 }

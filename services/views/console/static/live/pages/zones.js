@@ -1,14 +1,13 @@
 // Zones: see, draw and change them, move a group to other paddocks, and say who is away.
 
-import { polygonsOf } from "../../map/pen.js";
 import { cornersOf, paintZones, ZONE_KINDS } from "../../map/zones.js";
 import { fill, h } from "../../page/dom.js";
-import { counted, moment } from "../../page/format.js";
+import { capital, DAY, date, MINUTE, moment } from "../../page/format.js";
 import { button, empty } from "../../page/parts.js";
-import { action, dialog, field, form, menu } from "../forms.js";
+import { action, dialog, field, menu, tick } from "../forms.js";
 import { colourings, herdMap } from "../herd-map.js";
-import { outlineEditor } from "../outline-editor.js";
 import { onChange, poll } from "../polling.js";
+import { draftOf, groupOptions, hasOthers, storedDraft, zoneEditor } from "../zone-editor.js";
 
 const GRACES = [
   ["30 min", "30 minutes"],
@@ -26,12 +25,10 @@ const JOURNEYS = [
 export function zonesPage(context) {
   const { api, population, herd, admin, signal } = context;
   let [editing, moves, absences] = [null, [], []];
+  let /** @type {Paddocks} */ use = { until: null, zones: [] };
   const map = herdMap(context, { colouring: colourings(population, herd)[0], allZones: true }, (pen, view) => {
-    paintZones(
-      pen,
-      view,
-      herd.zones.filter((zone) => zone.id !== editing?.id || zone.properties.name !== editing.properties.name),
-    );
+    const others = herd.zones.filter((zone) => zone.id !== editing?.id || zone.properties.name !== editing.name);
+    paintZones(pen, view, others, { remarks: new Map(use.zones.map(({ zone, state }) => [zone, state])) });
   });
   const [overview, editor] = [h(".stack"), h(".stack")];
 
@@ -41,7 +38,7 @@ export function zonesPage(context) {
       admin &&
       h(
         ".tools",
-        button("Draw a zone", () => edit(null), "primary"),
+        button("Draw a zone", () => edit(draftOf(null)), "primary"),
         paddocks && button("Move a group", () => move(context, readMoves)),
         button("In transit", () => markInTransit(context, readMoves)),
         button("In store", () => markInStore(context, readMoves)),
@@ -55,6 +52,9 @@ export function zonesPage(context) {
       h("h1", "Zones"),
       tools,
       zones.length ? h("ul.zones", zones.map(entry)) : none,
+      use.until &&
+        use.until < herd.now() - DAY &&
+        h("p.note", `Use and rest are as of the last fix, ${date(use.until)}.`),
       moves.length > 0 && [h("h2", "Last moves"), moves.map(moveEntry)],
       absences.length > 0 && [h("h2", "Away"), absences.map(absenceEntry)],
     );
@@ -107,70 +107,47 @@ export function zonesPage(context) {
       { type: "button", onclick: () => map.fit(cornersOf(zone)) },
       h("strong", name),
       h("span.note", facts.filter(Boolean).join(" · ")),
+      kind === "keep-in" && h("span.use", capital(use.zones.find((each) => each.zone === name)?.words ?? "")),
     );
     return h(
       "li",
       { "aria-label": name },
       show,
-      admin && [button("Edit", () => edit(zone), "link"), button("Remove", () => remove(context, zone), "link")],
+      admin && [
+        button("Edit", () => edit(draftOf(zone)), "link"),
+        button("Remove", () => remove(context, zone), "link"),
+      ],
     );
   }
 
-  /** @param {Zone | null} zone */
-  function edit(zone) {
-    editing = zone;
-    const old = zone?.properties;
-    const name = old?.name;
-    if (zone) map.fit(cornersOf(zone));
-    const count = h("p.note");
-    const polygons = zone && polygonsOf(zone.geometry);
-    const outline = outlineEditor(map.leaflet, polygons, (corners) => (count.textContent = counted(corners, "corner")));
-    const close = () => {
-      outline.close();
-      [editing, overview.hidden] = [null, false];
-      fill(editor);
+  /** @param {ZoneDraft} draft */
+  function edit(draft) {
+    const show = (old, content) => {
+      [editing, overview.hidden] = [old, Boolean(content)];
+      fill(editor, content);
       map.redraw();
     };
-    const submit = async (values) => {
-      const message = await save(context, values, outline.geometry(), zone);
-      close();
-      return message;
-    };
-    const advice = name
-      ? "Drag a corner to move it, or press it twice to remove it. Press a small dot to add one."
-      : "Press the map at each corner. You can drag them afterwards.";
-    const fields = [
-      field(
-        "Name",
-        { name: "name", required: true, value: name },
-        zone && hasOthers(herd, zone) && "A new name is for all its parts and dates. The rest is for this one alone.",
-      ),
-      menu(
-        "Kind",
-        "kind",
-        [
-          ["keep-in", "Keep animals in"],
-          ["keep-out", "Keep animals out"],
-          ["shared", "Shared ground: a lane, yard or parlour"],
-          ["housing", "Housing"],
-        ],
-        old?.kind ?? "keep-in",
-      ),
-      menu("For", "group", groupOptions(herd, old?.group), old?.group ?? ""),
-    ];
-    const others = [button("Undo", outline.undo), button("Cancel", close)];
-    fill(
-      editor,
-      h("h1", name ? "Edit zone" : "New zone"),
-      h("div", h("p", advice), count),
-      form({ verb: "Save zone", submit, others }, fields),
+    show(
+      draft.old,
+      zoneEditor(context, map, draft, () => show(null, null)),
     );
-    overview.hidden = true;
     map.element.scrollIntoView({ block: "nearest" });
-    map.redraw();
   }
 
-  const refresh = () => herd.loaded && showZones([herd.zones, moves, moves.map(isOver), absences]);
+  const loadUse = async () => {
+    use = await api.get("pictures/paddocks", {}, signal);
+    refresh();
+    map.redraw();
+  };
+  const readUse = poll(loadUse, { everyMs: 10 * MINUTE, signal, failed: () => {} });
+  let outlines = null;
+  const refresh = () => {
+    if (!herd.loaded) return;
+    const present = herd.zones.map((zone) => [zone.properties.name, zone.id]).join();
+    if (outlines !== null && outlines !== present) readUse();
+    outlines = present;
+    showZones([herd.zones, moves, moves.map(isOver), absences, use]);
+  };
   const loadMoves = async () => {
     const [all, away] = await Promise.all([api.get("moves", {}, signal), api.get("absences", {}, signal)]);
     [moves, absences] = [[...new Map(all.map((each) => [each.group, each])).values()], away];
@@ -178,37 +155,8 @@ export function zonesPage(context) {
   };
   const readMoves = poll(loadMoves, { everyMs: 30_000, signal, failed: () => {} });
   herd.follow(refresh, signal);
+  if (admin && storedDraft(population)) edit(storedDraft(population));
   return h(".zoning.beside-map", map.element, h("section.panel", { "aria-label": "Zones" }, overview, editor));
-}
-
-/** @param {Herd} herd @param {Zone} zone */
-function hasOthers(herd, { id, properties: { name } }) {
-  return herd.zones.some((zone) => zone.properties.name === name && zone.id !== id);
-}
-
-/** @param {Herd} herd @param {string} [also] */
-function groupOptions(herd, also) {
-  return [
-    ["", "All animals"],
-    ...[...new Set([...herd.groups(), also].filter(Boolean))].map((group) => [group, group]),
-  ];
-}
-
-/**
- * @param {Context} context @param {{name: string, kind: string, group: string}} values @param {Outline} geometry
- * @param {Zone | null} old
- */
-async function save({ api, herd }, { name, kind, group }, geometry, old) {
-  if (!geometry) throw new Error("a zone needs three corners or more");
-  if (!old && herd.zones.some((zone) => zone.properties.name === name))
-    throw new Error(`there is already a zone called ${name}`);
-  const properties = { name, kind, group: group || null };
-  const feature = { type: "Feature", properties, geometry };
-  const { notes } = await (old
-    ? api.send("PUT", "zones", feature, { zone: old.properties.name, id: old.id })
-    : api.send("POST", "zones", feature));
-  herd.refresh();
-  return [`${name} is saved.`, ...notes].join(" ");
 }
 
 /** @param {Context} context @param {Zone} zone */
@@ -224,13 +172,18 @@ function remove({ api, herd }, zone) {
       : "It ends now. Its past alerts stay as they are.";
   dialog(
     { title: `Remove ${name}?`, verb: "Remove", submit },
-    h("p", effect, hasOthers(herd, zone) && " The others of its name stay, each with the dates that the list shows."),
+    h(
+      "p",
+      effect,
+      hasOthers(herd, { name, id: zone.id }) &&
+        " The others of its name stay, each with the dates that the list shows.",
+    ),
   );
 }
 
 /** @param {Context} context @param {() => unknown} moved */
 function move({ api, herd }, moved) {
-  const open = herd.zones.filter((zone) => !zone.properties.keep_out).map((zone) => zone.properties);
+  const open = herd.zones.map((zone) => zone.properties).filter(({ kind }) => kind !== "keep-out" && kind !== "water");
   const names = (zones) => [...new Set(zones.map((zone) => zone.name))];
   const paddocks = names(open.filter((zone) => zone.kind === "keep-in"));
   const submit = async ({ group, zone, grace, ...also }) => {
@@ -239,8 +192,7 @@ function move({ api, herd }, moved) {
     moved();
     return `Moving ${group || "all animals"} to ${zones.join(", ")}.`;
   };
-  const box = (name, index) =>
-    h("div", h("label.tick", h("input", { type: "checkbox", name: `also-${index}`, value: name }), name));
+  const box = (name, index) => h("div", tick(name, { name: `also-${index}`, value: name }));
   dialog(
     { title: "Move a group", verb: "Move", submit },
     menu("Group", "group", groupOptions(herd)),
