@@ -101,7 +101,8 @@ class Dispatch:
         answered, marked = self._answered([each.alert for each in thread]), []
         for each in thread:
             spent = each.reminders >= self.receiver.reminders
-            quiet = spent or each.alert.id in answered or self.briefing.is_muted(each.alert)
+            back = (self.json[each.alert.id]["now"] or {}).get("out_m") == 0
+            quiet = spent or back or each.alert.id in answered or self.briefing.is_muted(each.alert)
             if quiet and each.quiet_at_m is None:
                 each = each._replace(quiet_at_m=self._out_m(each))
             elif not quiet and each.quiet_at_m is not None:

@@ -1,5 +1,6 @@
 """What a message says: who, what, where and why, in the population's local time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -78,6 +79,8 @@ class Wording:
         return f"Last fix {self.local(now['time'])}{over}: {now['lat']:.5f}, {now['lon']:.5f}"
 
     def _of_one_cause(self, occasion: Occasion, alerts: Sequence[AlertJson], headline: str, remark: str = "") -> Notice:
+        if occasion == "reminder":
+            alerts = sorted(alerts, key=lambda alert: -((alert["now"] or {}).get("out_m") or 0))
         first = alerts[0]
         urgent = any(alert["urgent"] for alert in alerts)
         advice = KINDS[first["kind"]].advice if occasion == "reminder" else None
@@ -86,9 +89,17 @@ class Wording:
         links = [f"{answer}: {self.link(alert=first['id'])}"]
         if place["lon"] is not None:
             links.append(f"Map: https://www.openstreetmap.org/?mlat={place['lat']:.5f}&mlon={place['lon']:.5f}&zoom=16")
-        details = _detailed(alerts, lambda alert: f"{self.account(alert)}\n{self.whereabouts(alert)}".strip())
+        details = _detailed(alerts, self._present_first if occasion == "reminder" else self._reason_first)
         paragraphs = [*details, *filter(None, [advice, remark]), "\n".join(links)]
         return Notice(occasion, self.population, f"{URGENT * urgent}{self.population}: {headline}", paragraphs, alerts)
+
+    def _reason_first(self, alert: AlertJson) -> str:
+        return f"{self.account(alert)}\n{self.whereabouts(alert)}".strip()
+
+    def _present_first(self, alert: AlertJson) -> str:
+        """By the time of a reminder, the reason's figures are old."""
+        began = f"The alert of {self.local(alert['opened'])} said: {one_line(alert['reason'])}"
+        return f"{self._who(alert)}. {self.whereabouts(alert)}\n{began}"
 
     def _ending(self, alert: AlertJson) -> str:
         if alert["withdrawn"]:
@@ -143,7 +154,8 @@ def _over_the_fence(metres: float) -> str:
 def _headline(alerts: Sequence[AlertJson], adverb: str) -> str:
     animals = animals_of(alerts)
     who = f"{in_a_row(animals, MOST_IN_A_TITLE)} {'are' if len(animals) > 1 else 'is'} " if animals else ""
-    return f"{who}{adverb}{KINDS[alerts[0]['kind']].headline}"
+    state = f"{adverb}{KINDS[alerts[0]['kind']].headline}"
+    return who + re.sub("no longer not (.*)", r"\1 again", state)
 
 
 def _detailed(alerts: Sequence[AlertJson], line: Callable[[AlertJson], str]) -> Iterable[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ethostream.models.alerts.kinds import KINDS
+from ethostream.models.alerts.kinds import KIND_NAMES, KINDS, SILENT
 from ethostream.models.alerts.reasons import time_of
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import clock
@@ -11,11 +11,11 @@ from ethostream.services.base.wording import counted
 from ethostream.services.notify.notices import AlertJson, Notice, Wording, animals_of, by_kind, in_a_row, short_name
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.results.budgets import CATEGORIES, in_words
-from ethostream.services.results.roll_call import WATER_LOOK_BACK, RollCall
+from ethostream.services.results.roll_call import WATER_LOOK_BACK, Missed, RollCall
 from ethostream.services.results.source import StoredResults
 from ethostream.services.views.chart_data import paddocks, recent
 
-WEEK = 7 * DAY
+WEEK, SILENCE = 7 * DAY, KIND_NAMES[SILENT]
 MOST_DETAILED_OF_A_KIND, MOST_DETAILED, MOST_REPEATERS = 4, 12, 3
 
 
@@ -28,13 +28,13 @@ def digest(
         for kind, own in by_kind(news).items()
     ]
     title = f"digest: {'; '.join(headlines[:2])}{'; and more' * (len(headlines) > 2)}"
-    paragraphs = list(_news(wording, news))
+    paragraphs = list(_news(wording, [each for each in news if not (roll_call and each["kind"] == SILENCE)]))
     if roll_call:
         wanting = roll_call.unheard or roll_call.low_battery or roll_call.unwatered or still_open
         open_ones = f"{counted(len(still_open), 'alert')} still open" if still_open else ""
         more = counted(len(news), "new alert") if news else open_ones if wanting else "all is well"
         title = ", ".join(filter(None, [f"roll call: {roll_call.heard:,} of {roll_call.expected:,} heard", more]))
-        paragraphs = [*_roll_call(roll_call), *paragraphs, *_still_open(still_open)]
+        paragraphs = [*_roll_call(roll_call), *_silences(news), *paragraphs, *_still_open(still_open)]
     paragraphs.append(wording.link(page="now" if news or still_open else "population"))
     return Notice("digest", wording.population, f"{wording.population}: {title}", paragraphs, news)
 
@@ -56,21 +56,37 @@ def summary(wording: Wording, source: StoredResults, roll_call: RollCall, now: i
 
 
 def _roll_call(call: RollCall) -> Iterator[str]:
-    def since(time: int | None, otherwise: str) -> str:
-        return otherwise if time is None else time_of(call.time - time)
-
     within = f"{call.within // HOUR} hours" if call.within < 2 * DAY else f"{call.within // DAY} days"
     who = f"{call.heard:,} of {call.expected:,}" if call.unheard or call.expected == 1 else f"All {call.expected:,}"
     yield f"{who} heard in the last {within}." + (f" {call.away:,} more in transit or in store." if call.away else "")
-    if unheard := [f"{short_name(name)} ({since(last, 'never')})" for name, last in call.unheard]:
+    if unheard := [
+        f"{short_name(name)} ({time_of(call.time - last) if last else 'never'})" for name, last in call.unheard
+    ]:
         yield f"Not heard: {in_a_row(unheard)}."
     if low := [f"{short_name(name)}{f' ({level})' if level else ''}" for name, level in call.low_battery]:
         yield f"Low battery: {in_a_row(low)}."
-    long_ago = f"over {WATER_LOOK_BACK // DAY} days"
-    if dry := [f"{short_name(name)} ({since(last, long_ago)})" for name, last in call.unwatered or ()]:
-        yield f"Not seen at water: {in_a_row(dry)}."
+    if call.unwatered:
+        yield _unwatered(call, call.unwatered)
     elif call.watered:
         yield f"{counted(call.watered, 'animal')} seen at water in the last 24 hours."
+
+
+def _unwatered(call: RollCall, missed: Sequence[Missed]) -> str:
+    lately = [f"{short_name(name)} ({time_of(call.time - last)})" for name, last in missed if last]
+    never = [short_name(name) for name, last in missed if not last]
+    lines = [
+        lately and f"Not seen at water for a day: {in_a_row(lately)}.",
+        never and f"Not seen at water in the fixes of the last {WATER_LOOK_BACK // DAY} days: {in_a_row(never)}.",
+        len(missed) > max(call.watered, 2) and "That is most of them: check the water, and that all of it is marked.",
+    ]
+    return "\n".join(line for line in lines if isinstance(line, str))
+
+
+def _silences(alerts: Sequence[AlertJson]) -> Iterator[str]:
+    """Beside the roll call, which gives their lengths, new silences need only their names."""
+    for title, is_over in (("Newly silent", False), ("Silent for a time, and heard again", True)):
+        if names := animals_of(each for each in alerts if each["kind"] == SILENCE and bool(each["closed"]) == is_over):
+            yield f"{title}: {in_a_row(names)}."
 
 
 def _news(wording: Wording, alerts: Sequence[AlertJson]) -> Iterator[str]:

@@ -65,6 +65,7 @@ class RollCall(NamedTuple):
         return {
             "time": format_time(self.time),
             "since": format_time(self.time - self.within),
+            "dormant": self.dormant,
             "heard": self.heard,
             "unheard": listed(self.unheard),
             "away": self.away,

@@ -199,6 +199,7 @@ interface Missed {
 interface RollCall {
   time: string;
   since: string;
+  dormant: boolean;
   heard: number;
   unheard: Missed[];
   away: number;

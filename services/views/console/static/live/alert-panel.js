@@ -17,7 +17,13 @@ const SHIFT_MS = 700;
  */
 export function alertPanel(context, locate) {
   const { api, herd, admin, query, signal } = context;
-  const [heading, warning, open, ended, mutes] = [h("header"), h("p.verdict.bad"), h(".stack"), h("div"), h("div")];
+  const [heading, warning, open, ended, mutes] = [
+    h("header"),
+    h("p.verdict.bad"),
+    h(".stack"),
+    h(".entries"),
+    h(".entries"),
+  ];
   const [endedTitle, mutesTitle] = [h("summary"), h("summary")];
   const [endedBox, mutesBox] = [h("details", endedTitle, ended), h("details", mutesTitle, mutes)];
   const name = (alert) => button([alert.animal, h("span.find", "Find")], () => locate(alert.animal), "link");
@@ -90,8 +96,15 @@ export function alertPanel(context, locate) {
   herd.follow(refresh, signal);
   refresh();
   if (query.has("alert")) showLinked();
-  const entries = h(".entries", open, endedBox, mutesBox);
-  return h("section.open-alerts", { "aria-label": "Open alerts" }, heading, warning, entries);
+  return h(
+    "section.open-alerts",
+    { "aria-label": "Open alerts" },
+    heading,
+    warning,
+    h(".entries", open),
+    endedBox,
+    mutesBox,
+  );
 }
 
 /** A tap that was meant for what stood here a moment ago must not land on what has taken its place. */

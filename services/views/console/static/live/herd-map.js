@@ -3,7 +3,7 @@
 import { animalAt, paintHerd } from "../map/herd.js";
 import { createMap } from "../map/map.js";
 import { withoutStrays } from "../map/view.js";
-import { cornersOf, paintZones } from "../map/zones.js";
+import { cornersOf } from "../map/zones.js";
 import { categoryOf, chip, KINDS, UNKNOWN } from "../page/categories.js";
 import { h } from "../page/dom.js";
 import { distance, duration, percent } from "../page/format.js";
@@ -59,11 +59,7 @@ export function describeAnimal(animal, population, herd) {
  * @param {Context} context @param {{colouring: Colouring, chosen?: Animal, allZones?: boolean}} shown
  * @param {Paint} paintUnder
  */
-export function herdMap(
-  { population, herd, ground, signal },
-  shown,
-  paintUnder = (pen, view) => paintZones(pen, view, herd.zones),
-) {
+export function herdMap({ population, herd, ground, signal }, shown, paintUnder) {
   /** @type {Paint} */
   const paint = (pen, view) => {
     paintUnder(pen, view);

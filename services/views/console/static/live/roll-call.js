@@ -37,18 +37,20 @@ export function rollCallCard({ api, link, signal }) {
 }
 
 /** @param {RollCall} call */
-function inWords({ time, since, heard, unheard, away, low_battery: low, watered, unwatered }) {
+function inWords({ time, since, dormant, heard, unheard, away, low_battery: low, watered, unwatered }) {
   const ago = (then) => duration(Date.parse(time) - Date.parse(then));
   const expected = heard + unheard.length;
   const absent = away ? ` ${number(away)} more in transit or in store.` : "";
   /** @type {(missed: Missed[], otherwise: string) => [string, string][]} */
   const listed = (missed, otherwise) => missed.map(({ animal, last }) => [animal, last ? ago(last) : otherwise]);
   return {
-    verdict: `${number(heard)} of ${number(expected)} heard in the last ${ago(since)}.${absent}`,
+    verdict: dormant
+      ? "No animal has been heard in the last 30 days."
+      : `${number(heard)} of ${number(expected)} heard in the last ${ago(since)}.${absent}`,
     well: expected > 0 && !unheard.length && !low.length && !unwatered?.length,
-    unheard: listed(unheard, "never"),
+    unheard: listed(dormant ? [] : unheard, "never"),
     low: low.map(({ animal, level }) => /** @type {[string, string]} */ ([animal, level])),
-    dry: listed(unwatered ?? [], "over 3 d"),
+    dry: listed(unwatered ?? [], "not in 3 d"),
     water: unwatered && `${counted(watered, "animal")} seen at water in the last 24 hours.`,
   };
 }

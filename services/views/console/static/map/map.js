@@ -10,7 +10,7 @@ import { boundsOf, viewOf, withoutStrays } from "./view.js";
 const COAST_CREDIT = "Shores: GSHHG, Wessel and Smith (LGPL)";
 const CLOSEST_FIT_ZOOM = 17;
 const [NAME_PX, SCALE_PX] = [60, 80];
-const PAPER = { width: 680, height: 420, sharpness: 2 };
+const PAPER = { width: 680, height: 340, sharpness: 2 };
 
 /**
  * `ground` has `tiles`, if any, and `coast(box, arrived)`, which gives the shores that it has for a box and calls

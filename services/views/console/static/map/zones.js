@@ -23,7 +23,7 @@ export const ZONE_KINDS = {
   },
 };
 const ENDED = "#7c8582";
-const SMALLEST_NAMED_PX = 20;
+const [SMALLEST_NAMED_PX, ANIMAL_PX, ITS_NAME_PX, MOST_AVOIDED] = [20, 20, 60, 300];
 /** Places for a name, as parts of a zone's width and height, the best first. */
 const PLACES = [0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9]
   .flatMap((across, _, all) => all.map((down) => [across, down]))
@@ -49,10 +49,12 @@ function extent(values, size) {
 }
 
 /**
- * `remarks` has words to add to the names of some zones.
- * @param {Pen} pen @param {View} view @param {Zone[]} zones @param {{faint?: boolean, remarks?: Map<string, string>}} options
+ * `remarks` has words to add to the names of some zones. Names keep clear of the `animals`, if those are few.
+ * @param {Pen} pen @param {View} view @param {Zone[]} zones @param {{faint?: boolean, remarks?: Map<string, string>, animals?: Animal[]}} options
  */
-export function paintZones(pen, view, zones, { faint = false, remarks } = {}) {
+export function paintZones(pen, view, zones, { faint = false, remarks, animals = [] } = {}) {
+  const taken =
+    animals.length > MOST_AVOIDED ? [] : animals.map(({ lon, lat }) => ({ x: view.x(lon), y: view.y(lat) }));
   const label = labeller(pen);
   for (const zone of zones) {
     const { name, kind, keep_out: keepOut, ended } = zone.properties;
@@ -68,12 +70,14 @@ export function paintZones(pen, view, zones, { faint = false, remarks } = {}) {
     const said = [remark || remarks?.get(name), ended && "ended"].filter(Boolean).join(", ");
     const text = said ? `${shortened(name)} (${said})` : shortened(name);
     const half = pen.measureText(text).width / 2;
-    const within = placeWithin(pen, path, [left, top, right, bottom], half);
+    const within = placeWithin(pen, path, [left, top, right, bottom], half, taken);
     // The name of a small zone goes under it. That of a large one would there seem to be its neighbour's.
     const small = right - left < 3 * half && bottom - top < 3 * half && left > 0 && right < view.width && top > 0;
     const [x, y] =
       within ??
-      (small ? [(left + right) / 2, bottom + 11] : (placeWithin(pen, path, [left, top, right, bottom], 0) ?? []));
+      (small
+        ? [(left + right) / 2, bottom + 11]
+        : (placeWithin(pen, path, [left, top, right, bottom], 0, taken) ?? []));
     if (x !== undefined) label(text, Math.max(Math.min(x - half, view.width - 2 * half - 2), 2), y, colour);
   }
 }
@@ -81,11 +85,16 @@ export function paintZones(pen, view, zones, { faint = false, remarks } = {}) {
 /**
  * The middle of a name that lies inside both the outline and a box, if there is room for one.
  * @param {Pen} pen @param {Path2D} path @param {Box} box @param {number} half Of the name's width.
+ * @param {Point[]} taken
  */
-function placeWithin(pen, path, [left, top, right, bottom], half) {
+function placeWithin(pen, path, [left, top, right, bottom], half, taken) {
   const sharpness = pen.getTransform().a;
   const holds = (x, y) => x >= left && x <= right && pen.isPointInPath(path, x * sharpness, y * sharpness, "evenodd");
-  return PLACES.map(([across, down]) => [left + across * (right - left), top + down * (bottom - top)]).find(([x, y]) =>
-    [-half, 0, half].every((side) => holds(x + side, y - 7) && holds(x + side, y + 7)),
-  );
+  const places = PLACES.map(([across, down]) => [left + across * (right - left), top + down * (bottom - top)]);
+  const fits = ([x, y]) => [-half, 0, half].every((side) => holds(x + side, y - 7) && holds(x + side, y + 7));
+  const isFree = ([x, y]) =>
+    !taken.some(
+      (each) => Math.abs(each.y - y) < ANIMAL_PX && each.x > x - half - ITS_NAME_PX && each.x < x + half + ANIMAL_PX,
+    );
+  return places.find((place) => isFree(place) && fits(place)) ?? places.find(fits);
 }

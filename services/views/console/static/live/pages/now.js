@@ -25,7 +25,7 @@ export function nowPage(context) {
   const finder = wayFinder(refresh, signal);
   let [routes, sought] = [[], null];
   const map = herdMap(context, shown, (pen, view) => {
-    paintZones(pen, view, herd.zones);
+    paintZones(pen, view, herd.zones, { animals: herd.animals });
     for (const route of routes) paintFaintRoute(pen, view, route);
     finder.paint(pen, view, shown.chosen);
   });

@@ -39,7 +39,9 @@ export function setUpPage(context) {
       history.replaceState(null, "", link("set-up", { section: name }));
       const own = AbortSignal.any([signal, opened.signal]);
       const content = await Promise.resolve(show({ ...context, signal: own })).catch((error) => empty(sentence(error)));
-      if (!own.aborted) fill(body, content);
+      if (own.aborted) return;
+      fill(body, content);
+      element.scrollIntoView({ block: "start" });
     };
     const attributes = { role: "region", "aria-label": title, open: query.get("section") === name, ontoggle };
     const element = h("details.card.section", attributes, h("summary", h("h2", title), h("span.note", note)), body);

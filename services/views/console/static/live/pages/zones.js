@@ -28,7 +28,10 @@ export function zonesPage(context) {
   let /** @type {Paddocks} */ use = { until: null, zones: [] };
   const map = herdMap(context, { colouring: colourings(population, herd)[0], allZones: true }, (pen, view) => {
     const others = herd.zones.filter((zone) => zone.id !== editing?.id || zone.properties.name !== editing.name);
-    paintZones(pen, view, others, { remarks: new Map(use.zones.map(({ zone, state }) => [zone, state])) });
+    paintZones(pen, view, others, {
+      animals: herd.animals,
+      remarks: new Map(use.zones.map(({ zone, state }) => [zone, state])),
+    });
   });
   const [overview, editor] = [h(".stack"), h(".stack")];
 

@@ -58,13 +58,10 @@ export async function alertSettings({ api, population, reopen, signal }) {
     const urgent =
       CAN_BE_URGENT.includes(rule) &&
       tick("Urgent", { name: `${rule} urgent`, checked: present.urgent.includes(rule) });
-    const on = tick(h("strong", title), { name: rule, checked: Boolean(present[rule]) });
-    return h(
-      ".rule",
-      { role: "group", "aria-label": title },
-      h("header", on, urgent),
-      h(".dates", Object.entries(labels).map(input)),
-    );
+    const inputs = h("fieldset.dates", { disabled: !present[rule] }, Object.entries(labels).map(input));
+    const onchange = ({ target }) => (inputs.disabled = !target.checked);
+    const on = tick(h("strong", title), { name: rule, checked: Boolean(present[rule]), onchange });
+    return h(".rule", { role: "group", "aria-label": title }, h("header", on, urgent), inputs);
   }
 
   /** What is left as it was shown keeps its exact value. @param {Record<string, string>} values */

@@ -10,7 +10,7 @@ const OPENSTREETMAP = {
 const SOURCES = [
   ["none", "None: a grid, zones and shores"],
   ["openstreetmap", "OpenStreetMap"],
-  ["other", "Another source, such as aerial photos"],
+  ["other", "Another, such as aerial photos"],
 ];
 const LEARNS =
   "The source learns where the animals are, to within about 100 m, since each browser asks it for the squares in view. It also learns when someone looks, their IP address and browser, and this console's name. It gets no token, animal's name or fix. For animals at risk, use none, or a server of your own.";

@@ -48,7 +48,7 @@ export async function receiversSection(context) {
     connectionDialog(
       service,
       { title: old ? "Edit receiver" : "New receiver", kind: "receiver", old, table, changed },
-      field("Name", { name: "name", required: true, value: stored.name }, "Such as Ann's phone."),
+      field("Name", { name: "name", required: true, value: stored.name }, "Such as My phone."),
       channelFields(Boolean(old)),
       menu(
         "Told of",
