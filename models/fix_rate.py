@@ -100,9 +100,10 @@ def is_gap(rate: Record, elapsed: int, limit: float, follows: bool) -> bool:
 @kernel
 def gaps_of(times: Array, limit: float) -> Array:
     """Say for each interval of one whole track whether it is a gap."""
-    rate, gaps = np.zeros(1, FIX_RATE)[0], np.zeros(max(len(times) - 1, 0), np.bool_)
+    # A record does not keep its array alive in compiled code, so the array is held and indexed.
+    rates, gaps = np.zeros(1, FIX_RATE), np.zeros(max(len(times) - 1, 0), np.bool_)
     for index in range(len(gaps)):
         elapsed = times[index + 1] - times[index]
-        gaps[index] = is_gap(rate, elapsed, limit, True)
-        note(rate, elapsed)
+        gaps[index] = is_gap(rates[0], elapsed, limit, True)
+        note(rates[0], elapsed)
     return gaps

@@ -91,9 +91,10 @@ def _gather(
     fixes: Array,
 ) -> int:
     written = pooled = 0
+    rates = np.zeros(len(tracks), fix_rate.FIX_RATE)
     for animal in range(len(tracks)):
         track, own_reports = tracks[animal], reports[report_bounds[animal, 0] : report_bounds[animal, 1]]
-        rate, start, first = np.zeros(1, fix_rate.FIX_RATE)[0], 0, True
+        rate, start, first = rates[animal], 0, True
         for index in range(bounds[animal], bounds[animal + 1] + 1):
             ended, begun = index == bounds[animal + 1], index > bounds[animal]
             time = track["last_time"] + 2 * settings.step if ended else sightings[index]["time"]
