@@ -15,6 +15,7 @@ x-ethostream: &ethostream
   environment:
     ETHOSTREAM_STORE: postgresql://ethostream@postgres:5432/ethostream
     ETHOSTREAM_PARTITIONS: ${ETHOSTREAM_PARTITIONS:-4}
+    ETHOSTREAM_PUBLIC_URL: ${ETHOSTREAM_PUBLIC_URL:-}
     ETHOSTREAM_TILES: ${ETHOSTREAM_TILES:-}
     ETHOSTREAM_TILES_CREDIT: ${ETHOSTREAM_TILES_CREDIT:-}
     # Outside the URL, a password needs no escaping.
