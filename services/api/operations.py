@@ -59,7 +59,7 @@ def status(grant: AnyToken, service: Running) -> Status:
     feeds = [_report(each.task, each.task.last_success) for each in entries if each.kind != "receiver"]
     with service.store.reading() as db:
         receivers = [
-            _report(each.task, db.outbox.deliveries(each.settings.name).last_delivered or EARLIEST)
+            _report(each.task, db.outbox.last_delivered(each.settings.name) or EARLIEST)
             for each in entries
             if each.kind == "receiver"
         ]

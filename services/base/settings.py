@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ethostream.services.base.errors import InputError
+from ethostream.services.base.settings_files import ConsoleAddress
 from ethostream.streams.engines.kafka.security import Security
 from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import PopulationStore
@@ -25,6 +26,8 @@ class Settings(BaseSettings):
     partitions: Annotated[int, Field(ge=1, le=1024)] = 1
     """Of a new store."""
     topic_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "ethostream"
+    public_url: ConsoleAddress | None = None
+    """Where people reach the console."""
     kafka: Security = Security()
 
 

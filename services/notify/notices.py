@@ -47,15 +47,16 @@ class Wording:
     """Its address. A link to it holds no credential."""
 
     def opened(self, alerts: Sequence[AlertJson]) -> Notice:
-        return self._of_one_cause("opened", alerts, _headline(alerts, ""))
+        return self._of_one_cause("opened", alerts, "")
 
     def reminder(self, alerts: Sequence[AlertJson], last: bool) -> Notice:
-        return self._of_one_cause("reminder", alerts, _headline(alerts, "still "), "This is the last reminder." * last)
+        return self._of_one_cause("reminder", alerts, "still ", "This is the last reminder." * last)
 
     def worse(self, alerts: Sequence[AlertJson]) -> Notice:
-        return self._of_one_cause("reminder", alerts, _headline(alerts, "much further "))
+        return self._of_one_cause("reminder", alerts, "much further ")
 
     def closed(self, alerts: Sequence[AlertJson]) -> Notice:
+        alerts = _by_name(alerts)
         title = f"{self.population}: {_headline(alerts, 'no longer ')}"
         return Notice("closed", self.population, title, list(_detailed(alerts, self._ending)), alerts)
 
@@ -78,7 +79,8 @@ class Wording:
         over = f", {_over_the_fence(now['out_m'])}" if _has_moved_on(alert) else ""
         return f"Last fix {self.local(now['time'])}{over}: {now['lat']:.5f}, {now['lon']:.5f}"
 
-    def _of_one_cause(self, occasion: Occasion, alerts: Sequence[AlertJson], headline: str, remark: str = "") -> Notice:
+    def _of_one_cause(self, occasion: Occasion, alerts: Sequence[AlertJson], adverb: str, remark: str = "") -> Notice:
+        alerts = _by_name(alerts)
         if occasion == "reminder":
             alerts = sorted(alerts, key=lambda alert: -((alert["now"] or {}).get("out_m") or 0))
         first = alerts[0]
@@ -91,7 +93,8 @@ class Wording:
             links.append(f"Map: https://www.openstreetmap.org/?mlat={place['lat']:.5f}&mlon={place['lon']:.5f}&zoom=16")
         details = _detailed(alerts, self._present_first if occasion == "reminder" else self._reason_first)
         paragraphs = [*details, *filter(None, [advice, remark]), "\n".join(links)]
-        return Notice(occasion, self.population, f"{URGENT * urgent}{self.population}: {headline}", paragraphs, alerts)
+        title = f"{URGENT * urgent}{self.population}: {_headline(alerts, adverb)}"
+        return Notice(occasion, self.population, title, paragraphs, alerts)
 
     def _reason_first(self, alert: AlertJson) -> str:
         return f"{self.account(alert)}\n{self.whereabouts(alert)}".strip()
@@ -140,6 +143,10 @@ def how_it_stands(alert: AlertJson) -> str:
     """How far over its fence an animal now is, where that is newer than the alert's reason."""
     now = alert["now"]
     return f"At its last fix, {now['time']}, it was {_over_the_fence(now['out_m'])}." if _has_moved_on(alert) else ""
+
+
+def _by_name(alerts: Sequence[AlertJson]) -> list[AlertJson]:
+    return sorted(alerts, key=lambda alert: alert["animal"] or "")
 
 
 def _has_moved_on(alert: AlertJson) -> bool:

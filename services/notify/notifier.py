@@ -71,8 +71,9 @@ class Notifier:
             raise RemoteError(self.problem, retry_after_s=ROUND_S)
         return ROUND_S
 
-    def retry_now(self) -> None:
-        self.next_attempt = EARLIEST
+    def take_as_working(self) -> None:
+        """Forget the last failure and try what waits, as a test message has got through."""
+        self.problem, self.next_attempt = None, EARLIEST
 
     def _notice_changes(self, now: int) -> None:
         if now < self.surveyed:
@@ -119,7 +120,7 @@ class Notifier:
                 briefing.write(db.population(population))
                 if briefing.messages:
                     db.outbox.drop_sent(self.receiver.name, briefing.now - SENT_KEPT)
-                    self.retry_now()
+                    self.next_attempt = EARLIEST
         return briefing.due
 
     def _deliver_what_is_due(self) -> None:
@@ -130,8 +131,8 @@ class Notifier:
             unsent = db.outbox.unsent(self.receiver.name)
         tried = [self._deliver(each) for each in unsent if not self.stopping.is_set()]
         waiting = [each for each in tried if each.next_attempt is not None]
-        with self.store.reading() as db:
-            self.problem = waiting[-1].problem if waiting else db.outbox.deliveries(self.receiver.name).problem
+        if tried:
+            self.problem = (waiting or tried)[-1].problem
         self.next_attempt = min((each.next_attempt or 0 for each in waiting), default=LATEST)
         self.urgent_unsent = any(each.title.startswith(URGENT) for each in waiting)
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from ethostream.models.alerts.kinds import KINDS, KindName
 from ethostream.models.parameters import HOUR, MINUTE, Duration
-from ethostream.services.base.settings_files import Address, ConsoleAddress, Secret
+from ethostream.services.base.settings_files import Address, Secret
 from ethostream.services.base.strict import Name, Strict
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -66,8 +66,6 @@ class Heartbeat(Strict):
 
 
 class Receivers(Strict):
-    console: ConsoleAddress | None = None
-    """Where people reach the console. Messages link to it."""
     receiver: tuple[Receiver, ...] = ()
     heartbeat: Heartbeat | None = None
 

@@ -101,7 +101,7 @@ class Connections:
             if entry.notifier and entry.settings == settings:
                 with self.store.writing(WriteLock.BESIDE_LANES) as db:
                     db.outbox.note_test(settings.name, clock.now())
-                entry.notifier.retry_now()
+                entry.notifier.take_as_working()
         return "The test message was sent. See that it has arrived."
 
     def _checked(self, kind: str, given: Values, number: int | None) -> tuple[Connection, Values]:
@@ -147,10 +147,10 @@ class Connections:
             self._refuse_twin(settings, number)
             with self.store.reading() as db:
                 _check(db, settings, self.kafka)
+            return self._entry(number, kind, settings)
         except (ConflictError, InputError) as error:
             task = PeriodicTask(f"{kind} {number}", partial(_fail, f"it is not run: {error}"), longest_retry_s=3600)
             return Entry(number, kind, settings, task)
-        return self._entry(number, kind, settings)
 
     def _entry(self, number: int | None, kind: str, settings: Connection) -> Entry:
         if isinstance(settings, Receiver):

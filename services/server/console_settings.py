@@ -34,6 +34,8 @@ def checked(kind: str, given: Values, stored: Values | None = None) -> tuple[Con
     for name, value in values.items():
         if name.endswith(("_file", ".env")) and value is not None:
             raise InputError(f"{name}: files and the environment can be named only in the service's own files")
+        if not all(str(each).isprintable() for each in (value if isinstance(value, list) else [value])):
+            raise InputError(f"{name} holds a line break or another character that cannot be printed")
     if stored:
         values = _kept_secrets(validated(MODELS[kind], stored), dict(_flattened(stored)), values) | values
     whole = _nested({name: value for name, value in values.items() if value is not None})

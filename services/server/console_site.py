@@ -7,6 +7,7 @@ from typing import Any
 
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Role
+from ethostream.services.base.settings import load_settings
 from ethostream.services.base.settings_files import ConsoleAddress
 from ethostream.services.base.strict import Strict
 from ethostream.services.server.listening import LOOPBACK, USUAL_PORT
@@ -28,11 +29,11 @@ class ConsoleSettings(Strict):
 
 
 class ConsoleSite:
-    """What the receivers file and the environment say holds before what is chosen in the console."""
+    """The console's settings in a running service. What the environment says holds before what is chosen."""
 
-    def __init__(self, store: Store, address_in_file: str | None) -> None:
+    def __init__(self, store: Store) -> None:
         self.store, self.lock = store, threading.Lock()
-        self.address_in_file, self.tiles_in_environment = address_in_file, load_tiles()
+        self.public_url, self.tiles_in_environment = load_settings().public_url, load_tiles()
         self.listening = f"http://{LOOPBACK}:{USUAL_PORT}"
         self.first_invitation: tuple[str, float] | None = None
         with store.reading() as db:
@@ -42,20 +43,20 @@ class ConsoleSite:
         self.tiles = self.tiles_in_environment or _tiles(self.chosen)
 
     def address(self) -> str:
-        return self.address_in_file or self.chosen.address or self.listening
+        return self.public_url or self.chosen.address or self.listening
 
     def described(self) -> dict[str, Any]:
-        fixed = {"address": self.address_in_file, "tiles": self.tiles_in_environment}
+        fixed = {"address": self.public_url, "tiles": self.tiles_in_environment}
         return {
-            "address": self.address_in_file or self.chosen.address,
+            "address": self.public_url or self.chosen.address,
             "tiles": self.tiles and self.tiles.url,
             "tiles_credit": self.tiles and self.tiles.credit,
             "fixed": [name for name, value in fixed.items() if value],
         }
 
     def change(self, changes: ConsoleSettings) -> None:
-        if self.address_in_file and "address" in changes.model_fields_set:
-            raise ConflictError("the address is set in the receivers file")
+        if self.public_url and "address" in changes.model_fields_set:
+            raise ConflictError("the address is set by ETHOSTREAM_PUBLIC_URL")
         if self.tiles_in_environment and changes.model_fields_set - {"address"}:
             raise ConflictError("the map is set by ETHOSTREAM_TILES")
         with self.lock:

@@ -49,7 +49,7 @@ class Service:
         self.failure: Exception | None = None
         self.engine: EmbeddedEngine | KafkaEngine
         check_files(store, feeds, receivers, kafka)
-        self.site = ConsoleSite(store, receivers.console)
+        self.site = ConsoleSite(store)
         warm_up()
         if kafka:
             cluster = cluster_of(store, kafka)

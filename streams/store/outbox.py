@@ -31,14 +31,6 @@ class Notification(NamedTuple):
         return self.next_attempt is None and self.problem is not None
 
 
-class Deliveries(NamedTuple):
-    """How a receiver's messages have fared."""
-
-    last_delivered: int | None
-    problem: str | None
-    """That of the last attempt."""
-
-
 ALWAYS_KEPT = 1000
 NO_POPULATION = 0
 
@@ -68,11 +60,10 @@ class Outbox:
         message = {"population": NO_POPULATION, "receiver": receiver, "title": "test", "payload": "{}"}
         self.db.execute(insert(outbox).values(**message, written=now, attempted=now, attempts=1))
 
-    def deliveries(self, receiver: str) -> Deliveries:
-        tried = (outbox.c.receiver == receiver, outbox.c.attempted.is_not(None))
-        delivered = select(func.max(outbox.c.attempted)).where(*tried, outbox.c.problem.is_(None))
-        last = select(outbox.c.problem).where(*tried).order_by(outbox.c.attempted.desc(), outbox.c.id.desc()).limit(1)
-        return Deliveries(self.db.scalar(delivered), self.db.scalar(last))
+    def last_delivered(self, receiver: str) -> int | None:
+        sent = (outbox.c.receiver == receiver, outbox.c.problem.is_(None))
+        time: int | None = self.db.scalar(select(func.max(outbox.c.attempted)).where(*sent))
+        return time
 
     def drop_sent(self, receiver: str, before: int) -> None:
         """Drop a receiver's old notifications. The newest stay however old they seem, as the clock may be wrong."""

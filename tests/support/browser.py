@@ -8,8 +8,10 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.broker import need
 
 PATIENCE_MS = 120_000
+FARM_HOST = "farm.test"
+"""A name for this machine that does not look like one."""
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 375, "height": 720}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
 
 
 @contextmanager
@@ -17,7 +19,8 @@ def chromium():
     (program,) = need("a browser", "chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        options = {"args": ["--disable-gpu", "--disable-quic"], "chromium_sandbox": os.geteuid() != 0}
+        flags = ["--disable-gpu", "--disable-quic", f"--host-resolver-rules=MAP {FARM_HOST} 127.0.0.1"]
+        options = {"args": flags, "chromium_sandbox": os.geteuid() != 0}
         with playwright.chromium.launch(executable_path=program, **options) as browser:
             yield browser
 

@@ -41,7 +41,7 @@ class Farm(Pipeline):
         return self
 
     def acknowledge(self, *ids):
-        return self.change(lambda stored: stored.alerts.acknowledge(ids, clock.now()))
+        return self.change(alerts.acknowledge, ids)
 
 
 def watched_farm(path, profile):

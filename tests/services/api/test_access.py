@@ -39,7 +39,7 @@ def test_every_route_but_health_needs_a_token(service, routes):
 def test_a_role_reaches_only_its_own_routes_and_a_token_only_its_own_population(service, routes):
     other = service.population().name
     ingest, viewer, stranger = service.token("ingest"), service.token("viewer"), service.token("admin", other)
-    for method, path, purpose in (route for route in routes if route[2] != "operations"):
+    for method, path, purpose in (route for route in routes if route[2] not in ("operations", "access")):
         reads = method == "GET" and purpose != "ingest"
         barred = [stranger, *([ingest] if purpose != "ingest" else []), *([] if reads else [viewer])]
         assert {service.client.request(method, path, **bearer(token)).status_code for token in barred} == {403}, path

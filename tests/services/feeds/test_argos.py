@@ -124,3 +124,16 @@ def test_history_that_fails_keeps_its_place_and_holds_up_no_new_fix(farm, monkey
         assert feed.poll() == 600
     assert [lat for *_, lat in farm.fixes()] == [2, 3, 1, 4, 5]
     assert [page["gpsLocLat"] for page in server.pages] == [1, 4, 2, 2, 3]
+
+
+def test_an_account_is_tried_without_taking_anything(farm):
+    with local_server(server := Cls()) as url:
+
+        def probe(password):
+            own = settings.ArgosSettings(**ACCOUNT | {"password": password}, url=f"{url}/api", token_url=f"{url}/token")
+            return ArgosFeed(own, *farm.into).probe()
+
+        assert "accepted" in probe("s3cret")
+        with pytest.raises(RemoteError, match="refused the user name and password"):
+            probe("wrong")
+    assert server.realtime_calls == []

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import pytest
 import trustme
@@ -11,7 +12,7 @@ from paho.mqtt import publish
 
 from ethostream.services.base.errors import InputError, RemoteError, UnavailableError
 from ethostream.services.feeds import settings
-from ethostream.services.feeds.mqtt import MqttFeed
+from ethostream.services.feeds.mqtt import MqttFeed, probe
 from tests.support import uplinks
 from tests.support.broker import free_ports, need, wait_until
 
@@ -38,6 +39,19 @@ def running(server, folder, configuration):
 def subscribed(farm, port, server="things-stack", **more):
     given = {"population": "test", "application": "hill@ttn", "password": "s3cret", "tls": False} | more
     return closing(MqttFeed(settings.MqttSettings(server=server, host="127.0.0.1", port=port, **given), (), *farm.into))
+
+
+def test_settings_are_tried_without_a_feed(mosquitto):
+    given = {"population": "test", "server": "things-stack", "application": "hill@ttn", "tls": False}
+    own = partial(settings.MqttSettings, host="127.0.0.1", port=mosquitto, **given)
+
+    def accepted():
+        with suppress(RemoteError):
+            return "accepted" in probe(own(password="s3cret"))
+
+    wait_until(accepted, "the server to accept it")
+    with pytest.raises(RemoteError, match="refused the connection"):
+        probe(own(password="wrong"))
 
 
 def poll_until(feed, condition):

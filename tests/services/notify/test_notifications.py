@@ -4,105 +4,35 @@ import email
 import email.policy
 import hashlib
 import hmac
-import json
-import re
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from aiosmtpd.controller import Controller
-from httpx import Response
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
 from ethostream.services.base import clock
-from ethostream.services.base.errors import RemoteError
-from ethostream.services.notify.notifier import notify
-from ethostream.services.notify.settings import Receiver
-from ethostream.services.populations import alerts, zones
-from ethostream.services.profiles import load_profile
+from ethostream.services.populations import alerts
 from ethostream.services.simulation.tracks import START
-from ethostream.streams.core.rows import EARLIEST
 from tests.support.broker import free_ports, wait_until
 from tests.support.command import ethostream
-from tests.support.farm import Farm, east
+from tests.support.farm import east
+from tests.support.notifying import COWS, FLAT, STAYS_OUT
 from tests.support.service import Service
-from tests.support.tracks import changed
-from tests.support.web import local_server
-from tests.support.zones import paddock, square
-
-COWS = [f"cow-{number}" for number in range(20)]
-
-
-class Phone:
-    """A webhook's far end."""
-
-    def __init__(self):
-        self.requests, self.status = [], 200
-
-    def __call__(self, request):
-        if self.status == 200:
-            self.requests.append(request)
-        return Response(self.status)
-
-    @property
-    def messages(self):
-        return [json.loads(request.content) for request in self.requests]
-
-    @property
-    def titles(self):
-        return [message["title"] for message in self.messages]
-
-
-@pytest.fixture
-def phone():
-    phone = Phone()
-    with local_server(phone) as phone.url:
-        yield phone
-
-
-class Night(Farm):
-    """A farm in Madrid, an hour ahead of UTC, on a clock that the test moves."""
-
-    def live(self, fixes, until_minute, step=5):
-        """Each fix arrives at its time."""
-        while self.now < START + until_minute * MINUTE:
-            before, self.now = self.now, self.now + step * MINUTE
-            self.feed({"fixes": fixes[(fixes["time"] > before) & (fixes["time"] <= self.now)]}, as_of=self.now)
-            self.notify()
-
-    def notify(self):
-        for _ in range(2):
-            with suppress(RemoteError):
-                notify(self.store, self.receiver)
-            self.now += 31 * SECOND
-        self.now -= 62 * SECOND
-
-
-@pytest.fixture
-def night(tmp_path, phone, monkeypatch):
-    profile = changed(
-        load_profile("cattle"), time_zone="Europe/Madrid", classifier=None, tracker=None, spots=None, patterns=None
-    )
-    night = Night(tmp_path / "store", profile, [*COWS, "a", "b"]).change(zones.add, [paddock()], EARLIEST)
-    night.now = START - 5 * MINUTE
-    night.tell = lambda **more: setattr(night, "receiver", Receiver(name="r", webhook=phone.url, secret="k3y", **more))
-    night.tell()
-    monkeypatch.setattr(clock, "now", lambda: night.now)
-    return night
-
-
-STAYS_OUT = east(200, *[400] * 40)
-FLAT = east(*range(0, 200, 2), battery_pct=5, name="b")
+from tests.support.zones import square
 
 
 def test_twenty_cows_through_one_gate_make_one_message_and_its_end_another(night, phone):
     night.tell(remind_every=False)
     waves = [east(*[200] * (1 + number % 3), 400, 420, 430, *[200] * 4, name=name) for number, name in enumerate(COWS)]
     night.live(np.concatenate(waves), 60)
-    assert phone.titles == ["URGENT, test: 7 animals over a fence", "test: no longer 20 animals over a fence"]
+    assert phone.titles == [
+        "URGENT, test: cow-0, cow-12 and 5 more are over a fence",
+        "test: cow-0, cow-1 and 18 more are no longer over a fence",
+    ]
     body = phone.messages[0]["body"]
-    assert "Mon 04 Jan 01:05 CET: It is 1" in body
+    assert "Mon 4 Jan 01:05 CET: It is 1" in body
     assert "openstreetmap.org/?mlat=50.0000" in body
+    assert f"https://farm.example.org/#population=test&alert={phone.messages[0]['alerts'][0]['id']}" in body
     assert all(name in body for name in COWS[::3])
 
 
@@ -111,23 +41,6 @@ def test_a_webhook_is_signed(night, phone):
     (request,) = phone.requests
     signed = f"{request.headers['Ethostream-Timestamp']}.".encode() + request.content
     assert request.headers["Ethostream-Signature"] == f"sha256={hmac.new(b'k3y', signed, hashlib.sha256).hexdigest()}"
-
-
-def test_reminders_go_on_until_it_is_acknowledged(night, phone):
-    night.live(STAYS_OUT, 75)
-    assert [message["occasion"] for message in phone.messages] == ["opened", "reminder", "reminder"]
-    night.acknowledge(phone.messages[0]["alerts"][0]["id"]).live(STAYS_OUT, 150, step=15)
-    assert len(phone.messages) == 3
-
-
-def test_a_reminder_says_how_far_the_animal_has_got_and_links_to_where_it_is(night, phone):
-    fixes = east(200, *range(400, 2000, 100))
-    night.live(fixes, 45)
-    assert re.search(
-        r"It is (19|20)\d m outside Home\. At its last fix, .* 01:40 CET, it was (79|80)\d m over",
-        phone.messages[1]["body"],
-    )
-    assert f"mlon={fixes['lon'][8]:.5f}" in phone.messages[1]["body"]
 
 
 def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
@@ -143,13 +56,6 @@ def test_a_replay_a_rewind_and_reprocessing_page_nobody_twice(night, phone):
     assert night.minutes("fence") == [("a", 10, None)]
 
 
-def test_an_animal_that_follows_an_acknowledged_one_is_news(night, phone):
-    fixes = np.concatenate([STAYS_OUT, east(*[200] * 4, 400, 410, 420, name="b")])
-    night.live(fixes, 10)
-    night.acknowledge(phone.messages[0]["alerts"][0]["id"]).live(fixes, 30)
-    assert [[alert["animal"] for alert in message["alerts"]] for message in phone.messages] == [["a"], ["b"]]
-
-
 def test_an_alert_that_late_fixes_reopen_is_told_again(night, phone):
     fixes = east(200, 400, 400, 200, 200, 200)
     night.live(fixes, 25)
@@ -162,7 +68,7 @@ def test_an_alert_that_late_fixes_reopen_is_told_again(night, phone):
 def test_an_urgent_alert_that_still_goes_on_pages_after_an_outage_also_at_digest_time(night, phone):
     night.now = START + 30 * HOUR
     night.feed({"fixes": east(200, *range(400, 5800, 15))}, as_of=night.now).notify()
-    assert phone.titles == ["URGENT, test: 1 animal over a fence"]
+    assert phone.titles == ["URGENT, test: a is over a fence"]
 
 
 def test_a_receiver_that_was_down_gets_its_messages_in_order_and_no_stale_reminders(night, phone):
@@ -186,22 +92,22 @@ def test_what_is_not_urgent_waits_for_the_morning_digest(night, phone):
     night.live(FLAT, 345, step=35)
     assert phone.messages == []
     night.live(FLAT, 480, step=30)
-    assert phone.titles == ["test: digest: 1 animal low on battery"]
+    assert phone.titles == ["test: digest: b low on battery"]
 
 
 def test_quiet_hours_hold_back_all_but_the_urgent(night, phone):
     night.tell(at_once="all", quiet_hours=("22:00", "02:00"), remind_every=False)
     night.live(np.concatenate([STAYS_OUT, FLAT]), 55, step=10)
-    assert phone.titles == ["URGENT, test: 1 animal over a fence"]
+    assert phone.titles == ["URGENT, test: a is over a fence"]
     night.live(np.concatenate([STAYS_OUT, FLAT]), 65, step=10)
-    assert phone.titles[1:] == ["test: 1 animal low on battery"]
+    assert phone.titles[1:] == ["test: b is low on battery"]
 
 
 def test_a_whole_feed_going_quiet_is_one_message(night, phone):
     night.tell(at_once="all", digest_at=False)
     fixes = np.concatenate([east(*range(0, 280, 4), name=name) for name in COWS])
     night.live(fixes, 20 * 60, step=120)
-    assert phone.titles == ["test: 20 animals silent"]
+    assert [(each["occasion"], len(each["alerts"])) for each in phone.messages] == [("opened", 20)]
 
 
 @pytest.mark.parametrize("routing", [{"kinds": ["immobile"]}, {"populations": ["other"]}, {"at_once": "none"}])
@@ -220,7 +126,7 @@ def test_a_mute_holds_until_its_time(night, phone):
 
 
 def test_earthranger_gets_an_event_for_each_animal(night, phone):
-    night.receiver = Receiver(name="park", earthranger=phone.url, token="t0k")
+    night.tell(webhook=None, earthranger=phone.url, token="t0k")
     night.live(np.concatenate([STAYS_OUT, east(200, 200, *[400] * 30, name="b")]), 60)
     assert {(each.url.path, each.headers["Authorization"]) for each in phone.requests} == {
         ("/api/v1.0/activity/events", "Bearer t0k")
@@ -253,8 +159,9 @@ def test_the_service_delivers_through_a_crash_and_a_receiver_that_is_down_and_ke
 ):
     (tmp_path / "receivers.toml").write_text(
         f'[heartbeat]\nurl = "{phone.url}/beat/s3cret"\nevery = "1 s"\n'
-        f'[[receiver]]\nname = "mail"\napprise = "{mailbox.address}"\ngather = "1 s"\n'
-        f'[[receiver]]\nname = "hook"\nwebhook = "{phone.url}/s3cret"\nsecret = "s3cret"\ngather = "1 s"\n'
+        f'[[receiver]]\nname = "mail"\napprise = "{mailbox.address}"\ngather = "1 s"\ndigest_at = false\n'
+        f'[[receiver]]\nname = "hook"\nwebhook = "{phone.url}/s3cret"\nsecret = "s3cret"\n'
+        'gather = "1 s"\ndigest_at = false\n'
     )
     with Service(tmp_path) as service:
         herd, name, phone.status = service.population("hill"), "<b>Bœuf</b>\r\nBcc: x", 500
@@ -274,7 +181,7 @@ def test_the_service_delivers_through_a_crash_and_a_receiver_that_is_down_and_ke
         wait_until(
             lambda: mailbox and any(each["problem"] for each in herd.get("notifications")), "a mail, and a failure"
         )
-        assert mailbox[0]["Subject"] == "URGENT, hill: 1 animal over a fence"
+        assert mailbox[0]["Subject"] == "URGENT, hill: <b>Bœuf</b> Bcc: x is over a fence"
         assert (mailbox[0].get_content_type(), mailbox[0]["Bcc"]) == ("text/plain", None)
         assert mailbox[0].get_content().startswith("<b>Bœuf</b>")
         shown = [service.client.get(path).text for path in ("/api/v1/status", "/metrics", f"{herd.root}/notifications")]

@@ -7,6 +7,7 @@ import pytest
 
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 from ethostream.services.base import clock
+from ethostream.services.notify.briefing import Briefing
 from ethostream.services.notify.dispatch import Dispatch
 from ethostream.services.notify.settings import Receiver
 from ethostream.services.pipeline.alerts.outages import Outages
@@ -36,7 +37,10 @@ class Hill:
             self.now = START + time
             self.farm.feed({}, self.now)
             outages.look()
-            self.farm.change(lambda stored: Dispatch(stored, RECEIVER, self.now + MINUTE // 2, False).run())
+            with self.farm.handle.writing() as stored:
+                briefing = Briefing(stored, RECEIVER, "https://farm.example.org", self.now + MINUTE // 2)
+                Dispatch(briefing, urgent_unsent=False).run()
+                briefing.write(stored)
 
     @property
     def messages(self):

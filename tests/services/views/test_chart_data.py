@@ -16,7 +16,9 @@ from ethostream.services.base.choices import Species
 from ethostream.services.base.errors import InputError
 from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.smoother import POSITIONS
+from ethostream.services.pipeline.tracker import STATES
 from ethostream.services.profiles import load_profile
+from ethostream.services.results import budgets
 from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
@@ -68,6 +70,17 @@ def test_an_animals_budget_and_timeline_are_those_of_the_tables_in_the_console_a
         assert told["fixes"] == len(tables["positions.csv"].filter(animal="cow-002"))
 
 
+def test_a_budget_counts_the_step_that_outlasts_the_last_fix_as_the_export_does(tmp_path):
+    bird = simulate(Species.GEESE, animals=1, days=4, seed=1)
+    pipeline = Pipeline(tmp_path / "store", load_profile("migratory-bird"), bird.names.values()).feed(bird.records)
+    with pipeline.handle.reading() as population:
+        source, (name,) = StoredResults(population), bird.names.values()
+        exported = budgets.table(source).filter(pl.col("daylight").is_null(), animal=name)
+        story = recent.animal(source, name, Window(365 * DAY, None, 0), START)["story"]
+        assert source.rows(STATES)["end"].max() > 1000 * story["until"]
+    assert story["budget"]["states"] == exported.select("share", "low95", "high95").to_numpy().tolist()
+
+
 def test_days_follow_the_clock_that_is_asked_for(source):
     def hours(ahead):
         periods = recent.animal(source, "cow-001", Window(None, None, ahead), START)["story"]["periods"]
@@ -80,7 +93,6 @@ def test_days_follow_the_clock_that_is_asked_for(source):
 def test_a_window_ends_at_the_newest_fix_or_where_it_is_told_to(source):
     newest = recent.animal(source, "cow-001", Window(6 * HOUR, None, 0), START)["story"]
     assert newest["track"]["time"][-1] == newest["until"] == pytest.approx((START + 1.5 * DAY) / 1000, abs=180_000)
-    assert newest["starts_earlier"]
     assert newest["fixes"] == pytest.approx(360, abs=20)
     assert recent.animal(source, "cow-001", Window(HOUR, START - DAY, 0), START)["story"] is None
 
@@ -133,7 +145,13 @@ def test_every_picture_is_the_same_from_postgresql(source, postgres):
         assert present.snapshot(each, now["turn"], START)["animals"]["name"] == []
         assert sorted(present.snapshot(each, 1, START)["animals"]["name"]) == ["cow-001", "cow-002", "cow-003"]
         own = recent.animal(each, "cow-001", ALL_TIME, START), recent.population(each, ALL_TIME)
-        return now["animals"], own, present.trails(each), agreement.with_labels(each), health.troubles(each.population)
+        return (
+            now["animals"],
+            own,
+            present.trails(each),
+            agreement.with_labels(each),
+            health.troubles(each.population, [], START),
+        )
 
     store, population = filled(postgres.new_database())
     with closing(store), store.reading() as db:

@@ -16,7 +16,7 @@ def page(browser, herd):
     herd.post("fixes", [fix(minute, "Bella", device="tag-77") for minute in range(10)])
     herd.post("files?filename=<b>old.csv", content="animal,time,lon,lat\nAda,2025-05-04T06:00:00Z,10,50\n")
     herd.service.settle()
-    with tab(browser, **PHONE | {"viewport": {"width": 360, "height": 720}}) as opened:
+    with tab(browser, **PHONE) as opened:
         opened.goto(f"{herd.service.url}/#token={herd.service.token('admin', herd.name)}")
         opened.get_by_role("link", name="Data", exact=True).click()
         yield opened

@@ -3,19 +3,18 @@
 import io
 import re
 import zipfile
-from urllib.parse import urlencode
 
 import httpx
 import pytest
-import shapely
 from playwright.sync_api import expect
 
-from ethostream.models.parameters import DAY, HOUR, MINUTE, SECOND
+from ethostream.models.parameters import HOUR
 from ethostream.services.base import clock
 from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
 from tests.support.broker import wait_until
 from tests.support.browser import PHONE, middle_of, press, region, tab
+from tests.support.console import sign_in, stand, visit
 from tests.support.service import Service, as_items
 from tests.support.web import local_server
 from tests.support.zones import square
@@ -39,12 +38,6 @@ def service(tmp_path_factory, tiles):
     with Service(tmp_path_factory.mktemp("console")) as running:
         running.environment |= {"ETHOSTREAM_TILES": tiles[0] + "/{z}/{x}/{y}.png", "ETHOSTREAM_TILES_CREDIT": CREDIT}
         yield running.start("--no-learning")
-
-
-@pytest.fixture
-def page(browser):
-    with tab(browser) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -75,64 +68,6 @@ def farm(sown_farm):
     return sown_farm
 
 
-def sign_in(page, herd, role="admin", **address):
-    page.goto(f"{herd.service.url}/#token={herd.service.token(role, herd.name)}")
-    expect(page.locator(".light")).to_have_text("Live")
-    if address:
-        visit(page, herd, **address)
-
-
-def visit(tab, herd, at, **more):
-    tab.goto(f"{herd.service.url}/#{urlencode({'population': herd.name, 'page': at, **more})}")
-    expect(tab).to_have_title(re.compile(f"^{re.escape(more.get('animal', at))} ", re.IGNORECASE))
-
-
-def stand(herd, minutes, animal="Daisy", lon=10.0, since=None):
-    """Fixes at one place, give or take a metre, at these minutes from now."""
-    now = since or clock.now()
-    times = [clock.format_time(now + round(minute * MINUTE)) for minute in minutes]
-    herd.post(
-        "fixes",
-        [{"animal": animal, "time": time, "lon": lon + 1e-5 * (n % 2), "lat": 50} for n, time in enumerate(times)],
-    )
-
-
-def zone(name, half_m=300, **properties):
-    geometry = square(0, 0, half_m, (10, 50)).__geo_interface__
-    return {"type": "Feature", "properties": {"name": name, **properties}, "geometry": geometry}
-
-
-def test_a_link_signs_in_and_leaves_its_token_in_no_address(page, herd):
-    token = herd.service.token("viewer", herd.name)
-    page.goto(f"{herd.service.url}/#token={token}")
-    expect(page.get_by_text("No animal has been heard yet")).to_be_visible()
-    page.reload()
-    expect(page.get_by_role("combobox", name="Population")).to_have_value(herd.name)
-    assert not any(token in address for address in [page.url, *page.evaluate("navigation.entries().map(e => e.url)")])
-    assert not any(token in address.partition("#")[0] for address in page.requests)
-    assert (page.context.cookies(), page.evaluate("localStorage.length")) == ([], 0)
-
-    with herd.service.store.writing() as db:
-        db.tokens.revoke(db.tokens.find(token).id)
-    expect(page.get_by_role("alert")).to_have_text("The token has been revoked.")
-
-
-def test_the_form_says_why_a_token_will_not_do_and_signing_out_forgets_it(page, herd):
-    page.goto(herd.service.url)
-    for token, cause in (("etho_wrong", "not known"), (herd.service.token("ingest"), "can only send records")):
-        page.get_by_label("Token").fill(token)
-        press(page, "Sign in")
-        expect(page.get_by_role("alert")).to_contain_text(cause)
-    page.get_by_label("Token").fill(herd.service.token("admin", herd.name))
-    page.get_by_label("Stay signed in").check()
-    press(page, "Sign in")
-    expect(page.locator(".light")).to_have_text("Live")
-    assert page.evaluate("localStorage.length") == 1
-    press(page, "Sign out")
-    expect(page.get_by_label("Token")).to_be_visible()
-    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
-
-
 def test_a_fix_appears_live_on_the_map_and_the_tile_source_sees_no_more_than_tiles(page, herd, tiles):
     # With this clock stopped the whole herd is never read again, so only live changes can bring the fixes.
     page.add_init_script("performance.now = () => 0")
@@ -156,118 +91,6 @@ def test_a_fix_appears_live_on_the_map_and_the_tile_source_sees_no_more_than_til
     assert {(each.headers["Referer"], each.headers.get("Authorization")) for each in tiles[1]} == {
         (f"{herd.service.url}/", None)
     }
-
-
-def test_time_alone_ends_a_zone_and_makes_a_silent_animals_behaviour_unknown(page, herd):
-    stand(herd, range(-20, 0))
-    herd.post("zones", zone("Strip", end=clock.format_time(clock.now() + HOUR)))
-    herd.service.settle()
-    sign_in(page, herd)
-    row = page.get_by_role("row").filter(has_text="Daisy")
-    expect(row).to_contain_text("Resting")
-    row.get_by_role("cell").last.click()
-
-    def a_day_later(route):
-        answer = route.fetch().json()
-        route.fulfill(json=answer | {"now": answer["now"] + DAY // 1000})
-
-    page.route("**/pictures/now?*", a_day_later)
-    for place in (row, page.locator(".key"), page.locator(".chosen")):
-        expect(place).to_contain_text("Unknown")
-    expect(page.locator(".chosen")).not_to_contain_text("Resting")
-    visit(page, herd, "zones")
-    expect(region(page, "Zones")).to_contain_text("No zones yet")
-    page.unroute_all(behavior="ignoreErrors")
-
-
-def test_a_stalled_request_puts_the_light_out_until_the_service_answers_again(page, herd):
-    page.clock.install()
-    sign_in(page, herd)
-    held = []
-    page.route("**/pictures/now?*", lambda route: held.append(route))
-    wait_until(lambda: page.title() and held, "a request to stall")
-    page.clock.fast_forward(16_000)
-    expect(page.locator(".light")).to_have_text("Offline")
-    page.unroute_all()
-    page.clock.fast_forward(5000)
-    expect(page.locator(".light")).to_have_text("Live")
-
-
-def test_a_row_of_the_zones_is_edited_or_removed_alone(page, herd):
-    herd.post("zones", zone("Top"))
-    herd.post("zones", zone("Top", 100, start=clock.format_time(clock.now() + DAY), keep_out=True))
-    sign_in(page, herd, at="zones")
-    rows = region(page, "Zones").get_by_role("listitem")
-    press(page, "Edit", rows.first)
-    page.get_by_label("Name").fill("Hill")
-    press(page, "Save zone")
-    expect(rows).to_have_text([re.compile("Hill.*Keep in.*until"), re.compile("Hill.*Keep out.*from")])
-    press(page, "Remove", rows.last)
-    press(page, "Remove", page.get_by_role("dialog"))
-    expect(rows).to_have_text([re.compile("Hill.*Keep in")])
-
-
-def test_a_drawn_zone_opens_an_alert_which_can_be_acknowledged_and_the_zone_changed(page, herd):
-    stand(herd, [-3, -2, -1])
-    herd.service.settle()
-    sign_in(page, herd, at="zones")
-    press(page, "Draw a zone")
-    page.get_by_label("Name").fill("Bog")
-    page.get_by_label("Kind").select_option("Keep animals out")
-    press(page, "Save zone")
-    expect(page.get_by_role("alert")).to_contain_text("three corners")
-    x, y = middle_of(page.get_by_role("application"))
-    for east, south in ((-220, -220), (220, -220), (220, 220), (-220, 220)):
-        page.mouse.click(x + east, y + south)
-    press(page, "Save zone")
-    expect(page.get_by_role("listitem", name="Bog")).to_contain_text("Keep out")
-
-    visit(page, herd, "now")
-    stand(herd, [0, 3, 6])
-    alerts = region(page, "Open alerts")
-    expect(alerts.get_by_role("listitem")).to_contain_text(re.compile("Fence.*Daisy.*inside Bog"))
-    press(page, "Acknowledge")
-    expect(alerts).to_contain_text("Acknowledged")
-    assert [bool(alert["acknowledged"]) for alert in herd.get("alerts")] == [True]
-
-    def outline():
-        (zone,) = herd.request("GET", "zones").json()["features"]
-        return shapely.geometry.shape(zone["geometry"])
-
-    drawn = outline()
-    visit(page, herd, "zones")
-    press(page, "Edit")
-    x, y = middle_of(page.locator(".corner").first)
-    page.mouse.move(x, y)
-    page.mouse.down()
-    page.mouse.move((x + middle_of(page.get_by_role("application"))[0]) / 2, y, steps=3)
-    page.mouse.up()
-    page.get_by_label("Kind").select_option("Keep animals in")
-    press(page, "Save zone")
-    expect(page.get_by_role("listitem", name="Bog")).to_contain_text("Keep in")
-    assert 0.7 < outline().area / drawn.area < 0.95
-
-    press(page, "Move a group")
-    press(page, "Move", page.get_by_role("dialog"))
-    expect(region(page, "Zones")).to_contain_text("All animals → Bog")
-
-
-def test_a_label_from_a_phone_is_scored_at_the_next_fix_and_can_be_taken_back(browser, herd):
-    stand(herd, range(-20, 0))
-    with tab(browser, **PHONE) as phone:
-        sign_in(phone, herd, at="label")
-        phone.get_by_role("button", name="Daisy").tap()
-        phone.get_by_role("button", name="Grazing").tap()
-        expect(region(phone, "Newest labels")).to_contain_text("waiting for a fix")
-        (label,) = herd.get("labels", animal="Daisy")
-        assert label["behaviour"] == "foraging"
-        assert abs(clock.parse_time(label["start"]) - clock.now()) < 5 * MINUTE
-
-        stand(herd, [1, 2], since=clock.parse_time(label["start"]) - SECOND)
-        expect(region(phone, "Newest labels")).to_contain_text("it said resting")
-        expect(region(phone, "The classifier's score")).to_contain_text("0 of 1")
-        press(phone, "Take back")
-        expect(region(phone, "The classifier's score")).to_contain_text("No labels yet")
 
 
 def test_a_file_is_uploaded_its_collar_named_and_the_results_downloaded(page, herd):
@@ -311,18 +134,6 @@ def test_a_file_is_uploaded_its_collar_named_and_the_results_downloaded(page, he
     expect(region(page, "Animals").get_by_role("link")).to_have_text(["Bramble"])
 
 
-def test_a_long_list_holds_few_rows_and_can_be_searched_and_sorted(page, herd):
-    herd.request("PATCH", "animals", [{"animal": f"cow {number}"} for number in range(1, 301)], 204)
-    sign_in(page, herd)
-    names = region(page, "Animals").get_by_role("link")
-    expect(names.first).to_have_text("cow 1")
-    assert names.count() < 50
-    press(page, re.compile("^Animal"))
-    expect(names.first).to_have_text("cow 300")
-    page.get_by_role("searchbox").fill("COW 77")
-    expect(names).to_have_text(["cow 277", "cow 177", "cow 77"])
-
-
 def test_a_viewer_on_a_phone_sees_every_page_with_names_as_text_and_nothing_to_change(browser, farm):
     pages = {
         "now": (".alert .link", ".roster a"),
@@ -348,7 +159,7 @@ def test_a_viewer_on_a_phone_sees_every_page_with_names_as_text_and_nothing_to_c
             assert phone.locator("main img:not(.leaflet-tile), main script").count() == 0, at
             assert phone.locator("main").evaluate("main => main.scrollWidth <= innerWidth"), at
         attempt = """async (url) => {
-            const headers = {Authorization: `Bearer ${Object.values(sessionStorage)}`};
+            const headers = {Authorization: `Bearer ${sessionStorage.getItem("ethostream token")}`};
             return (await fetch(url, {method: "DELETE", headers})).status;
         }"""
         assert phone.evaluate(attempt, f"{farm.root}/animals?animal=cow-002") == 403
@@ -412,25 +223,14 @@ def test_the_report_opens_offline_asks_for_nothing_and_keeps_names_as_text(brows
         assert sum(address.startswith("file") for address in page.requests) == 1
 
 
-def test_a_move_to_two_paddocks_is_ended_and_an_animal_is_marked_in_transit(page, herd):
-    stand(herd, [-3, -2, -1])
-    for name in ("Low", "Top"):
-        herd.post("zones", zone(name))
-    herd.post("zones", zone("Yard", kind="shared"))
-    herd.service.settle()
-    sign_in(page, herd, at="zones")
-    panel, dialog = region(page, "Zones"), page.get_by_role("dialog")
-    expect(page.get_by_role("listitem", name="Yard")).to_contain_text("Shared ground")
-    press(page, "Move a group")
-    dialog.get_by_text("Open more paddocks").click()
-    dialog.get_by_role("checkbox", name="Top").check()
-    press(page, "Move", dialog)
-    expect(panel).to_contain_text("All animals → Low, Top")
-    press(page, "End move")
-    expect(panel).to_contain_text("Ended")
-    press(page, "In transit")
-    dialog.get_by_label("Animal").fill("Daisy")
-    press(page, "Mark", dialog)
-    expect(panel).to_contain_text("Daisy: in transit")
-    press(page, "Arrived")
-    expect(panel).not_to_contain_text("Daisy")
+def test_the_report_printed_from_a_phone_has_its_maps_every_route_and_every_animal(browser, farm, tmp_path):
+    (tmp_path / "report.html").write_bytes(farm.request("GET", "report").content)
+    with tab(browser, offline=True, **PHONE) as phone:
+        phone.goto((tmp_path / "report.html").as_uri())
+        expect(phone.get_by_role("img", name="State probabilities")).to_be_visible()
+        routes = region(phone, "Patterns").locator(".entry").count()
+        phone.pdf()
+        phone.emulate_media(media="print")
+        expect(region(phone, "All tracks").locator(".on-paper canvas")).to_be_visible()
+        expect(region(phone, "Patterns").locator(".route:visible")).to_have_count(routes)
+        expect(region(phone, "Animals").locator("tbody tr:visible")).to_have_count(4)

@@ -20,7 +20,7 @@ COWS = "Koe;Dag;Uur;X;Y\n" + "".join(
 
 @pytest.fixture
 def page(browser, herd):
-    with tab(browser, **PHONE | {"viewport": {"width": 360, "height": 720}}) as opened:
+    with tab(browser, **PHONE) as opened:
         opened.goto(f"{herd.service.url}/#token={herd.service.token('admin', herd.name)}")
         expect(opened.get_by_role("link", name="Data", exact=True)).to_be_visible()
         visit(opened, "Data")

@@ -72,7 +72,7 @@ export function paintZones(pen, view, zones, { faint = false, remarks, animals =
     const half = pen.measureText(text).width / 2;
     const within = placeWithin(pen, path, [left, top, right, bottom], half, taken);
     // The name of a small zone goes under it. That of a large one would there seem to be its neighbour's.
-    const small = right - left < 3 * half && bottom - top < 3 * half && left > 0 && right < view.width && top > 0;
+    const small = right - left < 2 * half && bottom - top < 2 * half && left > 0 && right < view.width && top > 0;
     const [x, y] =
       within ??
       (small
@@ -91,7 +91,9 @@ function placeWithin(pen, path, [left, top, right, bottom], half, taken) {
   const sharpness = pen.getTransform().a;
   const holds = (x, y) => x >= left && x <= right && pen.isPointInPath(path, x * sharpness, y * sharpness, "evenodd");
   const places = PLACES.map(([across, down]) => [left + across * (right - left), top + down * (bottom - top)]);
+  /** @type {(place: number[]) => boolean} */
   const fits = ([x, y]) => [-half, 0, half].every((side) => holds(x + side, y - 7) && holds(x + side, y + 7));
+  /** @type {(place: number[]) => boolean} */
   const isFree = ([x, y]) =>
     !taken.some(
       (each) => Math.abs(each.y - y) < ANIMAL_PX && each.x > x - half - ITS_NAME_PX && each.x < x + half + ANIMAL_PX,

@@ -152,7 +152,7 @@ function columns({ herd, link, population }, colouring) {
     { title: "Group", width: "4fr", text: (animal) => animal.group ?? "" },
     population.kinds.length > 0 && {
       title: colouring.title,
-      width: "6fr",
+      width: "6.5fr",
       text: (animal) => animal.fate ?? colouring.of(animal).name,
       show: (animal) => animal.fate ?? chip(colouring.of(animal)),
     },

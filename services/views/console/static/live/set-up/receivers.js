@@ -83,7 +83,7 @@ export async function receiversSection(context) {
       button("Add a receiver", () => edit(), "primary"),
     ),
     fixed.includes("address")
-      ? h("p.note", `Messages link to ${address}, as the receivers file says.`)
+      ? h("p.note", `Messages link to ${address}, as ETHOSTREAM_PUBLIC_URL says.`)
       : form(
           { verb: "Save address", submit: setAddress, style: "plain" },
           field(
