@@ -148,11 +148,7 @@ def _sender(address: str) -> Any:
     # Its log lines can quote an address.
     logging.getLogger("apprise").propagate = False
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Ethostream", async_mode=False))
-    if not sender.add(address):
-        return None
-    for service in sender:
-        service.overflow_mode = apprise.OverflowMode.SPLIT
-    return sender
+    return sender if sender.add(address) else None
 
 
 def _by_apprise(receiver: Receiver, payload: dict[str, Any]) -> None:
