@@ -109,12 +109,12 @@ def test_every_note_that_the_service_kept_is_in_its_table(store):
         assert stored.feeds.position("Argos account expired", "checkpoint") is None
         assert stored.feeds.position("Movebank study 7", "sensor 653") == 1700000001000000
         assert stored.feeds.file_version("folder /data/in", "kö: 1.csv") == FileVersion(120, 1700000002000000000)
-        assert stored.alerts.last_digest("phone") == "2026-01-04"
+        assert stored.notified.last_digest("phone") == "2026-01-04"
         assert stored.events.unpublished() == stored.events.after(3)
         assert stored.models.last_fit("smoother") == LastFit(time=1700000003000000)
         assert stored.models.last_fit("classifier") == LastFit(sample_digest="abc", drift_noticed=1700000004000000)
         assert stored.models.last_fit("tracker") == LastFit(1700000005000000, 9, "aa bb")
-        assert [each.alert.id for each in stored.alerts.running_threads("phone", START)] == [1]
+        assert [each.alert.id for each in stored.notified.running("phone")] == [1]
         assert [(each.id, each.problem) for each in stored.outbox.after(0, 10)] == [(5, "refused")]
 
         rejection = Rejection("a.csv", 2, "it's odd", "é")

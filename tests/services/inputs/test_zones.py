@@ -167,9 +167,11 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
         ({"kind": "housing", "keep_out": False}, "housing"),
         ({"kind": "shed", "keep_out": True}, None),
         ({"type": "housing"}, None),
+        ({"kind": "Trough"}, "water"),
+        ({"kind": "water", "keep_out": True}, None),
     ],
 )
-def test_a_zone_may_be_shared_ground_or_housing(tmp_path, properties, use):
+def test_a_zone_may_be_shared_ground_housing_or_water(tmp_path, properties, use):
     feature = {
         "type": "Feature",
         "properties": properties,

@@ -57,6 +57,9 @@ def test_service_workers_and_a_feed_with_its_own_login_carry_a_fix(broker, login
         service.start("--kafka", servers, "--feeds", tmp_path / "feeds.toml", "--no-learning")
         herd.post("fixes", fix(1))
         wait_until(lambda: [row["time"] for row in herd.get("positions", animal="a")] == [at(0), at(1)], "both fixes")
+        for name, said in ((topic, "has the topic"), ("absent", "will be made")):
+            feed = {"population": herd.name, "topic": name}
+            assert said in service.client.post("/api/v1/settings/kafka/test", json=feed).text
         arguments = Path(f"/proc/{children(worker.process.pid)[0]}/cmdline").read_text()
     assert PASSWORD not in arguments + service.log.read_text()
 
