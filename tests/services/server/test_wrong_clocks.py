@@ -80,7 +80,7 @@ def test_what_was_stamped_ahead_holds_nothing_up(farm):
     ahead = NOW + 60 * DAY
     with farm.at(ahead).handle.writing() as stored:
         stored.models.note_fit("smoother", LastFit(ahead))
-        stored.outbox.add("phone", "A title", "{}", ahead)
+        stored.outbox.add("phone", [("A title", "{}")], ahead)
         stored.delete_animal("cow-001", ahead)
     farm.engine.drain()
     farm.at(NOW)
