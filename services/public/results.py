@@ -39,6 +39,7 @@ class Results:
     windows: pl.DataFrame
     states: pl.DataFrame
     daily: pl.DataFrame
+    zone_use: pl.DataFrame
     budgets: pl.DataFrame
     spots: pl.DataFrame
     patterns: pl.DataFrame

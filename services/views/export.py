@@ -23,6 +23,7 @@ from ethostream.services.results import (
     rejected,
     stage_tables,
     track_lines,
+    zone_use,
 )
 from ethostream.services.results.gatherers import Gatherer
 from ethostream.services.results.source import StoredResults
@@ -32,7 +33,7 @@ from ethostream.streams.runtime.barrier import Ends, wait_for_results
 from ethostream.streams.store.database import PopulationHandle
 from ethostream.streams.store.population import PopulationStore
 
-GATHERED = (stage_tables, budgets, daily, rejected, provenance)
+GATHERED = (stage_tables, budgets, daily, zone_use, rejected, provenance)
 """The modules whose files are made from a population's parts in turn."""
 PARTIAL_FILE = "PARTIAL.txt"
 PARTIAL = "These results are partial: the stages have not yet worked through all that was accepted. Export again later."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, exists, insert, select
 
-from ethostream.streams.store import alerts, clocks, held, job_results, progress, retention
+from ethostream.streams.store import alerts, clocks, events, held, job_results, progress, retention
 from ethostream.streams.store.counters import Counters
 from ethostream.streams.store.dump import Dump
 from ethostream.streams.store.lanes import Lanes
@@ -15,6 +15,7 @@ from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.queue import HeldQueue, Queue
 from ethostream.streams.store.schema import rows
 from ethostream.streams.store.schema.populations import populations
+from ethostream.streams.store.settings import StoredSettings
 from ethostream.streams.store.tokens import Tokens
 
 _ANY_DIRTY = exists().where(rows.progress.c.dirty_from.is_not(None))
@@ -28,6 +29,7 @@ class Transaction:
         self.connection = connection
         self.queue, self.lanes, self.counters = Queue(connection), Lanes(connection), Counters(connection)
         self.tokens, self.outbox, self.dump = Tokens(connection), Outbox(connection), Dump(connection)
+        self.settings = StoredSettings(connection)
 
     def population(self, population: int) -> PopulationStore:
         return PopulationStore(self.connection, population)
@@ -97,6 +99,10 @@ class Transaction:
     def note_running(self, now: int) -> None:
         """Move on the time at which the service was last seen running, for all populations that have one."""
         alerts.note_running(self.connection, now)
+
+    def populations_with_events(self, after: int | None) -> tuple[set[int], int]:
+        """The populations that have logged an event since the one with this id, and the id to ask with next time."""
+        return events.populations_since(self.connection, after)
 
     def with_retention(self) -> list[int]:
         return retention.limited_populations(self.connection)

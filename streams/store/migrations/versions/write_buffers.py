@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "write_buffers"
-down_revision = "due_times"
+down_revision = "set_up"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
