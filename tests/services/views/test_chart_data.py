@@ -28,7 +28,9 @@ from ethostream.services.views.chart_data.recent import Window
 from ethostream.services.views.console.tiles import load_tiles
 from ethostream.services.views.export import load_results
 from ethostream.streams.core.records import HAULOUTS, RECORD_STREAMS, SPAN_STREAMS
+from ethostream.streams.store.animals import Fate
 from tests.support.pipeline import Pipeline
+from tests.support.tracks import jitter, track
 
 ALL_TIME = Window(None, None, 0)
 
@@ -79,6 +81,16 @@ def test_a_budget_counts_the_step_that_outlasts_the_last_fix_as_the_export_does(
         story = recent.animal(source, name, Window(365 * DAY, None, 0), START)["story"]
         assert source.rows(STATES)["end"].max() > 1000 * story["until"]
     assert story["budget"]["states"] == exported.select("share", "low95", "high95").to_numpy().tolist()
+
+
+def test_a_dead_animal_whose_collar_still_sends_has_the_page_of_its_last_days(tmp_path):
+    fixes, died = track(jitter(3000, 3)), START + 600 * MINUTE
+    pipeline = Pipeline(tmp_path / "store", load_profile("cattle")).feed({"fixes": fixes}, START)
+    with pipeline.handle.writing() as population:
+        population.animals.set_fate("a", Fate("died", died))
+    with pipeline.feed({}, START).handle.reading() as population:
+        story = recent.animal(StoredResults(population), "a", Window(120 * MINUTE, None, 0), START)["story"]
+    assert (story["until"], story["fixes"]) == (died // 1000, 121)
 
 
 def test_days_follow_the_clock_that_is_asked_for(source):

@@ -2,18 +2,22 @@ import pickle
 
 import polars as pl
 import pytest
+import shapely
 
 from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.base import shelf
 from ethostream.services.base.choices import Format, Species
+from ethostream.services.inputs.files.zones import Zone
+from ethostream.services.populations import zones
 from ethostream.services.profiles import load_profile
 from ethostream.services.results import budgets, source
 from ethostream.services.results.source import StoredResults
+from ethostream.services.simulation.cattle import FARM
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.services.views import report
 from ethostream.services.views.export import load_results, write_results
-from ethostream.streams.core.rows import key_of
+from ethostream.streams.core.rows import EARLIEST, key_of
 from tests.support.pipeline import Pipeline
 
 
@@ -26,9 +30,10 @@ def herd(tmp_path_factory):
     fixes["animal"] = [key_of(names[key]) for key in fixes["animal"].tolist()]
     fixes["time"] += 250_000 * (fixes["animal"] == key_of("Øy"))
     path = tmp_path_factory.mktemp("export") / "store.db"
-    with (
-        Pipeline(path, load_profile("cattle"), names.values()).feed({"fixes": fixes}, START).handle.reading() as stored
-    ):
+    pipeline = Pipeline(path, load_profile("cattle"), names.values())
+    with pipeline.handle.writing() as stored:
+        zones.add(stored, [Zone("hill", shapely.Point(FARM).buffer(0.01))], EARLIEST)
+    with pipeline.feed({"fixes": fixes}, START).handle.reading() as stored:
         yield stored
 
 
@@ -42,6 +47,7 @@ def test_an_export_in_parts_is_that_made_at_once(herd, tmp_path, monkeypatch, fi
     write_results(parted, tmp_path / "parts", file_format)
 
     assert len(list(parted.pieces("positions.csv"))) == 4
+    assert parted["zone_use.csv"]["animals"].max() == 4
     files = sorted(path.name for path in (tmp_path / "whole").iterdir())
     assert sorted(path.name for path in (tmp_path / "parts").iterdir()) == files
     for file in files:
