@@ -61,7 +61,7 @@ def _route_for(kind: RecordStream) -> Callable[..., Any]:
         if history or number:
             await run_in_threadpool(_store_history, request.app.state.service.gateway, handle, arrivals, number)
         else:
-            await request.app.state.gathering.store(handle.id, arrivals)
+            await request.app.state.gathering.store(handle.id, arrivals, len(body) > SHORT_MESSAGE)
         response.status_code = 422 if receipt.rejected and not receipt.accepted else 200
         return receipt
 

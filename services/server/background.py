@@ -21,7 +21,7 @@ from ethostream.services.base.child_process import ChildProcess, run_child
 from ethostream.services.base.errors import UnavailableError
 from ethostream.services.learning.learner import Learner
 from ethostream.services.pipeline.topology import TOPOLOGY
-from ethostream.services.server.periodic_tasks import PATIENCE_S, PeriodicTask, job_task
+from ethostream.services.server.periodic_tasks import PATIENCE_S, PeriodicTask, job_task, stop_all
 from ethostream.streams.runtime.jobs import LONGEST_RUN_S, JobRunner
 from ethostream.streams.store.database import Store
 
@@ -51,28 +51,27 @@ class Background:
 
     def __init__(self, store: Store, config: BackgroundConfig) -> None:
         self.store, self.config = store, config
-        self.is_large, self.threads = False, list[PeriodicTask]()
+        self.needs_process, self.threads = False, list[PeriodicTask]()
         self.process: ChildProcess | None = None
         self.reports: list[TaskStatus] = []
         self.silent_s = 0.0
 
     def watch(self) -> float:
         """Keep the tasks running, and take their next report. Once in a process, they stay there."""
-        if not self.is_large:
+        if not self.needs_process:
             with self.store.reading() as db:
-                self.is_large = db.has_heard(MANY_ANIMALS)
-        if self.is_large:
+                self.needs_process = db.has_heard(MANY_ANIMALS)
+        if self.needs_process:
             self._stop_threads()
             return self._watch_process()
         self.threads = self.threads or _start_tasks(self.store, self.config)
-        for task in self.threads:
-            task.check()
+        # Only the end of a process stops what hangs for good.
+        self.needs_process = any(task.check() for task in self.threads)
         self.reports = [TaskStatus(task.name, task.problem) for task in self.threads]
         return COUNT_S
 
     def _stop_threads(self) -> None:
-        for task in self.threads:
-            task.stopping.set()
+        stop_all(self.threads)
         self.threads = []
 
     def _watch_process(self) -> float:

@@ -45,13 +45,15 @@ class Expiry:
         last_fixed = horizon - REVISION_REACH - 1
         reached = self._end_of_slice(animal, last_fixed)
         fixed = dict.fromkeys(RECORD_STREAMS, reached)
-        anchors = []
+        anchors, is_silent = [], self.population.series(FIXES).last_time(animal) < horizon
         for name, stage in self.plan.stages.items():
             # A stage that has given out nothing for this animal is not waited for.
             context = [max(fixed[each.name], reached - LONGEST_WAIT) for each in stage.context if each.name in fixed]
             until = min([fixed.get(stage.source.name, EARLIEST), *context])
             cursor, released = self._anchor(name, stage, animal, until)
             anchors.append((stage, cursor, released))
+            if is_silent:
+                self.population.progress(name).forget_earlier(stage.output, key)
             if released > EARLIEST:
                 fixed[stage.output.name] = released
 

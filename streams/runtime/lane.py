@@ -62,6 +62,7 @@ class Lane:
         """Act on messages, and queue what follows from them. One that has been seen before is passed over."""
         messages: dict[int, list[Message]] = defaultdict(list)
         for envelope in envelopes:
+            # One that has no revision is from outside, or from this very transaction.
             if envelope.sender and envelope.revision:
                 if envelope.revision <= self.lease.revisions.get(envelope.sender, 0):
                     continue

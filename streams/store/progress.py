@@ -95,12 +95,10 @@ class Progress:
 
     def changed_after(self, sequence: int) -> Rows:
         """The animals whose provisional row has been written since this sequence number."""
-        newer, keys = self._buffer.after(sequence)
-        if keys is None:
-            return self._overlaid(UNKNOWN[:0], newer)
-        return self._overlaid(
-            self._select(progress.c.animal.between(*keys), progress.c.latest_sequence > sequence), newer
-        )
+        in_table = UNKNOWN[:0]
+        if keys := self._buffer.flushed_after(sequence):
+            in_table = self._select(progress.c.animal.between(*keys), progress.c.latest_sequence > sequence)
+        return self._overlaid(in_table, self._buffer.after(sequence))
 
     def dirty(self, animals: Column | None = None) -> Rows:
         """The `animal` and `dirty_from` of those of these animals, or of all, that are dirty."""
@@ -139,7 +137,7 @@ class Progress:
         It is quicker if the animals are known to be all that have changed `after` a sequence number.
         """
         keys, buffer = None if animals is None else np.unique(np.array(animals, np.int64)), self._latest_buffer(stream)
-        newer = buffer.after(after)[0] if after > 0 else buffer.newest(keys)
+        newer = buffer.after(after) if after > 0 else buffer.newest(keys)
         query = select(progress.c.latest_layout, progress.c.latest).where(*self.own, progress.c.latest.is_not(None))
         if keys is not None:
             query = query.where(self._among(keys[~among_sorted(keys, newer["animal"].copy())]))
@@ -157,6 +155,18 @@ class Progress:
         marking = update(progress).where(*self.own, (progress.c.until >= since) | self._among(reaching))
         marking = marking.values(dirty_from=earliest)
         self.db.execute(marking if animal is None else marking.where(progress.c.animal == animal))
+
+    def forget_earlier(self, stream: Stream, animals: Column) -> None:
+        """Keep no provisional row of these animals but the newest. Else earlier ones stay until they are flushed."""
+        self._write_latest(stream, self._latest_buffer(stream).take_out(animals))
+
+    def _write_latest(self, stream: Stream, flushed: Rows) -> None:
+        if len(newest := last_of_each(flushed)):
+            packed = zip(_without_flag(stream, newest).tolist(), newest["present"].tolist(), strict=True)
+            columns = {"animal": newest["animal"].tolist(), "latest": [row if has else None for row, has in packed]}
+            shared = {"population": self.population, "stage": self.stage, **_PLACEHOLDERS}
+            shared["latest_layout"] = layouts.register(self.db, stream)
+            upsert(self.db, progress, shared, columns, replace=("latest", "latest_layout"))
 
     def _among(self, animals: Column) -> ColumnElement[bool]:
         return among(self.db, progress.c.animal, animals.tolist())
@@ -193,8 +203,9 @@ class LaneProgress(Progress):
     def __init__(self, db: Connection, population: int, stage: str, cache: ProgressCache) -> None:
         super().__init__(db, population, stage)
         if cache.table is None:
-            stored = super().everyone()
-            cache.table = AnimalTable(UNKNOWN, take(stored, stored["animal"] % cache.partitions == cache.partition))
+            in_table = self._select(progress.c.animal % cache.partitions == cache.partition)
+            in_buffer = self._buffer.newest(in_table["animal"].copy())
+            cache.table = AnimalTable(UNKNOWN, self._overlaid(in_table, in_buffer))
         self.cached = cache.table
 
     def load(self, animals: Column) -> Rows:
@@ -212,20 +223,21 @@ class LaneProgress(Progress):
         if (went_back := saved["until"] < former["until"]).any():
             self._buffer.take_out(saved["animal"][went_back])
         cannot_wait = went_back | (former["until"] == EARLIEST) | (saved["dirty_from"] != former["dirty_from"])
-        self._write(take(saved, cannot_wait))
-        self._write(last_of_each(self._buffer.put(self._buffer.stream.adopt(saved))))
+        self._write(take(saved, cannot_wait), with_dirty_from=True)
+        # What is flushed may be older than the table's row, but then the buffer still has a newer one.
+        self._write(last_of_each(self._buffer.put(self._buffer.stream.adopt(saved))), with_dirty_from=False)
         if latest:
             self._save_latest(saved, *latest)
         self.cached.keep(saved)
 
-    def _write(self, rows: Rows) -> None:
+    def _write(self, rows: Rows, with_dirty_from: bool) -> None:
         if not len(rows):
             return
         columns = {name: rows[name].tolist() for name in ("animal", "until", "written")}
         # SQLite's driver binds whole numbers fastest, and PostgreSQL takes them for booleans.
         columns |= {name: rows[name].astype(int).tolist() for name in ("ended", "finished")}
         columns["latest_sequence"] = [sequence or None for sequence in rows["sequence"].tolist()]
-        if rows.dtype == PROGRESS:
+        if with_dirty_from:
             columns["dirty_from"] = [None if time == CLEAN else time for time in rows["dirty_from"].tolist()]
         upsert(self.db, progress, {"population": self.population, "stage": self.stage}, columns)
 
@@ -236,12 +248,9 @@ class LaneProgress(Progress):
         rows = take(rows, among_sorted(rows["animal"], animals))
         places = np.searchsorted(animals, rows["animal"])
         _without_flag(stream, flagged)[places], flagged["present"][places] = opaque(rows), True
-        if len(leaving := last_of_each(buffer.put(flagged))):
-            packed = zip(_without_flag(stream, leaving).tolist(), leaving["present"].tolist(), strict=True)
-            columns = {"animal": leaving["animal"].tolist(), "latest": [row if has else None for row, has in packed]}
-            shared = {"population": self.population, "stage": self.stage, **_PLACEHOLDERS}
-            shared["latest_layout"] = layouts.register(self.db, stream)
-            upsert(self.db, progress, shared, columns, replace=("latest", "latest_layout"))
+        self._write_latest(stream, buffer.put(flagged))
+        if len(deleted := animals[saved["until"] == EARLIEST]):
+            self.forget_earlier(stream, deleted)
 
 
 def _unknown(animals: Column) -> Rows:

@@ -46,6 +46,11 @@ class Series:
         newest = self._buffer.newest(np.array([animal])) if self._buffer else self.stream.blank()
         return int(newest["time"][0]) if len(newest) else self._chunks.last_time(animal)
 
+    def last_row(self, animal: int) -> Rows:
+        """The animal's newest row, or none. Unlike `read`, it needs no snapshot while a lane flushes the buffer."""
+        newest = self._buffer.newest(np.array([animal])) if self._buffer else self.stream.blank()
+        return newest if len(newest) else self._chunks.read(animal, self._chunks.last_time(animal))[-1:]
+
     def overlapping(self, animals: Column, after: Column, until: Column) -> Rows:
         """Each animal's spans that end later than `after` and start no later than `until`."""
         rows = self._chunks.overlapping(animals, after, until)

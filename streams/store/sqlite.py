@@ -57,8 +57,6 @@ def _engine(url: URL, durable: bool, cache_mb: int) -> Engine:
         f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
         f"PRAGMA cache_size={-1024 * cache_mb}; PRAGMA wal_autocheckpoint={256 * LOG_MB};"
         f"PRAGMA journal_size_limit={2 * LOG_MB * 2**20};"
-        # Some builds would write each freed page once more, and the write buffers free most that they take.
-        "PRAGMA secure_delete=FAST;"
     )
     event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine

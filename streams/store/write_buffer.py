@@ -10,7 +10,7 @@ Each partition has a tree of its own, so that lanes write at the same time.
 
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -42,7 +42,9 @@ _IN_NODES = [
 _CONTENT = [buffered.c[name] for name in ("id", "node", "stamp", "is_split", "layout", "data")]
 _FULLNESS = select(buffered.c.node, func.sum(buffered.c.fullness)).where(*_IN_NODES).group_by(buffered.c.node)
 _READ, _FLUSH = select(*_CONTENT).where(*_IN_NODES), delete(buffered).where(*_IN_NODES).returning(*_CONTENT)
-_NEWER = select(*_CONTENT).where(*_OWN, buffered.c.stamp > bindparam("after"))
+_NEWER = (*_OWN, buffered.c.stamp > bindparam("after"))
+_NEWER_BLOBS = select(*_CONTENT).where(*_NEWER, buffered.c.layout.is_not(None))
+_NEWER_MARKERS = select(buffered.c.node).where(*_NEWER, buffered.c.layout.is_(None))
 _SPLIT_ROOTS = select(func.count()).where(*_OWN, buffered.c.node == ROOT, buffered.c.is_split)
 _ADD, _REWRITE = insert(buffered), update(buffered).where(buffered.c.id == bindparam("own_id"))
 
@@ -79,19 +81,20 @@ class WriteBuffer:
         """All rows, some at a time and in no order."""
         return (self._decode(entries) for entries in self._descend(None))
 
-    def after(self, sequence: int) -> tuple[Rows, tuple[int, int] | None]:
-        """Each animal's newest row, if it has a higher sequence number; and the keys between which flushed ones may."""
-        entries = self.db.execute(_NEWER, self.own | {"after": sequence}).all()
-        deepest_first = sorted(entries, key=lambda each: (each.node & -each.node, each.id))
-        rows = self._decode(deepest_first)
-        nodes = [each.node for each in entries if each.layout is None]
-        if sequence <= 0 or self.db.scalar(_SPLIT_ROOTS, self.own) != self._partitions():
-            nodes = [ROOT]
-        ends = [end for node in nodes for end in (node - (node & -node), node + (node & -node) - 1)]
-        return last_of_each(by_animal(take(rows, rows["sequence"] > sequence))), (
-            min(ends),
-            max(ends),
-        ) if ends else None
+    def after(self, sequence: int) -> Rows:
+        """Each animal's newest row, if it has a higher sequence number."""
+        blobs = self.db.execute(_NEWER_BLOBS, self.own | {"after": sequence}).all()
+        rows = self._decode(sorted(blobs, key=lambda each: (_half_width(each.node), each.id)))
+        return last_of_each(by_animal(take(rows, rows["sequence"] > sequence)))
+
+    def flushed_after(self, sequence: int) -> tuple[int, int] | None:
+        """The least and the greatest key under which rows with a higher sequence number may have been stored."""
+        nodes = [ROOT]
+        # A small tree may have no marker yet, and its table is quickly searched.
+        if sequence > 0 and self.db.scalar(_SPLIT_ROOTS, self.own) == self._partitions():
+            nodes = list(self.db.scalars(_NEWER_MARKERS, self.own | {"after": sequence}))
+        ends = [end for node in nodes for end in (node - _half_width(node), node + _half_width(node) - 1)]
+        return (min(ends), max(ends)) if ends else None
 
     def take_out(self, animals: Column | None = None) -> Rows:
         """Remove and give all rows of these sorted animals, or of all."""
@@ -140,12 +143,13 @@ class WriteBuffer:
         rows = self._ordered([older, arriving]) if len(older) else arriving
         _, bounds, animals = _by_node(rows, depth)
         counts, former = np.diff(bounds), {each.node: each for each in entries if each.layout is None}
-        splits = (animals > FEW_ANIMALS) & (counts < ENOUGH_ROWS_AN_ANIMAL * animals) & (depth < DEEPEST)
-        markers = []
-        for at, (node, (start, stop)) in enumerate(zip(nodes.tolist(), pairwise(bounds.tolist()), strict=True)):
-            was_split, stamp = (former[node].is_split, former[node].stamp) if node in former else (False, 0)
-            splits[at] |= was_split
-            stamp = stamp if was_split else max(stamp, _stamp(rows[start:stop]))
+        was_split = np.array([node in former and former[node].is_split for node in nodes.tolist()])
+        too_thin = (animals > FEW_ANIMALS) & (counts < ENOUGH_ROWS_AN_ANIMAL * animals) & (depth < DEEPEST)
+        splits, markers = was_split | too_thin, []
+        for at, node in enumerate(nodes.tolist()):
+            # Once a node is split, its children's markers answer for what is stored by key.
+            leaving = 0 if was_split[at] else _stamp(rows[bounds[at] : bounds[at + 1]])
+            stamp = max(former[node].stamp if node in former else 0, leaving)
             markers.append({"node": node, "is_split": bool(splits[at]), "stamp": stamp})
         self._add(markers, partition=partition, fullness=0.0, layout=None, data=b"")
         if splits.all() or not splits.any():
@@ -213,6 +217,11 @@ def buffered_streams(db: Connection, population: int) -> list[Stream]:
     newest = select(func.max(buffered.c.id)).where(*own).group_by(buffered.c.name)
     found = db.execute(select(buffered.c.name, buffered.c.layout).where(buffered.c.id.in_(newest))).all()
     return [Stream(name, layouts.stored_dtype(db, layout), dense=True) for name, layout in found]
+
+
+def _half_width(node: int) -> int:
+    """Half the count of keys in a node's range, which is its number's lowest bit."""
+    return node & -node
 
 
 def _nodes_of(animals: Column, depth: int) -> Column:

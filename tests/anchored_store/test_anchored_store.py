@@ -23,6 +23,7 @@ from ethostream.streams.store.database import Store
 from ethostream.streams.store.feed_cursors import FileVersion
 from ethostream.streams.store.models import LastFit
 from tests.support.pipeline import Pipeline
+from tests.support.tracks import changed
 
 HERE = Path(__file__).parent
 WRITTEN_AT = {1: START + 5 * DAY, 2: START + 14 * DAY}
@@ -70,6 +71,8 @@ def test_late_and_new_records_give_what_the_whole_history_gives(store, populatio
         profile, names = Profile.model_validate_json(stored.profile), stored.names.of().values()
         assert len(stored.rows(RECORD_STREAMS["fixes"])) < len(all_records(population)["fixes"]) * 0.7
     whole = Pipeline(tmp_path / "whole.db", profile, names).feed(all_records(population), WRITTEN_AT[population])
+    reseeded = Pipeline(tmp_path / "reseeded.db", changed(profile, tracker={"seed": profile.tracker.seed + 1}), names)
+    other_draws = results_of(reseeded.feed(all_records(population), WRITTEN_AT[population]).handle)["states"]
 
     expected = results_of(whole.handle)
     for name, rows in results_of(store.handle(population)).items():
@@ -81,7 +84,8 @@ def test_late_and_new_records_give_what_the_whole_history_gives(store, populatio
             apart = np.nan_to_num(np.abs(found[field] - wanted[field]))
             assert np.array_equal(np.isnan(found[field]), np.isnan(wanted[field])), f"{name} {field}"
             if name == "states":
-                assert apart.mean() < (0.02 if field == "chances" else 5e-5), field
+                by_chance = np.nan_to_num(np.abs(other_draws[other_draws["time"] >= since][field] - wanted[field]))
+                assert apart.mean() <= 1.25 * by_chance.mean(), field
             else:
                 assert apart.max(initial=0) < (0.01 if field == "chances" else 1e-6), f"{name} {field}"
 

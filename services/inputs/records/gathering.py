@@ -19,6 +19,8 @@ class Batch:
     arrivals: Arrivals
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     problem: str | None = None
+    is_long: bool = False
+    """Whether making its rows would hold up the event loop."""
 
 
 class Gathering:
@@ -30,12 +32,13 @@ class Gathering:
         self.tasks: set[asyncio.Task[None]] = set()
         self.gathering: asyncio.Task[None] | None = None
 
-    async def store(self, population: int, arrivals: Arrivals) -> None:
+    async def store(self, population: int, arrivals: Arrivals, is_long: bool = False) -> None:
         """Return once they are stored."""
         if batch := self.batches.get((population, arrivals.source)):
             batch.arrivals.absorb(arrivals)
         else:
             batch = self.batches[population, arrivals.source] = Batch(arrivals)
+        batch.is_long |= is_long
         self.gathering = self.gathering or asyncio.create_task(self._gather())
         await batch.answered.wait()
         if batch.problem:
@@ -53,7 +56,8 @@ class Gathering:
     async def _hand_in(self, population: int, batch: Batch) -> None:
         batch.problem = "records cannot be stored"
         try:
-            stored = asyncio.wrap_future(self.gateway.offer(population, batch.arrivals.submission()))
+            rows = await asyncio.to_thread(batch.arrivals.submission) if batch.is_long else batch.arrivals.submission()
+            stored = asyncio.wrap_future(self.gateway.offer(population, rows))
             stored.add_done_callback(asyncio.Future.exception)
             await asyncio.wait([stored], timeout=ANSWER_WITHIN_S)
             if not stored.done():

@@ -100,7 +100,7 @@ def _deleted(population: PopulationStore, animals: Collection[int]) -> set[int]:
     return {
         animal
         for animal, time in population.animals.deletions().items()
-        if animal in animals and not (fixes.read(animal, fixes.last_time(animal))["received"] > time).any()
+        if animal in animals and not (fixes.last_row(animal)["received"] > time).any()
     }
 
 

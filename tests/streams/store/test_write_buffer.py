@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
+from ethostream.services.base import clock
+from ethostream.services.profiles import load_profile
+from ethostream.services.simulation.tracks import START
 from ethostream.streams.core.rows import EARLIEST, LATEST, Stream, in_order, join, key_of, take
 from ethostream.streams.store import write_buffer
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.progress import CLEAN, PROGRESS, ProgressCache
 from ethostream.streams.store.schema.rows import buffered, chunks, open_chunks
+from tests.support.pipeline import Pipeline
+from tests.support.tracks import jitter, track
 
 NOTES = Stream("notes", np.dtype([("animal", "i8"), ("time", "i8"), ("end", "i8"), ("value", "f4")]), dense=True)
 ANIMALS = np.sort([key_of(str(number)) for number in range(24)])
@@ -124,3 +129,21 @@ def test_a_large_herd_writes_few_keyed_rows_and_keeps_few_blobs(db):
     assert len(series.everything()) == 40 * len(animals)
     assert 0 < keyed < 40 * len(animals) / 4
     assert blobs < 40 * len(animals) / 100
+
+
+def test_no_place_of_a_deleted_animal_stays_in_any_table(tmp_path):
+    fixes, pipeline = track(jitter(30, 3)), Pipeline(tmp_path / "store", load_profile("cattle"))
+    for fix in np.split(fixes, 10):
+        pipeline.feed({"fixes": fix}, START)
+
+    def tables_with_a_place():
+        with pipeline.store.reading() as db:
+            cells = {(name, cell) for name in db.dump.tables() for row in db.dump.rows(name) for cell in row}
+        places = [lat.tobytes() for lat in fixes["lat"]]
+        return {name for name, cell in cells if isinstance(cell, bytes) and any(each in cell for each in places)}
+
+    assert "buffered" in tables_with_a_place()
+    with pipeline.handle.writing() as population:
+        population.delete_animal("a", clock.now())
+    pipeline.feed({}, START)
+    assert tables_with_a_place() == set()
