@@ -71,7 +71,7 @@ def test_late_and_new_records_give_what_the_whole_history_gives(store, populatio
         profile, names = Profile.model_validate_json(stored.profile), stored.names.of().values()
         assert len(stored.rows(RECORD_STREAMS["fixes"])) < len(all_records(population)["fixes"]) * 0.7
     whole = Pipeline(tmp_path / "whole.db", profile, names).feed(all_records(population), WRITTEN_AT[population])
-    reseeded = Pipeline(tmp_path / "reseeded.db", changed(profile, tracker={"seed": profile.tracker.seed + 1}), names)
+    reseeded = Pipeline(tmp_path / "reseeded.db", changed(profile, tracker=changed(profile.tracker, seed=7)), names)
     other_draws = results_of(reseeded.feed(all_records(population), WRITTEN_AT[population]).handle)["states"]
 
     expected = results_of(whole.handle)
