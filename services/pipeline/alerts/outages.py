@@ -22,7 +22,7 @@ from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-LOOK_S, LONGEST_BETWEEN_LOOKS, BETWEEN_NOTES = 15.0, 60 * MINUTE, MINUTE
+LOOK_S, LONGEST_BETWEEN_LOOKS = 15.0, 60 * MINUTE
 SHORTEST, URGENT_DOWNTIME = 2 * MINUTE, 30 * MINUTE
 TIMES_INTERVAL, TIMES_WAIT = 3, 1.5
 SAMPLED_ANIMALS, SAMPLED_FIXES, SAMPLED_TIME = 20, 2000, 7 * DAY
@@ -76,7 +76,6 @@ class Outages:
 
     def __init__(self, store: Store) -> None:
         self.store, self.started = store, clock.now()
-        self.noted = EARLIEST
         self.seen: dict[int, Seen] = {}
         self.quiet: dict[int, str] = {}
         """The names of the populations that are out of contact."""
@@ -89,10 +88,8 @@ class Outages:
         self.quiet = {
             key: name for name, key in populations.items() if self._is_quiet(self.store.handle(key), activity[key])
         }
-        if not 0 <= clock.now() - self.noted < BETWEEN_NOTES:
-            with self.store.writing(WriteLock.BESIDE_LANES) as db:
-                db.note_running(now := clock.now())
-            self.noted = now
+        with self.store.writing(WriteLock.BESIDE_LANES) as db:
+            db.note_running(clock.now())
         return LOOK_S
 
     def _is_quiet(self, handle: PopulationHandle, activity: object) -> bool:
