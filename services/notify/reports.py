@@ -84,8 +84,11 @@ def _unwatered(call: RollCall, missed: Sequence[Missed]) -> str:
 
 def _silences(alerts: Sequence[AlertJson]) -> Iterator[str]:
     """Beside the roll call, which gives their lengths, new silences need only their names."""
-    for title, is_over in (("Newly silent", False), ("Silent for a time, and heard again", True)):
-        if names := animals_of(each for each in alerts if each["kind"] == SILENCE and bool(each["closed"]) == is_over):
+    silences = [each for each in alerts if each["kind"] == SILENCE]
+    silent = animals_of(each for each in silences if not each["closed"])
+    heard_again = [name for name in animals_of(silences) if name not in silent]
+    for title, names in (("Newly silent", silent), ("Silent for a time, and heard again", heard_again)):
+        if names:
             yield f"{title}: {in_a_row(names)}."
 
 

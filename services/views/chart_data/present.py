@@ -3,7 +3,7 @@
 import numpy as np
 
 from ethostream.models.alerts.kinds import KIND_NAMES, NO_FIX
-from ethostream.models.parameters import DAY
+from ethostream.models.parameters import DAY, MINUTE
 from ethostream.services.pipeline.alerts.alert_json import alerts_as_json
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.pipeline.watch import TRANSITIONS, WATCH
@@ -83,6 +83,8 @@ def _columns(source: StoredResults, names: dict[int, str], now: int, described: 
         rows = rows[np.isin(rows["animal"], keys[current]) | (rows["end"] >= now - source.profile.quiet_after)]
         columns[stream.name] = _spread(rows, likeliest(rows), keys, -1).tolist()
         columns[f"{stream.name}_chance"] = numbers(_spread(rows, rows["chances"].max(axis=1), keys, np.nan), 2)
+        behind = np.maximum(times[np.searchsorted(keys, rows["animal"])], rows["end"]) - rows["end"]
+        columns[f"{stream.name}_behind_min"] = _spread(rows, behind // MINUTE, keys, 0).tolist()
     if described:
         groups, fates = roster.groups_at(source, now), source.population.animals.fates()
         columns["group"] = [groups.get(key) for key in keys.tolist()]

@@ -47,6 +47,16 @@ def test_it_names_who_was_not_heard_whose_battery_is_low_and_who_has_not_been_to
     assert night.alerts("fence") == []
 
 
+def test_an_animal_that_was_heard_between_two_silences_is_only_called_silent(night, phone):
+    night.tell(roll_call=True)
+    fixes = grazing("c", 18)
+    broken = fixes[(fixes["time"] < START + 8 * HOUR) | (fixes["time"] > START + 17 * HOUR)]
+    at(night, DAY + MORNING, grazing("a", 40), grazing("b", 40), broken)
+    assert len(night.alerts("silent")) == 2
+    assert "Newly silent: c." in phone.messages[0]["body"]
+    assert "heard again" not in phone.messages[0]["body"]
+
+
 def test_an_archive_has_no_roll_call_and_a_receiver_added_at_noon_waits_for_the_morning(night, phone):
     night.tell(roll_call=True, kinds=["fence"])
     at(night, 12 * HOUR, grazing("a", 20))

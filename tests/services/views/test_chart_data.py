@@ -29,6 +29,7 @@ from ethostream.services.views.console.tiles import load_tiles
 from ethostream.services.views.export import load_results
 from ethostream.streams.core.records import HAULOUTS, RECORD_STREAMS, SPAN_STREAMS
 from ethostream.streams.store.animals import Fate
+from tests.support.farm import Farm, east
 from tests.support.pipeline import Pipeline
 from tests.support.tracks import jitter, track
 
@@ -125,6 +126,15 @@ def test_what_an_animal_is_doing_is_unknown_once_it_has_been_silent_for_long(sou
         assert min(before[kind]) >= 0
         assert (after[kind], after[f"{kind}_chance"]) == ([-1] * 3, [None] * 3)
     assert after["lon"] == heard["lon"]
+
+
+def test_an_estimate_says_how_long_before_the_last_fix_it_ends(tmp_path):
+    farm = Farm(tmp_path / "store", load_profile("cattle")).feed({"fixes": east(*range(0, 600, 10))}, START + 5 * HOUR)
+    with farm.handle.reading() as population:
+        found = present.snapshot(StoredResults(population), 0, START + 5 * HOUR)["animals"]
+    behind = (1000 * found["time"][0] - farm.latest("tracker")["end"][0]) // MINUTE
+    assert found["states_behind_min"] == [behind]
+    assert found["behaviour_behind_min"][0] < 30 < behind
 
 
 def test_the_score_is_the_share_of_labels_that_the_table_agrees_with(source, tables):

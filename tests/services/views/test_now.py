@@ -113,6 +113,7 @@ def test_an_alert_leads_to_its_animal_and_the_persons_place_stays_in_the_browser
     assert screen.evaluate("([x, y]) => !!document.elementFromPoint(x, y).closest('.surface')", middle_of(map_box))
     press(screen, "From here")
     expect(card).to_contain_text(re.compile(r"70\d m north-east of you · 45° true"))
+    expect(card.get_by_role("link", name="Open in maps")).to_be_in_viewport(ratio=1)
     assert not [address for address in screen.requests if "49.99" in address]
 
 

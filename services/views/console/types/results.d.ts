@@ -21,6 +21,9 @@ interface Animal extends ByKind<number> {
   radius95_m: number | null;
   behaviour_chance?: number | null;
   states_chance?: number | null;
+  /** How long before the last fix each estimate ends. */
+  behaviour_behind_min?: number;
+  states_behind_min?: number;
   group: string | null;
   fate: string | null;
   /** Each is a longitude, a latitude and a time. */

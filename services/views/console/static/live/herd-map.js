@@ -6,9 +6,10 @@ import { withoutStrays } from "../map/view.js";
 import { cornersOf } from "../map/zones.js";
 import { categoryOf, chip, KINDS, UNKNOWN } from "../page/categories.js";
 import { h } from "../page/dom.js";
-import { distance, duration, percent } from "../page/format.js";
+import { distance, duration, MINUTE, percent } from "../page/format.js";
 
 const STRAY_ANIMALS = 0.2;
+const LONG_BEHIND = 10 * MINUTE;
 
 /**
  * A silence sends no change, so the browser must see for itself when the last estimate has grown too old.
@@ -41,7 +42,10 @@ export function describeAnimal(animal, population, herd) {
   const doing = population.kinds.map((kind, index) => {
     if (isQuiet(animal, population, herd)) return index === 0 && chip(UNKNOWN);
     const chance = animal[`${kind}_chance`];
-    return chip(categoryOf(kind, animal[kind]), chance !== null && h("span.note", percent(chance)));
+    // A state waits for the stages before it, and may be of a time when the animal did something else.
+    const behind = MINUTE * animal[`${kind}_behind_min`];
+    const age = behind >= LONG_BEHIND ? `, ${duration(herd.now() - animal.time + behind)} ago` : "";
+    return chip(categoryOf(kind, animal[kind]), chance !== null && h("span.note", percent(chance), age));
   });
   const fix =
     animal.time === null

@@ -90,7 +90,9 @@ export function nowPage(context) {
       maps.hidden = animal.lon === null;
       if (!maps.hidden) maps.href = mapsAddress(animal);
       showPlace(!maps.hidden && coordinates(animal));
+      const before = way.offsetHeight;
       fill(way, finder.describe(animal));
+      if (way.offsetHeight > before) chosen.scrollIntoView({ block: "nearest" });
     }
     map.redraw();
   }
