@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ethostream.models.compiled import Array, kernel
+from ethostream.models.compiled import Array, lean_kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@lean_kernel
 def _scramble(value: np.uint64) -> np.uint64:
     """The output function of SplitMix64."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -15,7 +15,7 @@ def _scramble(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
-@kernel
+@lean_kernel
 def start(generator: Array, seed: int, animal: int, step: int) -> None:
     """Seed `generator`, an array of one unsigned 64-bit number, for one step of one animal."""
     generator[0] = 0
@@ -23,7 +23,7 @@ def start(generator: Array, seed: int, animal: int, step: int) -> None:
         generator[0] = _scramble(generator[0] + GOLDEN + np.uint64(part))
 
 
-@kernel
+@lean_kernel
 def uniform(generator: Array) -> float:
     """Draw a number from [0, 1), and advance the generator."""
     generator[0] += GOLDEN

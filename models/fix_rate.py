@@ -6,7 +6,7 @@ bursts also has a long pause that comes round again and again: that is the sched
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, kernel, lean_kernel
 from ethostream.models.parameters import DAY, HOUR, SECOND
 
 RECENT = 5
@@ -31,7 +31,7 @@ LONGEST_PAUSE = 13 * HOUR // 2
 TOLERANCE, TIMES_TO_BE_SCHEDULED, MEMORY_S = 0.08, 3, 36 * HOUR / SECOND
 
 
-@kernel
+@lean_kernel
 def note(rate: Record, elapsed: int) -> None:
     """Take in the time between two fixes."""
     if elapsed <= 0:
@@ -60,12 +60,12 @@ def note(rate: Record, elapsed: int) -> None:
     rate["rival_count"] = min(rate["rival_count"], TIMES_TO_BE_SCHEDULED)
 
 
-@kernel
+@lean_kernel
 def _is_about(seconds: float, other: float) -> bool:
     return abs(seconds - other) <= TOLERANCE * other
 
 
-@kernel
+@lean_kernel
 def usual_interval(rate: Record) -> float:
     """Return the lower median of the recent intervals, in microseconds; 0 before the first."""
     recent, known = rate["recent_s"], 0
@@ -81,13 +81,13 @@ def usual_interval(rate: Record) -> float:
     return float(median) * SECOND if known else 0.0
 
 
-@kernel
+@lean_kernel
 def is_scheduled(rate: Record, elapsed: int) -> bool:
     """Say whether a silence is no longer than the device's scheduled pause."""
     return bool(elapsed <= (1 + TOLERANCE) * rate["pause_s"] * SECOND)
 
 
-@kernel
+@lean_kernel
 def is_gap(rate: Record, elapsed: int, limit: float, follows: bool) -> bool:
     """Say whether a silence is a gap: longer than the limit and, if that `follows` the fix rate, unexpected."""
     if elapsed <= limit or not follows:

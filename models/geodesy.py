@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Array, kernel
+from ethostream.models.compiled import Array, kernel, lean_kernel
 
 EARTH_RADIUS_M = 6_371_008.8
 
 
-@kernel
+@lean_kernel
 def wrap_longitude(lon: float) -> float:
     """Bring a longitude into [−180, 180).
 
@@ -23,7 +23,7 @@ def wrap_longitude(lon: float) -> float:
     return (lon + 180.0) % 360.0 - 180.0
 
 
-@kernel
+@lean_kernel
 def to_local(origin_lon: float, origin_lat: float, lon: float, lat: float) -> tuple[float, float]:
     """Return a point's metres east and north of the origin.
 
@@ -44,7 +44,7 @@ def to_local(origin_lon: float, origin_lat: float, lon: float, lat: float) -> tu
     return distance * east / level, distance * north / level
 
 
-@kernel
+@lean_kernel
 def from_local(origin_lon: float, origin_lat: float, east: float, north: float) -> tuple[float, float]:
     """Return the longitude and latitude of a point that is given in metres east and north of the origin.
 
@@ -63,7 +63,7 @@ def from_local(origin_lon: float, origin_lat: float, east: float, north: float) 
     return wrap_longitude(origin_lon + lon), lat
 
 
-@kernel
+@lean_kernel
 def convergence(origin_lon: float, origin_lat: float, lon: float, lat: float) -> float:
     """Return the meridian convergence: what a bearing gains, clockwise, along the great circle from origin to point."""
     half_across = math.radians(wrap_longitude(lon - origin_lon)) / 2
@@ -71,21 +71,21 @@ def convergence(origin_lon: float, origin_lat: float, lon: float, lat: float) ->
     return 2 * math.atan2(math.sin(half_across) * math.sin(middle), math.cos(half_across) * math.cos(half_up))
 
 
-@kernel
+@lean_kernel
 def distance_m(lon: float, lat: float, other_lon: float, other_lat: float) -> float:
     """Return the great-circle distance between two points."""
     east, north = to_local(lon, lat, other_lon, other_lat)
     return math.sqrt(east * east + north * north)
 
 
-@kernel
+@lean_kernel
 def to_vector(lon: float, lat: float) -> tuple[float, float, float]:
     """Return the point as a vector on the unit sphere."""
     level = math.cos(math.radians(lat))
     return level * math.cos(math.radians(lon)), level * math.sin(math.radians(lon)), math.sin(math.radians(lat))
 
 
-@kernel
+@lean_kernel
 def from_vector(x: float, y: float, z: float) -> tuple[float, float]:
     """Return the longitude and latitude to which a vector of any length points."""
     return math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.sqrt(x * x + y * y)))

@@ -1,9 +1,9 @@
 """The median of a few values, for kernels."""
 
-from ethostream.models.compiled import Array, kernel
+from ethostream.models.compiled import Array, lean_kernel
 
 
-@kernel
+@lean_kernel
 def median(values: Array) -> float:
     """Return the median, sorting `values` in place.
 

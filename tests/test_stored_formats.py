@@ -24,7 +24,7 @@ STATES = {
         "smoother": (1, "61e2f625"),
         "classifier": (1, "4f8b02e4"),
         "haulouts": (1, "015c1a6c"),
-        "tracker": (1, "5d44944a"),
+        "tracker": (2, "98514725"),
         "spots": (1, "b4c06f43"),
         "diary": (1, "5d5b464c"),
     },
@@ -34,7 +34,7 @@ STATES = {
         "watch": (2, "0360e074"),
         "smoother": (1, "4e158a43"),
         "haulouts": (1, "015c1a6c"),
-        "tracker": (1, "fa38c172"),
+        "tracker": (2, "577dc9ae"),
         "spots": (1, "b4c06f43"),
     },
 }

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Record, kernel
+from ethostream.models.compiled import Record, lean_kernel
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import HOUR, MINUTE, SECOND
 
@@ -25,7 +25,7 @@ DOUBT = np.dtype([("time", "i8"), ("lon", "f8"), ("lat", "f8"), ("since", "i8"),
 """The last doubted fix, and the run of them that it ends."""
 
 
-@kernel
+@lean_kernel
 def judge(doubt: Record, place: Record, report: Record, top_speed_m_s: float) -> int:
     """Give the verdict on a report, against the last believed position."""
     lon, lat = report["lon"], report["lat"]
@@ -61,13 +61,13 @@ def judge(doubt: Record, place: Record, report: Record, top_speed_m_s: float) ->
     return JUMPED
 
 
-@kernel
+@lean_kernel
 def _on_foot(metres: float, origin: Record, report: Record, top_speed_m_s: float) -> bool:
     seconds = max((report["time"] - origin["time"]) / SECOND, 1.0)
     return bool(metres <= 2 * report["radius_m"] + top_speed_m_s * min(seconds, (SPRINT_S * seconds) ** 0.5))
 
 
-@kernel
+@lean_kernel
 def _driven(metres: float, origin: Record, report: Record, top_speed_m_s: float) -> bool:
     seconds = (report["time"] - origin["time"]) / SECOND
     return bool(metres <= 2 * report["radius_m"] + max(VEHICLE_M_S, top_speed_m_s) * seconds)

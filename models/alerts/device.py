@@ -9,7 +9,7 @@ from ethostream.models.alerts.belief import FIRST, REPEATED
 from ethostream.models.alerts.episodes import OPEN
 from ethostream.models.alerts.kinds import BATTERY, NO_FIX, SILENT
 from ethostream.models.alerts.signals import note_all_well, switch
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 
 # Gaps are counted in classes that each reach √2 times as far as the last, from a minute to some weeks.
@@ -50,7 +50,7 @@ class DeviceSettings(NamedTuple):
     volts: float
 
 
-@kernel
+@lean_kernel
 def patience(device: Record, settings: DeviceSettings) -> tuple[float, float]:
     """How long a silence must last, and the gap that this device seldom exceeds."""
     total = float(device["gaps"].sum())
@@ -65,7 +65,7 @@ def patience(device: Record, settings: DeviceSettings) -> tuple[float, float]:
     ), usual
 
 
-@kernel
+@lean_kernel
 def check_silence(device: Record, place: Record, report: Record, settings: DeviceSettings, out: Array) -> None:
     """Report a silence that has ended. One that goes on is known only from a tick."""
     gap = report["time"] - device["heard"]
@@ -82,7 +82,7 @@ def check_silence(device: Record, place: Record, report: Record, settings: Devic
     device["heard"] = report["time"]
 
 
-@kernel
+@lean_kernel
 def describe_silence(device: Record, place: Record, settings: DeviceSettings, row: Record) -> None:
     """Write into `row` the alert that opens if nothing more is heard."""
     limit, usual = patience(device, settings)
@@ -93,7 +93,7 @@ def describe_silence(device: Record, place: Record, settings: DeviceSettings, ro
     row["lon"], row["lat"] = (place["lon"], place["lat"]) if place["fixes"] else (np.nan, np.nan)
 
 
-@kernel
+@lean_kernel
 def check_fixes(
     device: Record, place: Record, report: Record, verdict: int, gap: int, settings: DeviceSettings, out: Array
 ) -> None:
@@ -121,7 +121,7 @@ def check_fixes(
         switch(place, NO_FIX, True, report, began, float(device["fixless_reports"]), repeats, out)
 
 
-@kernel
+@lean_kernel
 def check_battery(device: Record, place: Record, report: Record, settings: DeviceSettings, out: Array) -> None:
     """Signal two low readings in a row, as a cold cell sags. A limit in volts is written as a negative one."""
     percent, volts = report["battery_pct"], report["battery_v"]
@@ -144,7 +144,7 @@ def check_battery(device: Record, place: Record, report: Record, settings: Devic
     device["low_since"] = (device["low_since"] or report["time"]) if level < limit else 0
 
 
-@kernel
+@lean_kernel
 def _spent_v(device: Record, volts: float, settings: DeviceSettings) -> float:
     """The voltage under which this device's battery is low, or 0 if volts are not to be judged."""
     device["highest_v"], device["last_v"] = max(device["highest_v"], min(device["last_v"], volts)), volts

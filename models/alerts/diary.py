@@ -3,7 +3,7 @@
 import numpy as np
 
 from ethostream.models.behaviour.parameters import RESTING
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.parameters import HOUR
 
 ENTRY = np.dtype(
@@ -27,7 +27,7 @@ def advance(open_hours: Array, bounds: Array, intervals: Array, finish: bool) ->
     return out[: _advance(open_hours, bounds, intervals, finish, out)]
 
 
-@kernel
+@lean_kernel
 def _advance(open_hours: Array, bounds: Array, intervals: Array, finish: bool, out: Array) -> int:
     written = 0
     for animal in range(len(open_hours)):
@@ -46,7 +46,7 @@ def _advance(open_hours: Array, bounds: Array, intervals: Array, finish: bool, o
     return written
 
 
-@kernel
+@lean_kernel
 def _credit(hour: Record, interval: Record, start: int) -> None:
     if hour["end"] != start + HOUR:
         hour["animal"], hour["time"], hour["end"] = interval["animal"], start, start + HOUR

@@ -8,7 +8,7 @@ from ethostream.models.alerts.belief import JUMPED, WALKED
 from ethostream.models.alerts.episodes import CROSSINGS
 from ethostream.models.alerts.kinds import FENCE, OVER_FENCE, RUNNING
 from ethostream.models.alerts.signals import KEPT_OUT, LEFT_BEHIND, OUTSIDE, note_all_well, switch, write
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import HOUR, MINUTE, SECOND
 
@@ -59,7 +59,7 @@ class MovementSettings(NamedTuple):
     running_m_s: float
 
 
-@kernel
+@lean_kernel
 def check_fences(
     crossings: Array, place: Record, report: Record, verdict: int, elapsed: int, settings: MovementSettings, out: Array
 ) -> None:
@@ -78,7 +78,7 @@ def check_fences(
         note_all_well(place, FENCE, report)
 
 
-@kernel
+@lean_kernel
 def _depth_in(zone: int, report: Record) -> float:
     for index in range(1, CROSSINGS):
         if report["zones"][index] == zone:
@@ -86,7 +86,7 @@ def _depth_in(zone: int, report: Record) -> float:
     return 0.0
 
 
-@kernel
+@lean_kernel
 def _make_room(crossings: Array, zone: int, place: Record, report: Record, out: Array) -> None:
     """Give a keep-out zone a slot, in the place of the one that the animal left longest ago."""
     chosen = 0
@@ -101,7 +101,7 @@ def _make_room(crossings: Array, zone: int, place: Record, report: Record, out: 
     crossing["matter"], crossing["closed"], crossing["outside_since"], crossing["over_since"] = zone, 0, 0, 0
 
 
-@kernel
+@lean_kernel
 def _follow(
     crossing: Record, place: Record, report: Record, verdict: int, elapsed: int, settings: MovementSettings, out: Array
 ) -> None:
@@ -150,13 +150,13 @@ def _follow(
         _describe(crossing, report, write(place, OVER_FENCE, True, report, crossing["over_since"], out))
 
 
-@kernel
+@lean_kernel
 def _at_the_same_gap(crossing: Record) -> bool:
     gap, now = crossing["gap"], crossing["exit"]
     return distance_m(np.float64(gap[0]), np.float64(gap[1]), np.float64(now[0]), np.float64(now[1])) <= SAME_GAP_M
 
 
-@kernel
+@lean_kernel
 def _close(crossing: Record, place: Record, report: Record, out: Array) -> None:
     if crossing["on"]:
         crossing["closed"] = report["time"]
@@ -166,14 +166,14 @@ def _close(crossing: Record, place: Record, report: Record, out: Array) -> None:
     crossing["on"] = crossing["hinted"] = crossing["again"] = False
 
 
-@kernel
+@lean_kernel
 def _describe(crossing: Record, report: Record, row: Record) -> None:
     row["matter"], row["zone"] = crossing["matter"], crossing["matter"] or report["zones"][0]
     row["value"] = crossing["out_m"]
     row["limit"] = KEPT_OUT if crossing["matter"] else LEFT_BEHIND if report["moved"] else OUTSIDE
 
 
-@kernel
+@lean_kernel
 def check_running(
     pace: Record, place: Record, report: Record, verdict: int, settings: MovementSettings, out: Array
 ) -> None:

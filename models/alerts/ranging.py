@@ -9,7 +9,7 @@ import numpy as np
 
 from ethostream.models.alerts.kinds import CONFINED, NARROWED
 from ethostream.models.alerts.signals import switch, write
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import distance_m, from_local, to_local
 from ethostream.models.median import median
 from ethostream.models.parameters import DAY, HOUR
@@ -42,7 +42,7 @@ RANGING = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def check_range(ranging: Record, place: Record, report: Record, ratio: float, work: Array, out: Array) -> None:
     """Take in a believed fix. The first of a block has the window before it judged."""
     if report["time"] // BLOCK != ranging["block"]:
@@ -59,7 +59,7 @@ def check_range(ranging: Record, place: Record, report: Record, ratio: float, wo
     ranging["lon"], ranging["lat"] = from_local(ranging["lon"], ranging["lat"], east / count, north / count)
 
 
-@kernel
+@lean_kernel
 def _end_block(ranging: Record, place: Record, report: Record, ratio: float, work: Array, out: Array) -> None:
     slot = ranging["closed"] % BLOCKS
     ranging["means"][slot, 0], ranging["means"][slot, 1] = ranging["lon"], ranging["lat"]
@@ -89,7 +89,7 @@ def _end_block(ranging: Record, place: Record, report: Record, ratio: float, wor
             _open(ranging, place, CONFINED, report, began, lon, lat, out)
 
 
-@kernel
+@lean_kernel
 def _open(
     ranging: Record, place: Record, signal: int, report: Record, began: int, lon: float, lat: float, out: Array
 ) -> None:
@@ -98,7 +98,7 @@ def _open(
     row["lon"], row["lat"], row["value"], row["limit"] = lon, lat, ranging["least_m"], ranging["usual_m"]
 
 
-@kernel
+@lean_kernel
 def _window(ranging: Record) -> tuple[int, float, float, float]:
     """The start of the window that ends with the newest block, and the spread and the centre of its fixes."""
     count, first, east, north, squares = 0, 0, 0.0, 0.0, 0.0
@@ -115,7 +115,7 @@ def _window(ranging: Record) -> tuple[int, float, float, float]:
     return first * BLOCK, math.sqrt(max(squares / count - east**2 - north**2, 0.0)), lon, lat
 
 
-@kernel
+@lean_kernel
 def _usual(ranging: Record, work: Array) -> float:
     count = 0
     for spread in ranging["spreads_m"]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ethostream.models.alerts.episodes import CROSSINGS
 from ethostream.models.alerts.kinds import SIGNALS
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 
 REPORT = np.dtype(
     [
@@ -58,7 +58,7 @@ PLACE = np.dtype(
 """The state that all rules share: the signals that are on, the last believed position, and a count of output rows."""
 
 
-@kernel
+@lean_kernel
 def write(place: Record, signal: int, on: bool, report: Record, began: int, out: Array) -> Record:
     """Write a transition at the last believed position, and give it for the rule to add its figures."""
     row = out[place["written"]]
@@ -69,7 +69,7 @@ def write(place: Record, signal: int, on: bool, report: Record, began: int, out:
     return row
 
 
-@kernel
+@lean_kernel
 def switch(
     place: Record, signal: int, on: bool, report: Record, began: int, value: float, limit: float, out: Array
 ) -> None:
@@ -80,7 +80,7 @@ def switch(
         row["value"], row["limit"] = value, limit
 
 
-@kernel
+@lean_kernel
 def note_all_well(place: Record, kind: int, report: Record) -> None:
     """Note the first time at which a rule finds nothing, which ends an alert that an earlier state left open."""
     place["cleared"][kind] = place["cleared"][kind] or report["time"]

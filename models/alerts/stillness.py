@@ -13,7 +13,7 @@ import numpy as np
 
 from ethostream.models.alerts.kinds import IMMOBILE, MORTALITY, RESTING, STILL
 from ethostream.models.alerts.signals import ACTIVE, DOWN, note_all_well, switch, write
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import distance_m, from_local, to_local
 from ethostream.models.parameters import DAY, HOUR, MINUTE
 
@@ -77,13 +77,13 @@ class StillnessSettings(NamedTuple):
     least_fixes: int
 
 
-@kernel
+@lean_kernel
 def note_doubted(stillness: Record) -> None:
     """Count a doubted fix as one that is not inside, since the animal may be on a lorry."""
     stillness["recent"] <<= 1
 
 
-@kernel
+@lean_kernel
 def check_mortality(place: Record, report: Record, new_day: bool, settings: StillnessSettings, out: Array) -> None:
     """Pass on the tag's own flag, and a motion sensor that lies still.
 
@@ -104,7 +104,7 @@ def check_mortality(place: Record, report: Record, new_day: bool, settings: Stil
         write(place, MORTALITY, False, report, report["time"], out)
 
 
-@kernel
+@lean_kernel
 def check_stillness(
     stillness: Record,
     haunts: Array,
@@ -161,25 +161,25 @@ def check_stillness(
         stillness["next_hint"] = min(STEP * length, allowed) if length < allowed else STEP * length
 
 
-@kernel
+@lean_kernel
 def _towards_median(estimate: float, value: float, gain: float) -> float:
     return estimate * (1 + gain) if value > estimate else estimate / (1 + gain)
 
 
-@kernel
+@lean_kernel
 def _start_spell(stillness: Record, report: Record) -> None:
     stillness["lon"], stillness["lat"], stillness["since"] = report["lon"], report["lat"], report["time"]
     stillness["fixes"] = stillness["recent"] = stillness["next_hint"] = 1
     stillness["strayed_since"] = stillness["still_h"] = stillness["by_day_h"] = 0
 
 
-@kernel
+@lean_kernel
 def _start_site(stillness: Record, report: Record) -> None:
     stillness["site_lon"], stillness["site_lat"], stillness["site_since"] = report["lon"], report["lat"], report["time"]
     stillness["longest"] = stillness["site_h"] = stillness["fixes_left"] = 0
 
 
-@kernel
+@lean_kernel
 def _extend_spell(stillness: Record, report: Record, hours: float, radius: float) -> bool:
     """Say whether the fix shows that the spell goes on. Three in a row outside end it, or two if one is far out."""
     east, north = to_local(stillness["lon"], stillness["lat"], report["lon"], report["lat"])
@@ -204,7 +204,7 @@ def _extend_spell(stillness: Record, report: Record, hours: float, radius: float
     return True
 
 
-@kernel
+@lean_kernel
 def _is_steady(stillness: Record) -> bool:
     inside = 0
     for back in range(RECENT_FIXES):
@@ -212,7 +212,7 @@ def _is_steady(stillness: Record) -> bool:
     return bool(inside >= min(RECENT_INSIDE, stillness["fixes"]))
 
 
-@kernel
+@lean_kernel
 def _has_left_site(stillness: Record, report: Record, radius: float) -> bool:
     metres = distance_m(stillness["site_lon"], stillness["site_lat"], report["lon"], report["lat"])
     off = metres / max(SITE_RADII * radius, report["stated_m"])
@@ -226,7 +226,7 @@ def _has_left_site(stillness: Record, report: Record, radius: float) -> bool:
     return bool(lasting or (stillness["fixes_left"] >= 2 and off > 2))
 
 
-@kernel
+@lean_kernel
 def _leave(
     stillness: Record,
     haunts: Array,
@@ -255,7 +255,7 @@ def _leave(
         _extend_spell(stillness, report, 0.0, radius)
 
 
-@kernel
+@lean_kernel
 def _hint(stillness: Record, place: Record, signal: int, on: bool, report: Record, radius: float, out: Array) -> Record:
     place["on"][signal] = on
     row = write(place, signal, on, report, stillness["site_since"], out)
@@ -263,13 +263,13 @@ def _hint(stillness: Record, place: Record, signal: int, on: bool, report: Recor
     return row
 
 
-@kernel
+@lean_kernel
 def _remembered(haunt: Record, report: Record, settings: StillnessSettings) -> float:
     days = report["time"] // DAY - np.int64(haunt["day"])
     return float(haunt["longest"] * 0.5 ** (24 * days / (HALF_LIFE * settings.at_all_h)))
 
 
-@kernel
+@lean_kernel
 def _haunt_at(haunts: Array, lon: float, lat: float, radius: float) -> int:
     for index in range(HAUNTS):
         haunt = haunts[index]
@@ -281,7 +281,7 @@ def _haunt_at(haunts: Array, lon: float, lat: float, radius: float) -> int:
     return -1
 
 
-@kernel
+@lean_kernel
 def _remember(
     stillness: Record, haunts: Array, report: Record, rest: float, radius: float, settings: StillnessSettings
 ) -> None:
@@ -304,14 +304,14 @@ def _remember(
     haunt["day"], haunt["rests"] = max(report["time"] // DAY, 0), min(haunt["rests"] + 1, 1000)
 
 
-@kernel
+@lean_kernel
 def _allowed_anywhere(stillness: Record) -> float:
     """The length that its spells away from home explain. Until they are a habit, the longest may have been a pen."""
     longest = stillness["longest_away"]
     return max(1.0, TIMES_LONGEST * float(longest[0] if longest[-1] else longest[1]))
 
 
-@kernel
+@lean_kernel
 def _allowed_here(
     stillness: Record, haunts: Array, report: Record, length: float, radius: float, settings: StillnessSettings
 ) -> float:
@@ -326,7 +326,7 @@ def _allowed_here(
     return float(allowed)
 
 
-@kernel
+@lean_kernel
 def _is_at_home(stillness: Record, haunts: Array, report: Record, radius: float) -> bool:
     index = _haunt_at(haunts, stillness["lon"], stillness["lat"], radius)
     return bool(report["housed"] or (index >= 0 and haunts[index]["rests"] >= HOME_AFTER))

@@ -13,7 +13,7 @@ from ethostream.models.alerts.movement import MovementSettings
 from ethostream.models.alerts.parameters import AlertParameters
 from ethostream.models.alerts.signals import PLACE, note_all_well
 from ethostream.models.alerts.stillness import StillnessSettings
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import distance_m
 from ethostream.models.parameters import DAY, HOUR
 
@@ -66,7 +66,7 @@ class Watch:
         # Pages of zeros that are never written cost nothing.
         out = np.zeros(len(reports) * MOST_ROWS_A_REPORT, TRANSITION)
         raw = out.view(np.uint8).reshape(len(out), TRANSITION.itemsize)
-        return out[: _advance(state, bounds, reports, self.settings, out, raw)].copy()
+        return out[: _advance(state, bounds, reports, self.settings, np.zeros(ranging.USUAL_DAYS), out, raw)].copy()
 
     def latest(self, state: WatchState, animals: Array) -> Array:
         """How each animal that has been heard stands."""
@@ -99,9 +99,11 @@ def _device(parameters: AlertParameters) -> DeviceSettings:
     return DeviceSettings(float(silent.shortest) if silent else math.inf, float(fixless), *levels)
 
 
-@kernel
-def _advance(state: WatchState, bounds: Array, reports: Array, settings: WatchSettings, out: Array, raw: Array) -> int:
-    written, work = 0, np.zeros(ranging.USUAL_DAYS)
+@lean_kernel
+def _advance(
+    state: WatchState, bounds: Array, reports: Array, settings: WatchSettings, work: Array, out: Array, raw: Array
+) -> int:
+    written = 0
     for animal in range(len(bounds) - 1):
         place = state.places[animal]
         place["written"] = written
@@ -113,7 +115,7 @@ def _advance(state: WatchState, bounds: Array, reports: Array, settings: WatchSe
     return written
 
 
-@kernel
+@lean_kernel
 def _check(state: WatchState, animal: int, report: Record, settings: WatchSettings, work: Array, out: Array) -> None:
     place, own, still = state.places[animal], state.devices[animal], state.stillnesses[animal]
     place["started"] = place["started"] or report["time"]
@@ -149,7 +151,7 @@ def _check(state: WatchState, animal: int, report: Record, settings: WatchSettin
     device.check_battery(own, place, report, settings.device, out)
 
 
-@kernel
+@lean_kernel
 def _latest(state: WatchState, heard: Array, settings: DeviceSettings, out: Array) -> None:
     for index in range(len(heard)):
         row, place, crossings = out[index], state.places[heard[index]], state.crossings[heard[index]]

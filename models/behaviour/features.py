@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import OBSERVATION_FIELDS
 from ethostream.models.median import median
 from ethostream.models.parameters import DAY, MINUTE, SECOND
@@ -55,7 +55,7 @@ FIRST_OF_RECEIVER, FIRST_OF_WINDOWS, FIRST_OF_SIDES, FIRST_OF_RADII = (
 PER_WINDOW, PER_RADIUS = len(OF_A_WINDOW), len(OF_A_RADIUS)
 
 
-@kernel
+@lean_kernel
 def describe(nodes: Array, index: int, work: Array, out: Array) -> None:
     """Write the FEATURES of the interval that starts at `nodes[index]`. `work` has room for a number a node."""
     start, end = nodes[index], nodes[index + 1]
@@ -78,7 +78,7 @@ def describe(nodes: Array, index: int, work: Array, out: Array) -> None:
     _describe_dwelling(nodes, index, out[FIRST_OF_RADII:])
 
 
-@kernel
+@lean_kernel
 def _around(nodes: Array, index: int, back: int, ahead: int, further: int) -> tuple[int, int]:
     """Find the slice of nodes from `back` before the interval to `ahead` after it.
 
@@ -92,7 +92,7 @@ def _around(nodes: Array, index: int, back: int, ahead: int, further: int) -> tu
     return first, last + 1
 
 
-@kernel
+@lean_kernel
 def _beside(nodes: Array, index: int, side: int, length: int, further: int) -> tuple[int, int]:
     """Find the slice of nodes that holds the interval and what comes before (side 0) or after it.
 
@@ -107,7 +107,7 @@ def _beside(nodes: Array, index: int, side: int, length: int, further: int) -> t
     return _around(nodes, index, length, 0, further)[0], stop
 
 
-@kernel
+@lean_kernel
 def _describe_receiver(nodes: Array, index: int, out: Array) -> None:
     """Write the usual fix interval and the satellite counts.
 
@@ -120,7 +120,7 @@ def _describe_receiver(nodes: Array, index: int, out: Array) -> None:
     out[2] = out[1] / _mean_satellites(nodes[first:stop])
 
 
-@kernel
+@lean_kernel
 def _mean_satellites(nodes: Array) -> float:
     total = count = 0
     for node in nodes:
@@ -129,7 +129,7 @@ def _mean_satellites(nodes: Array) -> float:
     return total / count if count else math.nan
 
 
-@kernel
+@lean_kernel
 def _describe_dwelling(nodes: Array, index: int, out: Array) -> None:
     """Write, for each radius around the interval's middle, the share of raw fixes within it and the path's stay there.
 
@@ -156,13 +156,13 @@ def _describe_dwelling(nodes: Array, index: int, out: Array) -> None:
         out[ring * PER_RADIUS + 2] = stay / (nodes[stop - 1]["time"] - nodes[first]["time"])
 
 
-@kernel
+@lean_kernel
 def _net_m_per_min(nodes: Array) -> float:
     net = _length(nodes[-1]["east"] - nodes[0]["east"], nodes[-1]["north"] - nodes[0]["north"])
     return float(net * MINUTE / (nodes[-1]["time"] - nodes[0]["time"]))
 
 
-@kernel
+@lean_kernel
 def _describe_window(nodes: Array, work: Array, out: Array) -> None:
     minutes = (nodes[-1]["time"] - nodes[0]["time"]) / MINUTE
     raw_path = smooth_path = 0.0
@@ -177,7 +177,7 @@ def _describe_window(nodes: Array, work: Array, out: Array) -> None:
     out[4] = _length(east_shift, north_shift)
 
 
-@kernel
+@lean_kernel
 def _spread_and_shift(values: Array, work: Array) -> tuple[float, float]:
     """Return the variance, and the median of the later half less that of the earlier half."""
     count, total, squares = len(values), 0.0, 0.0
@@ -189,23 +189,23 @@ def _spread_and_shift(values: Array, work: Array) -> tuple[float, float]:
     return max(squares / count - (total / count) ** 2, 0.0), median(work[count - half : count]) - median(work[:half])
 
 
-@kernel
+@lean_kernel
 def _length(east: float, north: float) -> float:
     return math.sqrt(east * east + north * north)
 
 
-@kernel
+@lean_kernel
 def smooth_step(start: Record, end: Record) -> float:
     """Return the distance in metres between the smoothed positions of two nodes."""
     return _length(end["east"] - start["east"], end["north"] - start["north"])
 
 
-@kernel
+@lean_kernel
 def _raw_step(start: Record, end: Record) -> float:
     return _length(end["raw_east"] - start["raw_east"], end["raw_north"] - start["raw_north"])
 
 
-@kernel
+@lean_kernel
 def _turn_cos(before: Record, at: Record, after: Record) -> float:
     """Return the cosine of the turning angle; NaN, not zero, where a step has no length."""
     lengths = _raw_step(before, at) * _raw_step(at, after)

@@ -20,7 +20,7 @@ from ethostream.models.behaviour.features import (
     smooth_step,
 )
 from ethostream.models.behaviour.parameters import ClassifierParameters
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import OBSERVATION_FIELDS, copy_observation
 from ethostream.models.geodesy import to_local
 
@@ -111,7 +111,7 @@ class Intervals:
         return out.compress(out["observed"])
 
 
-@kernel
+@lean_kernel
 def _advance(
     state: IntervalState,
     animals: Array,
@@ -153,33 +153,33 @@ def _advance(
     return written
 
 
-@kernel
+@lean_kernel
 def _mark(rows: Array, animal: int, device: Record) -> None:
     for row in rows:
         row["animal"], row["carried"] = animal, row["time"] == device["carried_until"]
 
 
-@kernel
+@lean_kernel
 def _is_gap(cursor: Record, rate: Record, elapsed: int, settings: IntervalSettings) -> bool:
     """Say whether a silence is a gap, by the device's own fix rate once that is known."""
     limit = min(_longest_at_usual_rate(cursor, settings), settings.longest_gap)
     return fix_rate.is_gap(rate, elapsed, limit, settings.gaps_follow_fix_rate)
 
 
-@kernel
+@lean_kernel
 def _longest_at_usual_rate(cursor: Record, settings: IntervalSettings) -> float:
     usual = cursor["usual_interval"] or float(settings.longest_gap)
     return float(max(MISSED_FIXES_IN_A_GAP * usual, settings.shortest_gap))
 
 
-@kernel
+@lean_kernel
 def _first_rate(nodes: Array, elapsed: int, settings: IntervalSettings) -> float:
     """Return the median of the first three intervals, so that neither one silence nor one extra fix sets the rate."""
     first, second = nodes[1]["time"] - nodes[0]["time"], nodes[2]["time"] - nodes[1]["time"]
     return float(min(max(min(first, second), min(max(first, second), elapsed)), settings.longest_gap))
 
 
-@kernel
+@lean_kernel
 def _close_at_early_gaps(
     cursor: Record, nodes: Array, settings: IntervalSettings, work: Array, out: Array, written: int
 ) -> int:
@@ -195,7 +195,7 @@ def _close_at_early_gaps(
     return written
 
 
-@kernel
+@lean_kernel
 def _append(cursor: Record, nodes: Array, position: Record) -> None:
     if cursor["nodes"] == len(nodes):
         for index in range(len(nodes) - 1):
@@ -215,13 +215,13 @@ def _append(cursor: Record, nodes: Array, position: Record) -> None:
     cursor["nodes"] += 1
 
 
-@kernel
+@lean_kernel
 def _is_ready(cursor: Record, nodes: Array) -> bool:
     end, newest = cursor["next"] + 1, cursor["nodes"] - 1
     return bool(newest - end >= FIXES_AROUND and nodes[newest]["time"] - nodes[end]["time"] >= LOOK_AHEAD)
 
 
-@kernel
+@lean_kernel
 def _close(cursor: Record, nodes: Array, until: int, work: Array, out: Array, written: int) -> int:
     """Release the rest of a segment, and the unobserved time from its last fix."""
     for index in range(cursor["next"], cursor["nodes"] - 1):
@@ -233,7 +233,7 @@ def _close(cursor: Record, nodes: Array, until: int, work: Array, out: Array, wr
     return written + 1
 
 
-@kernel
+@lean_kernel
 def _write(nodes: Array, index: int, work: Array, row: Record) -> None:
     copy_observation(row, nodes[index])
     row["end"], row["observed"] = nodes[index + 1]["time"], True
@@ -241,7 +241,7 @@ def _write(nodes: Array, index: int, work: Array, row: Record) -> None:
     describe(nodes, index, work, row["features"])
 
 
-@kernel
+@lean_kernel
 def _latest(state: IntervalState, work: Array, out: Array) -> None:
     for animal in range(len(out)):
         count = state.cursors[animal]["nodes"]

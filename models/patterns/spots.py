@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models import fix_rate
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import EARTH_RADIUS_M, from_vector, to_vector
 from ethostream.models.patterns.parameters import SpotParameters
 
@@ -113,7 +113,7 @@ class SpotFinder:
         return out[out["end"] > out["time"]]
 
 
-@kernel
+@lean_kernel
 def _advance(
     state: SpotState,
     animals: Array,
@@ -167,7 +167,7 @@ def _advance(
     return written
 
 
-@kernel
+@lean_kernel
 def _take_candidate(
     state: SpotState, animal: int, chord: float, ends: bool, settings: SpotSettings, out: Array, written: int
 ) -> int:
@@ -196,7 +196,7 @@ def _take_candidate(
     return written
 
 
-@kernel
+@lean_kernel
 def _first_near(stay: Record, waiting: Array, chord: float) -> int:
     for index in range(stay["waiting"]):
         if _is_near(stay, waiting[index], chord):
@@ -204,7 +204,7 @@ def _first_near(stay: Record, waiting: Array, chord: float) -> int:
     return -1
 
 
-@kernel
+@lean_kernel
 def _is_near(stay: Record, sample: Record, chord: float) -> bool:
     squared = 0.0
     for axis in range(3):
@@ -212,7 +212,7 @@ def _is_near(stay: Record, sample: Record, chord: float) -> bool:
     return not stay["members"] or squared <= chord**2
 
 
-@kernel
+@lean_kernel
 def _join(stay: Record, tally: Record, sample: Record, detail: Record, settings: SpotSettings) -> None:
     summed, kept = tally["members"], stay["members"] > 0
     summed["further_fixes"] = kept * summed["further_fixes"] + detail["further_fixes"]
@@ -227,7 +227,7 @@ def _join(stay: Record, tally: Record, sample: Record, detail: Record, settings:
     stay["members"] += 1
 
 
-@kernel
+@lean_kernel
 def _write(stay: Record, tally: Record, settings: SpotSettings, row: Record) -> bool:
     """Write the stay if it is long enough, and say whether it was."""
     start, end = stay["first_period"] * settings.period, (stay["last_period"] + 1) * settings.period
@@ -244,7 +244,7 @@ def _write(stay: Record, tally: Record, settings: SpotSettings, row: Record) -> 
     return True
 
 
-@kernel
+@lean_kernel
 def _latest(state: SpotState, settings: SpotSettings, out: Array) -> None:
     for animal in range(len(out)):
         if state.stays[animal]["members"]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.states.parameters import TrackerSettings
 
 # The values of a report's `kind`.
@@ -27,13 +27,13 @@ SENSORS = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def overlap(start: int, end: int, other_start: int, other_end: int) -> float:
     """Return the share of the first span that the other covers."""
     return max(min(end, other_end) - max(start, other_start), 0) / (end - start)
 
 
-@kernel
+@lean_kernel
 def credit_interval(sensors: Record, start: int, end: int, step: int) -> None:
     """Count the part of the classifier's newest interval from `start` to `end` towards the open step."""
     share = (min(end, sensors["interval_end"]) - max(start, sensors["interval_start"])) / step
@@ -42,15 +42,16 @@ def credit_interval(sensors: Record, start: int, end: int, step: int) -> None:
         sensors["resting"] += share * sensors["interval_resting"]
 
 
-@kernel
-def still_current(reports: Array, start: int) -> Array:
-    """Drop the leading reports that ended before `start`."""
-    while len(reports) and reports[0]["end"] < start:
-        reports = reports[1:]
-    return reports
+@lean_kernel
+def count_ended(reports: Array, start: int) -> int:
+    """Count the leading reports that ended before `start`."""
+    count = 0
+    while count < len(reports) and reports[count]["end"] < start:
+        count += 1
+    return count
 
 
-@kernel
+@lean_kernel
 def close_step(sensors: Record, reports: Array, start: int, end: int, settings: TrackerSettings) -> float:
     """Return the step's ancillary value.
 
@@ -79,7 +80,7 @@ def close_step(sensors: Record, reports: Array, start: int, end: int, settings: 
     return min(max(value + hauled_out * (1 - value), 0.0), 1.0)
 
 
-@kernel
+@lean_kernel
 def _hauled_out(reports: Array, start: int, end: int) -> float:
     share, until = 0.0, start
     for report in reports:
@@ -91,7 +92,7 @@ def _hauled_out(reports: Array, start: int, end: int) -> float:
     return share
 
 
-@kernel
+@lean_kernel
 def _sensed_outside_haulouts(
     reports: Array, start: int, end: int, rest: float, sensed: float, inactive: float
 ) -> tuple[float, float]:
@@ -110,7 +111,7 @@ def _sensed_outside_haulouts(
     return min(covered / rest, 1.0), total / covered if covered > 0 else 0.0
 
 
-@kernel
+@lean_kernel
 def _unreported(sensors: Record, reports: Array, start: int, end: int, rest: float, settings: TrackerSettings) -> float:
     """Return the value for the `rest` of the step, outside its haulouts, if no sensor covers it."""
     if sensors["ever_sensed"]:
@@ -125,7 +126,7 @@ def _unreported(sensors: Record, reports: Array, start: int, end: int, rest: flo
     return share if between > rest - 1e-9 else usual + between / rest * (share - usual)
 
 
-@kernel
+@lean_kernel
 def _reported(reports: Array, kind: int, start: int, end: int) -> tuple[float, float]:
     """Return the share of the step that reports of this kind cover, and their mean.
 

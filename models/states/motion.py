@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.parameters import Positive
 from ethostream.models.states.parameters import SENSOR_FIRST, THREE_STATE, TWO_STATE, Movement
 
@@ -65,7 +65,7 @@ def _motion(version: int, applies_from: int, movement: Movement, known: tuple[in
     return version, applies_from, carry.real, carry.imag, variance, *switching, movement.error_precision, known
 
 
-@kernel
+@lean_kernel
 def motion_at(versions: MotionVersions, time: int) -> Record:
     """Return the MOTION row of the version that applies at this time."""
     index = len(versions.motions) - 1
@@ -74,7 +74,7 @@ def motion_at(versions: MotionVersions, time: int) -> Record:
     return versions.motions[index]
 
 
-@kernel
+@lean_kernel
 def stretch_motion(stretched: Array, motion: Record, stretch: float, previous_stretch: float) -> Record:
     """Return the motion, written to `stretched[0]`, for a move and a move before it of other lengths of time."""
     stretched[0] = motion
@@ -85,7 +85,7 @@ def stretch_motion(stretched: Array, motion: Record, stretch: float, previous_st
     return stretched[0]
 
 
-@kernel
+@lean_kernel
 def precision_of(versions: MotionVersions, motion: Record, animal: int) -> float:
     """Return the animal's error precision under this version, or the population's if it was not in the fit."""
     for index in range(motion["known"][0], motion["known"][1]):
@@ -94,7 +94,7 @@ def precision_of(versions: MotionVersions, motion: Record, animal: int) -> float
     return float(motion["error_precision"])
 
 
-@kernel
+@lean_kernel
 def switch_chances(formulation: int, directed: float, inactive: float, ancillary: float) -> tuple[float, float, float]:
     """Return the probability of each state, given the previous state's `directed_chance` and `inactive_chance`."""
     if formulation == SENSOR_FIRST:

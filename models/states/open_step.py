@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import GPS, OBSERVATION_FIELDS, copy_observation
 from ethostream.models.geodesy import from_local, to_local
 from ethostream.models.states import ancillary
@@ -33,7 +33,7 @@ TRACK = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def take_in(track: Record, buffer: Array, sighting: Record, start: int, settings: TrackerSettings) -> None:
     """Add a fix, and the classifier's interval that starts at it, to the open step, which began at `start`."""
     sensors = track["sensors"]
@@ -49,7 +49,7 @@ def take_in(track: Record, buffer: Array, sighting: Record, start: int, settings
         track["buffered"] -= 1
 
 
-@kernel
+@lean_kernel
 def _pool_closest(buffer: Array) -> None:
     """Merge the two fixes that are nearest in time: into their weighted mean for GPS, else into the more precise."""
     at = 0
@@ -70,7 +70,7 @@ def _pool_closest(buffer: Array) -> None:
         buffer[index] = buffer[index + 1]
 
 
-@kernel
+@lean_kernel
 def error_area(fix: Record) -> float:
     """Return the product of the fix's two error scales, in square metres."""
     return float(fix["error_scale_m"][0]) * float(fix["error_scale_m"][1])

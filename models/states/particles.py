@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models import draws, kalman
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.fix_error import COMPONENTS, VARIANCE_RATIOS, axis_direction, component_densities
 from ethostream.models.states import trail
 from ethostream.models.states.motion import MOTION, switch_chances
@@ -40,21 +40,26 @@ class GuidingFix(NamedTuple):
 
 
 class ParticleBuffers(NamedTuple):
-    """Scratch arrays for resampling, error mixtures and one step's motion, and the random generator's state."""
+    """Scratch arrays: the cloud in hand, one for resampling, error mixtures, a step's motion, and the generator."""
 
+    cloud: ParticleCloud
     spare: ParticleCloud
     components: Array
     motion: Array
     generator: Array
 
 
-def workspace(particles: int, trail_rows: int) -> ParticleBuffers:
+def new_cloud(particles: int, lag_steps: int) -> ParticleCloud:
+    return ParticleCloud(np.zeros(particles, PARTICLE), np.zeros((particles, 2 * lag_steps, trail.WIDTH), np.float32))
+
+
+def workspace(particles: int, lag_steps: int) -> ParticleBuffers:
     """Allocate the scratch arrays for a cloud of this size."""
-    spare = ParticleCloud(np.zeros(particles, PARTICLE), np.zeros((particles, trail_rows, trail.WIDTH), np.float32))
-    return ParticleBuffers(spare, np.zeros(COMPONENTS), np.zeros(1, MOTION), np.zeros(1, np.uint64))
+    cloud, spare = (new_cloud(particles, lag_steps) for _ in range(2))
+    return ParticleBuffers(cloud, spare, np.zeros(COMPONENTS), np.zeros(1, MOTION), np.zeros(1, np.uint64))
 
 
-@kernel
+@lean_kernel
 def initialise(cloud: ParticleCloud, vague_variance: float, motion: Record) -> None:
     """Start a track at the frame's origin, from all states alike."""
     cloud.trails.fill(0)
@@ -67,7 +72,7 @@ def initialise(cloud: ParticleCloud, vague_variance: float, motion: Record) -> N
         particle["weight"], particle["states"] = 1.0 / len(cloud.particles), state
 
 
-@kernel
+@lean_kernel
 def remember(cloud: ParticleCloud, step: int) -> None:
     """Keep the start of this step, the newest, in the trails."""
     particles, trails = cloud
@@ -75,7 +80,7 @@ def remember(cloud: ParticleCloud, step: int) -> None:
         trail.remember(trails, index, step % (trails.shape[1] // 2), particles[index]["belief"])
 
 
-@kernel
+@lean_kernel
 def propagate(
     cloud: ParticleCloud, ancillary: float, guide: GuidingFix, motion: Record, formulation: int, generator: Array
 ) -> None:
@@ -111,7 +116,7 @@ def propagate(
         trail.advance_position(trails, index)
 
 
-@kernel
+@lean_kernel
 def _guide_likelihood(guide: GuidingFix, belief: Record, motion: Record, state: int) -> float:
     """Approximate the guiding fix's likelihood in this state, with heavy tails."""
     if not guide.error_variance:
@@ -125,7 +130,7 @@ def _guide_likelihood(guide: GuidingFix, belief: Record, motion: Record, state: 
     return float(1 / (variance * (1 + (east**2 + north**2) / (4 * variance)) ** 2))
 
 
-@kernel
+@lean_kernel
 def update(
     cloud: ParticleCloud,
     fix: Record,
@@ -171,7 +176,7 @@ def update(
     return log_likelihood
 
 
-@kernel
+@lean_kernel
 def _resample_if_degenerate(cloud: ParticleCloud, work: ParticleBuffers) -> None:
     """Resample systematically once the effective sample size has halved."""
     (particles, trails), (spare, spare_trails) = cloud, work.spare
@@ -194,7 +199,7 @@ def _resample_if_degenerate(cloud: ParticleCloud, work: ParticleBuffers) -> None
         particles[index]["weight"] = 1.0 / count
 
 
-@kernel
+@lean_kernel
 def move_origin(cloud: ParticleCloud, east: float, north: float, convergence: float) -> None:
     """Express the particles and their trails' covariances in the frame of a nearby point."""
     particles, trails = cloud
@@ -205,7 +210,7 @@ def move_origin(cloud: ParticleCloud, east: float, north: float, convergence: fl
         trail.rotate(trails, index, kalman.VELOCITY, cos, sin)
 
 
-@kernel
+@lean_kernel
 def step_start(cloud: ParticleCloud) -> tuple[float, float]:
     """Return the mean position at the start of the newest step."""
     east = north = 0.0
@@ -216,7 +221,7 @@ def step_start(cloud: ParticleCloud) -> tuple[float, float]:
     return east, north
 
 
-@kernel
+@lean_kernel
 def earlier_start(cloud: ParticleCloud, step: int) -> tuple[float, float]:
     """Return the mean position at the start of a step in the trails, in that step's frame."""
     particles, trails = cloud
@@ -227,15 +232,15 @@ def earlier_start(cloud: ParticleCloud, step: int) -> tuple[float, float]:
     return east, north
 
 
-@kernel
-def read_states(cloud: ParticleCloud, steps_ago: int, chances: Array, variances: Array) -> None:
+@lean_kernel
+def read_states(particles: Array, steps_ago: int, chances: Array, variances: Array) -> None:
     """Write each state's probability, and what the step adds to the variance of the count of steps in that state.
 
     That is its own variance, and twice its covariance with the steps since.
     """
     for state in range(3):
         chance = later = both = 0.0
-        for particle in cloud.particles:
+        for particle in particles:
             since = 0
             for step in range(steps_ago):
                 since += (particle["states"] >> 2 * step & 3) == state

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ethostream.models import draws, fix_rate
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.geodesy import convergence, from_local, to_local
-from ethostream.models.states import ancillary, particles, step_borders, trail
+from ethostream.models.states import ancillary, packing, particles, step_borders
 from ethostream.models.states.motion import (
     MotionVersions,
     StateModel,
@@ -51,6 +51,7 @@ class TrackerState(NamedTuple):
     tracks: Array
     particles: Array
     trails: Array
+    """Both as in `packing`."""
     buffers: Array
     unread: Array
     rates: Array
@@ -63,10 +64,10 @@ class Tracker:
 
     def __init__(self, parameters: TrackerParameters, versions: Sequence[tuple[int, int, StateModel]] = ()) -> None:
         self.settings, self.versions = parameters.settings(), motion_versions(parameters, versions)
+        self.cloud_size = parameters.particles, parameters.lag_steps
         self.layout = (
             TRACK,
-            np.dtype((particles.PARTICLE, parameters.particles)),
-            np.dtype((np.float32, (parameters.particles, 2 * parameters.lag_steps, trail.WIDTH))),
+            *packing.packed_layout(parameters.particles, parameters.lag_steps),
             np.dtype((BUFFERED, parameters.fixes_per_step + 1)),
             np.dtype((UNREAD, parameters.lag_steps + 1)),
             fix_rate.FIX_RATE,
@@ -82,7 +83,7 @@ class Tracker:
         """
         out = np.zeros(_most_steps(state.tracks, bounds, sightings, self.settings), STEP)
         report_bounds = np.append(np.searchsorted(reports["animal"], animals), len(reports))
-        work = particles.workspace(*state.trails.shape[1:3])
+        work = particles.workspace(*self.cloud_size)
         written = _advance(
             state, animals, bounds, sightings, report_bounds, reports, finish, self.versions, self.settings, work, out
         )
@@ -95,8 +96,18 @@ class Tracker:
         _latest(state, self.settings, out)
         return out[state.tracks["unread"] > 0]
 
+    def from_unpacked(self, saved: bytes) -> bytes:
+        """Convert one animal's state from the layout in which its particles were kept as they are worked on."""
+        cloud, packed = particles.new_cloud(*self.cloud_size), [np.zeros((), part) for part in self.layout[1:3]]
+        at = TRACK.itemsize
+        for part in cloud:
+            part[:] = np.frombuffer(saved, part.dtype, part.size, at).reshape(part.shape)
+            at += part.nbytes
+        packing.pack(cloud, np.frombuffer(saved, TRACK, 1)["open_step"][0] - 1, ParticleCloud(*packed))
+        return b"".join([saved[: TRACK.itemsize], *(part.tobytes() for part in packed), saved[at:]])
 
-@kernel
+
+@lean_kernel
 def _most_steps(tracks: Array, bounds: Array, sightings: Array, settings: TrackerSettings) -> int:
     longest = max(settings.longest_gap, fix_rate.LONGEST_EXPECTED * settings.gaps_follow_fix_rate)
     most_crossed = step_borders.MOST_EMPTY_STEPS + 1 if settings.steps_follow_fix_rate else longest // settings.step + 1
@@ -117,7 +128,7 @@ def _most_steps(tracks: Array, bounds: Array, sightings: Array, settings: Tracke
     return steps
 
 
-@kernel
+@lean_kernel
 def _advance(
     state: TrackerState,
     animals: Array,
@@ -134,6 +145,7 @@ def _advance(
     written = 0
     for animal in range(len(animals)):
         track, rate, shifts = state.tracks[animal], state.rates[animal], state.shifts[animal]
+        packed = ParticleCloud(state.particles[animal], state.trails[animal])
         own_reports, first_written = reports[report_bounds[animal] : report_bounds[animal + 1]], written
         for index in range(bounds[animal], bounds[animal + 1] + finish):
             ended, begun = index == bounds[animal + 1], track["buffered"] > 0 or track["unread"] > 0
@@ -155,14 +167,20 @@ def _advance(
                 if one_step and end == time:
                     take_in(track, state.buffers[animal], sightings[index], start, settings)
                     taken_in = True
-                own_reports, motion = ancillary.still_current(own_reports, start), motion_at(versions, start)
+                own_reports, motion = (
+                    own_reports[ancillary.count_ended(own_reports, start) :],
+                    motion_at(versions, start),
+                )
                 precision = precision_of(versions, motion, animals[animal])
                 draws.start(work.generator, settings.seed, animals[animal], track["open_step"])
+                packing.unpack(packed, track["open_step"] - 1, work.cloud)
                 _close_step(state, animal, end, own_reports, motion, precision, settings, work)
+                packing.pack(work.cloud, track["open_step"] - 1, packed)
                 start = _set_start(shifts, track["open_step"], end, settings)
-                written = _release(state, animal, False, settings, out, written)
+                written = _release(state, animal, work.cloud, False, settings, out, written)
             if broken:
-                written = _release(state, animal, True, settings, out, written)
+                packing.unpack(packed, track["open_step"] - 1, work.cloud)
+                written = _release(state, animal, work.cloud, True, settings, out, written)
                 track["buffered"] = 0
             if ended:
                 break
@@ -182,18 +200,18 @@ def _advance(
     return written
 
 
-@kernel
+@lean_kernel
 def _start_of(shifts: Array, step: int, settings: TrackerSettings) -> int:
     return int(step * settings.step + shifts[step % len(shifts)])
 
 
-@kernel
+@lean_kernel
 def _set_start(shifts: Array, step: int, start: int, settings: TrackerSettings) -> int:
     shifts[step % len(shifts)] = start - step * settings.step
     return start
 
 
-@kernel
+@lean_kernel
 def _close_step(
     state: TrackerState,
     animal: int,
@@ -204,7 +222,7 @@ def _close_step(
     settings: TrackerSettings,
     work: ParticleBuffers,
 ) -> None:
-    track, cloud = state.tracks[animal], ParticleCloud(state.particles[animal], state.trails[animal])
+    track, cloud = state.tracks[animal], work.cloud
     fixes, start = (
         state.buffers[animal][: track["buffered"]],
         _start_of(state.shifts[animal], track["open_step"], settings),
@@ -218,7 +236,7 @@ def _close_step(
         particles.remember(cloud, track["open_step"] - 1)
     else:
         track["origin_lon"], track["origin_lat"] = fixes[0]["raw_lon"], fixes[0]["raw_lat"]
-        vague_variance = 400 * (error_area(fixes[0]) / precision + motion["process_variance"].max())
+        vague_variance = 400 * (error_area(fixes[0]) / precision + max(motion["process_variance"]))
         particles.initialise(cloud, vague_variance, motion)
 
     value = ancillary.close_step(track["sensors"], reports, start, end, settings)
@@ -227,7 +245,7 @@ def _close_step(
     if len(fixes) and track["unread"]:
         last = fixes[-1]
         east, north = to_local(*origin, last["raw_lon"], last["raw_lat"])
-        error_variance = (float(last["error_scale_m"].max()) ** 2 + settings.detour_variance) / precision
+        error_variance = (float(max(last["error_scale_m"])) ** 2 + settings.detour_variance) / precision
         guide = GuidingFix(east, north, (last["time"] - start) / (end - start), error_variance)
     particles.propagate(cloud, value, guide, motion, settings.formulation, work.generator)
     # The fix that guided the states goes first, or a resampling would undo its guidance.
@@ -250,37 +268,43 @@ def _close_step(
     track["buffered"] = 0
 
 
-@kernel
+@lean_kernel
 def _release(
-    state: TrackerState, animal: int, everything: bool, settings: TrackerSettings, out: Array, written: int
+    state: TrackerState,
+    animal: int,
+    cloud: ParticleCloud,
+    everything: bool,
+    settings: TrackerSettings,
+    out: Array,
+    written: int,
 ) -> int:
     track = state.tracks[animal]
     while track["unread"] >= (1 if everything else state.unread.shape[1]):
         track["unread"] -= 1
-        _write_step(state, animal, track["unread"], settings, out[written])
+        steps_ago = track["unread"]
+        start = particles.earlier_start(cloud, track["open_step"] - 1 - steps_ago) if steps_ago else (0.0, 0.0)
+        _write_step(state, animal, steps_ago, start, settings, out[written])
         written += 1
     return written
 
 
-@kernel
-def _write_step(state: TrackerState, animal: int, steps_ago: int, settings: TrackerSettings, row: Record) -> None:
-    step, cloud = (
-        state.tracks[animal]["open_step"] - 1 - steps_ago,
-        ParticleCloud(state.particles[animal], state.trails[animal]),
-    )
+@lean_kernel
+def _write_step(
+    state: TrackerState, animal: int, steps_ago: int, start: tuple[float, float], settings: TrackerSettings, row: Record
+) -> None:
+    step = state.tracks[animal]["open_step"] - 1 - steps_ago
     unread = state.unread[animal][step % state.unread.shape[1]]
     row["time"], row["end"] = (
         _start_of(state.shifts[animal], step, settings),
         _start_of(state.shifts[animal], step + 1, settings),
     )
-    east, north = particles.earlier_start(cloud, step) if steps_ago else (0.0, 0.0)
-    row["lon"], row["lat"] = from_local(unread["lon"], unread["lat"], east, north)
+    row["lon"], row["lat"] = from_local(unread["lon"], unread["lat"], *start)
     row["ancillary"], row["version"] = unread["ancillary"], unread["version"]
     row["log_likelihood"] = unread["log_likelihood"]
-    particles.read_states(cloud, steps_ago, row["chances"], row["variances"])
+    particles.read_states(state.particles[animal], steps_ago, row["chances"], row["variances"])
 
 
-@kernel
+@lean_kernel
 def _write_silence(row: Record, start: int, end: int) -> None:
     row["time"], row["end"] = start, end
     row["lon"] = row["lat"] = row["ancillary"] = row["log_likelihood"] = math.nan
@@ -288,8 +312,8 @@ def _write_silence(row: Record, start: int, end: int) -> None:
         row["chances"][state] = row["variances"][state] = math.nan
 
 
-@kernel
+@lean_kernel
 def _latest(state: TrackerState, settings: TrackerSettings, out: Array) -> None:
     for animal in range(len(out)):
         if state.tracks[animal]["unread"]:
-            _write_step(state, animal, 0, settings, out[animal])
+            _write_step(state, animal, 0, (0.0, 0.0), settings, out[animal])

@@ -5,13 +5,13 @@ numbers of the particle's belief, and then the mean. Later fixes correct the mea
 as if the position were still part of the Kalman state.
 """
 
-from ethostream.models.compiled import Array, Record, kernel
+from ethostream.models.compiled import Array, Record, lean_kernel
 from ethostream.models.kalman import ObservationRow
 
 MEAN, WIDTH = 4, 5
 
 
-@kernel
+@lean_kernel
 def remember(trails: Array, particle: int, slot: int, belief: Record) -> None:
     """Put the start of the belief's step in a slot."""
     for axis in range(2):
@@ -20,7 +20,7 @@ def remember(trails: Array, particle: int, slot: int, belief: Record) -> None:
             trails[particle, 2 * slot + axis, k] = belief["cov"][axis, k] - belief["cov"][axis + 2, k]
 
 
-@kernel
+@lean_kernel
 def rotate(trails: Array, particle: int, pair: int, cos: float, sin: float) -> None:
     """Apply `kalman.rotate` to a trail's covariances."""
     for row in range(trails.shape[1]):
@@ -28,7 +28,7 @@ def rotate(trails: Array, particle: int, pair: int, cos: float, sin: float) -> N
         trails[particle, row, pair], trails[particle, row, pair + 1] = cos * x - sin * y, sin * x + cos * y
 
 
-@kernel
+@lean_kernel
 def advance_position(trails: Array, particle: int) -> None:
     """Apply `kalman.advance_position`, by one move, to a trail's covariances."""
     for row in range(trails.shape[1]):
@@ -36,7 +36,7 @@ def advance_position(trails: Array, particle: int) -> None:
             trails[particle, row, axis] += trails[particle, row, axis + 2]
 
 
-@kernel
+@lean_kernel
 def update(
     trails: Array, particle: int, belief: Record, observation_row: ObservationRow, residual: float, variance: float
 ) -> None:
@@ -61,7 +61,7 @@ def update(
             trails[particle, row, k] -= gain * cross[k]
 
 
-@kernel
+@lean_kernel
 def _cross_covariance(belief: Record, row: int, observation_row: ObservationRow) -> float:
     total = 0.0
     for k in range(4):
@@ -69,7 +69,7 @@ def _cross_covariance(belief: Record, row: int, observation_row: ObservationRow)
     return total
 
 
-@kernel
+@lean_kernel
 def copy(target: Array, to: int, source: Array, particle: int) -> None:
     """Copy one particle's trail to index `to` of `target`."""
     for row in range(source.shape[1]):

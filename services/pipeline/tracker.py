@@ -49,7 +49,7 @@ CONTEXT: dict[Formulation, tuple[Stream, ...]] = {
 class TrackerStage:
     """The particle filter of hidden states."""
 
-    state_version = 1
+    state_version = 2
     output = STATES
 
     def __init__(
@@ -62,7 +62,7 @@ class TrackerStage:
         self.fitted = {version.number: StateModel.model_validate_json(version.model) for version in versions}
         dated = [(version.number, version.applies_from, self.fitted[version.number]) for version in versions]
         self.model = Tracker(parameters, dated)
-        self.layout = self.model.layout
+        self.layout, self.upgrades = self.model.layout, {1: self.model.from_unpacked}
 
     def advance(self, state: Sequence[Rows], batch: Batch) -> Rows:
         sightings, reports = self.sightings(batch.rows), self.reports(batch.context)

@@ -1,8 +1,8 @@
 """The contract between the machinery and a stage. A stage knows nothing of late records, restarts or Kafka."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -59,6 +59,14 @@ class Stage(Protocol):
 
     def latest(self, state: Sequence[Rows], animals: Column) -> Rows:
         """Give at most one provisional row an animal. The state is left as it is."""
+
+
+@runtime_checkable
+class Upgrading(Protocol):
+    """A stage that can go on from states of earlier versions, so that it keeps its anchors."""
+
+    upgrades: Mapping[int, Callable[[bytes], bytes]]
+    """For each such `state_version`, a function from one animal's parts, joined, to those of the present layout."""
 
 
 def run_whole(stage: Stage, rows: Rows, context: Mapping[str, Rows] | None = None) -> Rows:

@@ -96,7 +96,7 @@ class StateCache:
     def _make_room(self, wanted: int) -> None:
         if (lacking := wanted - len(self.free)) > 0:
             size = len(self.blocks[0])
-            larger = size + max(lacking, size // 16)
+            larger = size + max(lacking, size // 64)
             for block in self.blocks:
                 # In place, since a copy would for a moment need twice the memory. No view of a block is given out.
                 block.resize(larger, refcheck=False)

@@ -1,17 +1,17 @@
 """Saved states of one stage. They are only a shortcut: one that is missing is computed again from the stored input.
 
 The exception is an anchor, which stands in for input that retention has dropped. A stage that loses its anchor, as to
-a new profile or `state_version`, starts afresh from the input that is kept. Its results from before the horizon
-cannot be computed again, so such a start counts them as already given, and they stay.
+a new profile or to a `state_version` with no upgrade, starts afresh from the input that is kept. Its results from
+before the horizon cannot be computed again, so such a start counts them as already given, and they stay.
 """
 
 import numpy as np
 import zstandard
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, or_, select
 
 from ethostream.streams.core.rows import EARLIEST, Column, reach_of
-from ethostream.streams.core.stage import Stage
-from ethostream.streams.core.states import States
+from ethostream.streams.core.stage import Stage, Upgrading
+from ethostream.streams.core.states import MARKS, States
 from ethostream.streams.store.retention import RetentionSettings
 from ethostream.streams.store.schema.rows import checkpoints
 from ethostream.streams.store.series import Series
@@ -22,9 +22,6 @@ ANCHOR = 0
 """Its number, which comes before all others and is never retired."""
 
 _OF_ANIMAL = tuple(checkpoints.c[name] == bindparam(name) for name in ("population", "stage", "animal"))
-_USABLE = checkpoints.c.state_version == bindparam("version")
-_VALID = (checkpoints.c.cursor < bindparam("since")) & _USABLE
-_DROP_INVALID = delete(checkpoints).where(*_OF_ANIMAL, ~_VALID)
 _DROP_ONE = delete(checkpoints).where(*_OF_ANIMAL, checkpoints.c.number == bindparam("number"))
 
 
@@ -34,13 +31,14 @@ class Checkpoints:
     def __init__(self, db: Connection, population: int, name: str, stage: Stage) -> None:
         self.db, self.population, self.name, self.layout = db, population, name, stage.layout
         self.version, self.output = stage.state_version, stage.output
+        self.upgrades = stage.upgrades if isinstance(stage, Upgrading) else {}
+        self.usable = or_(*(checkpoints.c.state_version == each for each in (self.version, *self.upgrades)))
 
     def rewind(self, animals: Column, since: Column) -> States:
         """Forget each animal's states that have seen input from `since` on, and give the newest of its others."""
         pairs = np.column_stack([animals, since]).tolist()
-        self.db.execute(
-            _DROP_INVALID, [self._key(animal) | {"since": time, "version": self.version} for animal, time in pairs]
-        )
+        invalid = delete(checkpoints).where(*_OF_ANIMAL, (checkpoints.c.cursor >= bindparam("since")) | ~self.usable)
+        self.db.execute(invalid, [self._key(animal) | {"since": time} for animal, time in pairs])
         return self.newest(animals, since)
 
     def newest(self, animals: Column, before: Column, horizon: int | None = None) -> States:
@@ -54,12 +52,13 @@ class Checkpoints:
             own.stage == self.name,
             own.animal == wanted.c.animal,
             own.cursor < wanted.c.since,
-            _USABLE,
+            self.usable,
         )
-        newest = valid.order_by(own.number.desc()).limit(1).scalar_subquery()
-        stored = self.db.execute(select(wanted.c.animal, newest), {"version": self.version})
-        unpacker = zstandard.ZstdDecompressor()
-        found = {animal: unpacker.decompress(state) for animal, state in stored if state}
+        newest = valid.order_by(own.number.desc()).limit(1)
+        version = newest.with_only_columns(own.state_version).scalar_subquery()
+        stored = self.db.execute(select(wanted.c.animal, version, newest.scalar_subquery()))
+        unpack = zstandard.ZstdDecompressor().decompress
+        found = {animal: self._upgraded(version, unpack(state)) for animal, version, state in stored if state}
         states = States.unpack(self.layout, animals, [found.get(animal) for animal in animals.tolist()])
         if (fresh := states.marks["cursor"] == EARLIEST).any():
             if horizon is None:
@@ -86,6 +85,11 @@ class Checkpoints:
         for animal, cursor in np.column_stack([states.animals, states.marks["cursor"]]).tolist():
             self.db.execute(delete(checkpoints).where(*_OF_ANIMAL, checkpoints.c.cursor <= cursor), self._key(animal))
         self._write(states, np.full(len(states.animals), ANCHOR))
+
+    def _upgraded(self, version: int, state: bytes) -> bytes:
+        if version == self.version:
+            return state
+        return state[: MARKS.itemsize] + self.upgrades[version](state[MARKS.itemsize :])
 
     def _stored_until(self, animals: Column, horizon: int) -> Column:
         """The last moment of each animal's stored output that starts before the horizon."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ethostream.models.parameters import DAY
+from ethostream.models.parameters import DAY, HOUR
 from ethostream.services.pipeline.smoother import POSITIONS, SmootherStage
 from ethostream.services.pipeline.topology import STAGES, TOPOLOGY, plan_for
 from ethostream.services.profiles import Profile
@@ -19,6 +19,7 @@ from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rejection import Rejection
 from ethostream.streams.engines.embedded import EmbeddedEngine
 from ethostream.streams.runtime import routing
+from ethostream.streams.runtime.replay import replay
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.feed_cursors import FileVersion
 from ethostream.streams.store.models import LastFit
@@ -88,6 +89,23 @@ def test_late_and_new_records_give_what_the_whole_history_gives(store, populatio
                 assert apart.mean() <= 1.25 * by_chance.mean(), field
             else:
                 assert apart.max(initial=0) < (0.01 if field == "chances" else 1e-6), f"{name} {field}"
+
+
+def test_the_trackers_anchors_lead_to_the_steps_that_the_release_stored(store):
+    with store.handle(1).reading() as stored:
+        stage = plan_for(stored.config()).stages["tracker"]
+        checkpoints, animals = stored.checkpoints("tracker", stage), stored.progress("tracker").everyone()["animal"]
+        since = np.array([checkpoints.anchored_at(animal) + 1 for animal in animals.tolist()])
+        animals, since = animals[since > START], since[since > START]
+        states = checkpoints.newest(animals, since)
+        assert len(animals)
+        assert (states.marks["cursor"] == since - 1).all()
+        steps = replay(stored, stage, states, stored.series(stage.source).read_each(animals, since, since + HOUR))
+        kept = stored.rows(stage.output)
+    kept = kept[np.isin(kept[["animal", "time"]], steps[["animal", "time"]])]
+    assert len(kept) == len(steps) >= 3 * len(animals)
+    for field, tolerance in (("chances", 1e-5), ("lon", 1e-8), ("lat", 1e-8)):
+        np.testing.assert_allclose(steps[field], kept[field], rtol=0, atol=tolerance)
 
 
 def test_an_anchor_of_another_version_keeps_the_results_before_it(store, monkeypatch):

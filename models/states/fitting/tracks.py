@@ -113,7 +113,7 @@ def _gather(
                 if one_step and end == time:
                     take_in(track, buffer, sightings[index], start, settings)
                     taken_in = True
-                step, own_reports = steps[written], ancillary.still_current(own_reports, start)
+                step, own_reports = steps[written], own_reports[ancillary.count_ended(own_reports, start) :]
                 step["ancillary"] = ancillary.close_step(track["sensors"], own_reports, start, end, settings)
                 step["animal"], step["time"], step["end"], step["first"] = animal, start, end, first
                 step["fixes"], step["stretch"] = track["buffered"], step_borders.stretch(end - start, settings.step)

@@ -165,8 +165,8 @@ def test_a_few_dozen_particles_catch_a_rare_switch():
     assert steps["chances"][20, 0] > 0.9 > 0.1 > steps["chances"][:19, 0].mean()
 
 
-def test_a_cow_takes_under_twelve_kilobytes():
-    assert sum(part.itemsize for part in TrackerStage(load_profile("cattle").tracker, True).layout) < 12_000
+def test_a_cow_takes_under_eight_kilobytes():
+    assert sum(part.itemsize for part in TrackerStage(load_profile("cattle").tracker, True).layout) < 8000
 
 
 def test_steps_lie_on_the_grid_and_only_a_long_silence_is_unknown():
