@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from ethostream.models.geodesy import EARTH_RADIUS_M
 METRES_A_DEGREE = math.radians(EARTH_RADIUS_M)
 EVERYONE = 0
 NEAREST_REACH_M = 1000.0
+CELLS_A_DEGREE, MOST_CELLS = 200, 200_000
+"""A search of the tree costs more than all else, so it is made once for each cell of a grid."""
 KEEP_IN, KEEP_OUT, SHARED, HOUSING = range(4)
 """Shared ground and housing keep nobody in, and an animal may be on them wherever its group was moved."""
 NO_MOVE = -1
@@ -98,6 +101,7 @@ class Fences:
         self.outlines = shapely.boundary(self.areas)
         shapely.prepare(self.areas)
         self.tree = rtree.Index((np.arange(len(boxes)), boxes[:, :2], boxes[:, 2:]))
+        self.near_cells: dict[int, tuple[int, ...]] = {}
         self.shifts = (0, 360, -360) if np.abs(boxes[:, ::2]).max() > 179 else (0,)
 
     def breaches(self, lon: Array, lat: Array, times: Array, groups: Array) -> Breaches:
@@ -171,13 +175,31 @@ class Fences:
         return fixes[holds], zones[holds]
 
     def _nearby(self, lon: Array, lat: Array) -> tuple[Array, Array]:
-        """Pairs of a fix and a zone within reach of it."""
-        across = 1 / np.maximum(np.cos(np.radians(lat)), 1e-3)
-        reach = np.column_stack([across, np.ones(len(lat))]) * NEAREST_REACH_M / METRES_A_DEGREE
-        points = np.concatenate([np.column_stack([lon + shift, lat]) for shift in self.shifts])
-        reach = np.tile(reach, (len(self.shifts), 1))
+        """Pairs of a fix and a zone within reach of its cell."""
+        east, north = (np.floor(each * CELLS_A_DEGREE).astype(np.int64) for each in (lon, lat))
+        cells, firsts, of_fixes = np.unique(east * 360 * CELLS_A_DEGREE + north, return_index=True, return_inverse=True)
+        if len(self.near_cells) > MOST_CELLS:
+            self.near_cells = {}
+        if new := [at for at, cell in enumerate(cells.tolist()) if cell not in self.near_cells]:
+            middles = (np.column_stack([east, north])[firsts[new]] + 0.5) / CELLS_A_DEGREE
+            self.near_cells.update(zip(cells[new].tolist(), self._zones_near(middles), strict=True))
+        found = [self.near_cells[cell] for cell in cells.tolist()]
+        counts, zones = np.fromiter(map(len, found), np.int64), np.fromiter(chain.from_iterable(found), np.int64)
+        fixes, skipped = (
+            np.repeat(np.arange(len(lon)), counts[of_fixes]),
+            counts.cumsum()[of_fixes] - counts[of_fixes].cumsum(),
+        )
+        return fixes, zones[np.arange(len(fixes)) + skipped[fixes]]
+
+    def _zones_near(self, middles: Array) -> list[tuple[int, ...]]:
+        half = 0.5 / CELLS_A_DEGREE
+        across = 1 / np.maximum(np.cos(np.radians(np.abs(middles[:, 1]) + half)), 1e-3)
+        reach = half + np.column_stack([across, np.ones(len(middles))]) * NEAREST_REACH_M / METRES_A_DEGREE
+        points = (middles[:, None] + [(shift, 0) for shift in self.shifts]).reshape(-1, 2)
+        reach = np.repeat(reach, len(self.shifts), axis=0)
         zones, counts = self.tree.intersection_v(points - reach, points + reach)  # type: ignore[no-untyped-call]
-        return np.repeat(np.arange(len(points)), counts.astype(np.int64)) % len(lon), zones
+        listed, ends = zones.tolist(), counts.cumsum()[len(self.shifts) - 1 :: len(self.shifts)].tolist()
+        return [tuple(listed[start:stop]) for start, stop in pairwise([0, *ends])]
 
     def _candidates(self, far: Array, groups: Array, terms: Confinement) -> tuple[Array, Array]:
         """Pairs of each of these fixes and every zone that could keep its animal in, however distant."""
