@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import zstandard
 from sqlalchemy import Connection, bindparam, exists, func, select, update
 
 from ethostream.streams.core.rows import LATEST
-from ethostream.streams.store.schema.rows import job_results
+from ethostream.streams.store.schema.rows import job_documents, job_results
 from ethostream.streams.store.scope import PopulationScope
 from ethostream.streams.store.upsert import upsert
 
@@ -30,12 +31,14 @@ class JobResults(PopulationScope):
     """The results of one population's jobs."""
 
     def document(self, job: str) -> str | None:
-        document: str | None = self.db.scalar(select(job_results.c.document).where(*self._own(job_results, job=job)))
-        return document
+        packed = self.db.scalar(select(job_documents.c.document).where(*self._own(job_documents, job=job)))
+        return zstandard.decompress(packed).decode() if packed else None
 
     def input_digest(self, job: str) -> str | None:
         """The digest of the input that the stored document was made from."""
-        digest: str | None = self.db.scalar(select(job_results.c.input_digest).where(*self._own(job_results, job=job)))
+        digest: str | None = self.db.scalar(
+            select(job_documents.c.input_digest).where(*self._own(job_documents, job=job))
+        )
         return digest
 
     def freshness(self, job: str) -> Freshness:
@@ -55,9 +58,7 @@ class JobResults(PopulationScope):
         return bool(self.db.execute(_CLAIM, self._key(job) | values).rowcount)
 
     def save(self, job: str, document: str, input_digest: str) -> None:
-        self.db.execute(
-            update(job_results).where(*_OF_JOB), self._key(job) | {"document": document, "input_digest": input_digest}
-        )
+        self._upsert(job_documents, job=job, input_digest=input_digest, document=zstandard.compress(document.encode()))
 
     def _key(self, job: str) -> dict[str, object]:
         return {"own": self.population, "own_job": job}

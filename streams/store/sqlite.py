@@ -11,6 +11,8 @@ from ethostream.streams.store.write_locks import WriteLock
 
 BUSY_TIMEOUT_S = 120
 WRITER_CACHE_MB, READER_CACHE_MB = 24, 4
+PAGE_BYTES = 2048
+"""Of a new store. A lone fix changes a few bytes in each of twenty pages, and a small farm may have only an SD card."""
 LOG_MB = 128
 """A page that is written often is copied from the log into the file only once in so much."""
 
@@ -54,8 +56,8 @@ def _engine(url: URL, durable: bool, cache_mb: int) -> Engine:
     options = {"timeout": BUSY_TIMEOUT_S, "isolation_level": None}
     engine = create_engine(url, max_overflow=-1, hide_parameters=True, connect_args=options)
     pragmas = (
-        f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
-        f"PRAGMA cache_size={-1024 * cache_mb}; PRAGMA wal_autocheckpoint={256 * LOG_MB};"
+        f"PRAGMA page_size={PAGE_BYTES}; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
+        f"PRAGMA cache_size={-1024 * cache_mb}; PRAGMA wal_autocheckpoint={LOG_MB * 2**20 // PAGE_BYTES};"
         f"PRAGMA journal_size_limit={2 * LOG_MB * 2**20};"
     )
     event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))

@@ -42,7 +42,6 @@ buffered = Table(
     Column("layout", BigInteger),  # null in a marker
     value("data", LargeBinary),
     Index("buffered_by_node", "population", "kind", "name", "node", "partition", "stamp", "fullness"),
-    sqlite_autoincrement=True,
 )
 
 # But for `dirty_from`, a row may be behind those in `buffered`.
@@ -100,10 +99,18 @@ job_results = Table(
     key("job", Text),
     value("wanted", BigInteger),  # rises whenever the job's input or window changes
     Column("answered", BigInteger),  # the value of `wanted` that the document was made from
-    Column("document", Text),
-    Column("input_digest", Text),
     Column("due", BigInteger),  # when the time alone may change the result
     Column("hurried", BigInteger),  # the value of `wanted` that somebody waits for
+)
+
+# Apart from the counts above, which change with every fix.
+job_documents = Table(
+    "job_documents",
+    metadata,
+    key("population", Integer),
+    key("job", Text),
+    Column("input_digest", Text),
+    value("document", LargeBinary),  # compressed
 )
 
 lanes = Table(
@@ -125,7 +132,6 @@ queue = Table(
     value("partition", Integer),
     value("sender", Text),
     value("payload", LargeBinary),
-    Index("queue_by_stage", "stage", "partition", "revision"),
     sqlite_autoincrement=True,
 )
 

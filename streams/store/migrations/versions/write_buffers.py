@@ -1,4 +1,4 @@
-"""The table of the write buffers, and one index fewer for each message."""
+"""The table of the write buffers, and no index to write for each message."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,11 +23,11 @@ def upgrade() -> None:
         sa.Column("is_split", sa.Boolean, nullable=False),
         sa.Column("layout", sa.BigInteger),
         sa.Column("data", sa.LargeBinary, nullable=False),
-        sqlite_autoincrement=True,
     )
     covered = ["population", "kind", "name", "node", "partition", "stamp", "fullness"]
     op.create_index("buffered_by_node", "buffered", covered)
     op.drop_index("queue_by_sender")
+    op.drop_index("queue_by_stage")
     if op.get_bind().dialect.name == "postgresql":
         # Such blobs are gone again too soon to be worth compressing.
         op.execute("ALTER TABLE buffered ALTER COLUMN data SET STORAGE EXTERNAL")
