@@ -25,8 +25,7 @@ Listed = Body(max_length=LONGEST_LIST)
 @router.patch("/animals", status_code=204)
 def change_animals(handle: Managing, changes: Annotated[list[AnimalChange], Listed]) -> None:
     with handle.writing() as population:
-        for change in changes:
-            change.apply(population)
+        animals.change(population, changes)
 
 
 @router.post("/animals/rename", status_code=204)

@@ -6,7 +6,7 @@ from ethostream.services.base import clock
 from ethostream.services.demo.scene import LENGTH, Scene
 from ethostream.services.inputs.records.gateway import Gateway, Submission
 from ethostream.services.pipeline.topology import TOPOLOGY, plan_for
-from ethostream.services.populations import zones
+from ethostream.services.populations import animals, zones
 from ethostream.streams.core.records import RECORD_STREAMS
 from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.engines.embedded import EmbeddedEngine
@@ -21,8 +21,7 @@ class Player:
         with store.writing() as db:
             for scene in scenes:
                 population = db.add_population(scene.name, scene.profile.model_dump_json())
-                for animal in scene.animals:
-                    animal.apply(population)
+                animals.change(population, scene.animals)
                 zones.add(population, scene.zones, EARLIEST)
                 self.scenes[population.id] = scene
 

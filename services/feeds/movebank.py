@@ -135,7 +135,7 @@ class MovebankFeed(Feed):
                     reason = f"its taxon or sex {HAS_NUL}, or over {LONGEST_ATTRIBUTE:,} characters"
                     refused.reject(reason, {"animal": animal["name"]})
                     described = {}
-                population.animals.describe(animal["name"], described)
+                population.animals.describe([(animal["name"], described)])
             stored = _by_device(population.deployments.all())
             for device, new in deployments.items():
                 if (old := stored.get(device, set())) == new:

@@ -26,6 +26,7 @@ from ethostream.streams.core.records import FIXES, HAULOUTS, RecordStream
 from ethostream.streams.core.rows import EARLIEST, LATEST, Rows, cut_between_times, in_order, join, take
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime import routing
+from ethostream.streams.store.animals import Joining
 from ethostream.streams.store.database import Store
 from ethostream.streams.store.population import PopulationStore
 
@@ -150,10 +151,9 @@ def _copy_facts(source: PopulationStore, copy: PopulationStore, names: dict[int,
     copy.zones.add(source.zones.all())
     for move in source.zones.moves():
         copy.zones.add_move(move)
-    for each in source.animals.memberships():
-        copy.animals.join_group(names[each.animal], each.group, each.start)
-        if each.end < LATEST:
-            copy.animals.join_group(names[each.animal], None, each.end)
+    memberships = source.animals.memberships()
+    leavings = [Joining(names[each.animal], None, each.end) for each in memberships if each.end < LATEST]
+    copy.animals.join_groups(leavings + [Joining(names[each.animal], each.group, each.start) for each in memberships])
     for animal, fate in source.animals.fates().items():
         copy.animals.set_fate(names[animal], fate)
     for absence in source.alerts.absences():

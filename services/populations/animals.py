@@ -1,9 +1,9 @@
 """What people may say about animals, through the API and the command line alike."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -17,7 +17,7 @@ from ethostream.streams.core.records import FIXES
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.core.validation import LONGEST_ATTRIBUTE
-from ethostream.streams.store.animals import Fate
+from ethostream.streams.store.animals import Fate, Joining
 from ethostream.streams.store.population import PopulationStore
 
 GROUP = "group"
@@ -46,14 +46,14 @@ class AnimalChange(Strict):
     """The group takes the place of the animal's last one, from that one's start."""
     fate: FateChange | None = None
 
-    def apply(self, population: PopulationStore) -> None:
-        population.animals.refuse_former_names([self.animal])
-        describe(population, self.animal, self.attributes)
-        if "group" in self.model_fields_set:
-            regroup(population, self.animal, self.group, self.group_since, self.corrects_group)
-        if "fate" in self.model_fields_set:
-            fate = Fate(self.fate.fate, self.fate.time) if self.fate else None
-            population.animals.set_fate(self.animal, fate)
+
+class Regrouping(NamedTuple):
+    """A change of group as it is asked for, perhaps with no date."""
+
+    animal: str
+    group: str | None
+    since: int | None = None
+    corrects: bool = False
 
 
 class Renaming(Strict):
@@ -61,27 +61,44 @@ class Renaming(Strict):
     to: Name
 
 
-def describe(population: PopulationStore, animal: str, attributes: Mapping[str, str]) -> None:
-    """Store an animal's attributes. One that is called `group` is its group."""
-    population.animals.describe(animal, {key: text for key, text in attributes.items() if key != GROUP})
-    if attributes.get(GROUP):
-        regroup(population, population.animals.present_name(animal), attributes[GROUP])
+def change(population: PopulationStore, changes: Sequence[AnimalChange]) -> None:
+    population.animals.refuse_former_names(each.animal for each in changes)
+    describe(population, [(each.animal, each.attributes) for each in changes])
+    regrouped = [each for each in changes if "group" in each.model_fields_set]
+    _regroup(
+        population, [Regrouping(each.animal, each.group, each.group_since, each.corrects_group) for each in regrouped]
+    )
+    for each in changes:
+        if "fate" in each.model_fields_set:
+            population.animals.set_fate(each.animal, Fate(each.fate.fate, each.fate.time) if each.fate else None)
 
 
-def regroup(
-    population: PopulationStore, animal: str, group: str | None, since: int | None = None, corrects: bool = False
-) -> None:
-    """Put an animal in a group. With no date, its first holds from the start, and a later one from now.
+def describe(population: PopulationStore, described: Collection[tuple[str, Mapping[str, str]]]) -> None:
+    """Store animals' attributes. One that is called `group` is the animal's group."""
+    population.animals.describe((animal, {key: own[key] for key in own if key != GROUP}) for animal, own in described)
+    present = population.animals.renames()
+    _regroup(population, [Regrouping(present.get(name, name), own[GROUP]) for name, own in described if own.get(GROUP)])
+
+
+def _regroup(population: PopulationStore, wanted: Sequence[Regrouping]) -> None:
+    """Put animals in groups. With no date, an animal's first holds from the start, and a later one from now.
 
     A name that only mends the spelling of the last one corrects it, unless a zone is for a group of that spelling.
     """
-    last, start = population.animals.last_joined(animal) or (None, None)
-    if since is None and start is not None and group == last:
+    if not wanted:
         return
-    if since is None and last and group and _is_a_slip(last, group):
-        corrects = corrects or all(zone.group != last for zone in population.zones.all())
-    usual = EARLIEST if start is None else start if corrects else clock.now()
-    population.animals.join_group(animal, group, usual if since is None else since)
+    lasts, now, joinings = population.animals.last_joined(each.animal for each in wanted), clock.now(), []
+    fenced = {zone.group for zone in population.zones.all()}
+    for animal, group, since, corrects in wanted:
+        last = lasts.get(animal)
+        if since is None and last:
+            if group == last.group:
+                continue
+            mends = last.group and group and _is_a_slip(last.group, group) and last.group not in fenced
+            since = last.start if corrects or mends else now
+        joinings.append(joining := Joining(animal, group, EARLIEST if since is None else since))
+        lasts[animal] = last if last and last.start > joining.start else joining
+    population.animals.join_groups(joinings)
 
 
 def rename(population: PopulationStore, old: str, new: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from ethostream.services.base import clock
 from ethostream.services.populations.animals import GROUP, describe
 from ethostream.streams.core.assignment import Deployment, first_overlap
+from ethostream.streams.store.animals import Joining
 from ethostream.streams.store.imports import Import
 from ethostream.streams.store.population import PopulationStore
 
@@ -24,8 +25,7 @@ def adopt(
         return
     before = _facts(population) if number else set()
     population.deployments.add(deployments)
-    for animal, own in attributes.items():
-        describe(population, animal, own)
+    describe(population, attributes.items())
     if number:
         after, noted = _facts(population), population.imports.facts().get(number, {})
         renames = population.animals.renames()
@@ -87,7 +87,7 @@ def _forget(population: PopulationStore, facts: Iterable[Fact]) -> None:
         if kind == "deployment":
             population.deployments.remove(Deployment(values[0], animal, *values[1:]))
         elif kind == "attribute":
-            population.animals.describe(animal, {values[0]: ""})
+            population.animals.describe([(animal, {values[0]: ""})])
         elif kind == "group":
             population.animals.leave_out_joining(animal, values[0])
 
@@ -99,6 +99,6 @@ def _restore(population: PopulationStore, facts: Iterable[Fact]) -> None:
             if not first_overlap([*population.deployments.all(), earlier]):
                 population.deployments.add([earlier])
         elif kind == "attribute":
-            population.animals.describe(animal, {values[0]: values[1]})
+            population.animals.describe([(animal, {values[0]: values[1]})])
         elif kind == "group":
-            population.animals.join_group(animal, values[1], values[0])
+            population.animals.join_groups([Joining(animal, values[1], values[0])])

@@ -29,16 +29,16 @@ from ethostream.streams.core.rows import (
 from ethostream.streams.core.stage import INTAKE
 
 
-def groups_at(source: StoredResults, time: int) -> dict[int, str]:
-    memberships = source.population.animals.memberships()
+def groups_at(source: StoredResults, time: int, animals: Sequence[int] | None = None) -> dict[int, str]:
+    memberships = source.population.animals.memberships(animals)
     return {each.animal: each.group for each in memberships if each.start <= time < each.end}
 
 
 def describe(source: StoredResults, animals: Sequence[int], now: int) -> list[dict[str, Any]]:
     population, keys = source.population, np.sort(np.array(animals, np.int64))
     names = population.names.of(animals)
-    attributes, fates = population.animals.attributes(), population.animals.fates()
-    groups = groups_at(source, now)
+    attributes, fates = population.animals.attributes(animals), population.animals.fates()
+    groups = groups_at(source, now, animals)
     heard = dict(population.progress(INTAKE).load(keys)[["animal", "until"]].tolist())
     latest = {each.latest_as: _latest(source, each, keys, names) for each in RESULT_TABLES.values() if each.latest_as}
     return [

@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Callable
 
-from ethostream.services.base.clusters import cluster_of
 from ethostream.services.feeds.argos import ArgosFeed
 from ethostream.services.feeds.feed import Feed
 from ethostream.services.feeds.folder import FolderFeed
-from ethostream.services.feeds.kafka_topic import KafkaFeed
 from ethostream.services.feeds.movebank import MovebankFeed
 from ethostream.services.feeds.mqtt import MqttFeed, probe
 from ethostream.services.feeds.settings import (
@@ -31,6 +29,9 @@ def open_feed(settings: AnyFeed, feeds: Feeds, gateway: Gateway, population: int
         case MqttSettings():
             return MqttFeed(settings, feeds.tracker, gateway, population)
         case KafkaSettings():
+            from ethostream.services.base.clusters import cluster_of
+            from ethostream.services.feeds.kafka_topic import KafkaFeed  # Its client takes memory.
+
             security = settings.security if settings.servers else None
             cluster = cluster_of(gateway.store, settings.servers or str(kafka), security)
             return KafkaFeed(settings, cluster, gateway, population)
@@ -44,6 +45,8 @@ def open_feed(settings: AnyFeed, feeds: Feeds, gateway: Gateway, population: int
 
 def try_feed(settings: AnyFeed, gateway: Gateway, population: int, kafka: str | None) -> str:
     """Sign in to a feed's source without taking anything from it, and say how that went."""
+    from ethostream.services.feeds.kafka_topic import KafkaFeed
+
     if isinstance(settings, MqttSettings):
         return probe(settings)
     feed = open_feed(settings, Feeds(), gateway, population, kafka)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ethostream.services.base.clusters import cluster_of
 from ethostream.services.base.errors import InputError
 from ethostream.services.feeds.settings import Feeds
 from ethostream.services.inputs.records.gateway import Gateway
@@ -18,6 +17,7 @@ from ethostream.services.pipeline.alerts.alerts_job import ALERTS
 from ethostream.services.pipeline.alerts.outages import Outages
 from ethostream.services.pipeline.topology import JOB_DECLARATIONS, STAGES, TOPOLOGY
 from ethostream.services.pipeline.watch import WATCH
+from ethostream.services.server import memory
 from ethostream.services.server.background import Background, BackgroundConfig, TaskStatus
 from ethostream.services.server.connections import Connections, check_files
 from ethostream.services.server.console_site import ConsoleSite
@@ -28,7 +28,7 @@ from ethostream.services.server.warmup import warm_up
 from ethostream.streams.core.errors import LostOwnershipError
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.engines.embedded import EmbeddedEngine
-from ethostream.streams.engines.kafka.engine import KafkaEngine
+from ethostream.streams.engines.engine import Engine
 from ethostream.streams.store.database import Store
 
 MEASURE_S, RELAY_S, TRIM_S, CHECK_S = 1.0, 0.2, 600.0, 5.0
@@ -47,11 +47,15 @@ class Service:
     ) -> None:
         self.store, self.trackers, self.stopping = store, feeds.tracker, False
         self.failure: Exception | None = None
-        self.engine: EmbeddedEngine | KafkaEngine
+        self.engine: Engine
         check_files(store, feeds, receivers, kafka)
         self.site = ConsoleSite(store)
         warm_up()
         if kafka:
+            # A small farm has no broker, and is spared the client's memory.
+            from ethostream.services.base.clusters import cluster_of
+            from ethostream.streams.engines.kafka.engine import KafkaEngine
+
             cluster = cluster_of(store, kafka)
             cluster.create_topics(STAGES, store.partitions)
             self.engine = KafkaEngine(store, cluster, STAGES)
@@ -74,6 +78,7 @@ class Service:
             PeriodicTask("ticks", Ticker(store, self.engine).step),
             PeriodicTask("outages", self.outages.look),
             PeriodicTask("backlog", _every(MEASURE_S, self.gateway.measure)),
+            PeriodicTask("memory", partial(memory.give_back, store)),
             PeriodicTask("retention", Retention(store, self.engine).step, longest_retry_s=600),
         ]
         self.background = Background(

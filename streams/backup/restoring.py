@@ -13,7 +13,7 @@ from ethostream.streams.store.dump import QUEUE
 def restore_backup(store: Store, backup: Reader, stages: Collection[str]) -> None:
     """Restore a backup of this release or an earlier one. Open the store afresh afterwards."""
     manifest = backup.manifest
-    if not migrations.is_known(manifest.revision):
+    if manifest.revision not in migrations.revisions():
         raise StoreError(f"{backup.file.filename} was written by a later Ethostream")
     with store.writing() as db:
         if held := db.dump.filled_tables():

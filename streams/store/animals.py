@@ -1,11 +1,12 @@
 """What people say about a population's animals: attributes, groups, fates, new names and deletions."""
 
 import json
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Mapping
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import Select, exists, select, update
+from sqlalchemy import ColumnElement, Select, Table, exists, select, update
 
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.grouping import Membership
@@ -16,6 +17,8 @@ from ethostream.streams.store.names import Names
 from ethostream.streams.store.schema.populations import animals, deletions, memberships, names, renames
 from ethostream.streams.store.schema.rows import progress
 from ethostream.streams.store.scope import PopulationScope
+from ethostream.streams.store.sql_arrays import among
+from ethostream.streams.store.upsert import columns_of, upsert
 
 
 class Fate(NamedTuple):
@@ -23,6 +26,14 @@ class Fate(NamedTuple):
 
     fate: str
     time: int
+
+
+class Joining(NamedTuple):
+    """From this time an animal is in a group, or in none, until it next joins one."""
+
+    animal: str
+    group: str | None
+    start: int
 
 
 class Animals(PopulationScope):
@@ -36,8 +47,9 @@ class Animals(PopulationScope):
     def is_known(self, animal: str) -> bool:
         return self.db.execute(self._known().where(names.c.name == animal)).first() is not None
 
-    def attributes(self) -> dict[int, dict[str, str]]:
-        query = select(animals.c.animal, animals.c.attributes).where(*self._own(animals))
+    def attributes(self, keys: Iterable[int] | None = None) -> dict[int, dict[str, str]]:
+        """Those of these animals, or of all."""
+        query = select(animals.c.animal, animals.c.attributes).where(*self._of(animals, keys))
         return {animal: json.loads(attributes) for animal, attributes in self.db.execute(query)}
 
     def with_attribute(self, attribute: str | None) -> dict[int, str]:
@@ -45,29 +57,34 @@ class Animals(PopulationScope):
         found = sorted(self.attributes().items()) if attribute else []
         return {animal: own[attribute] for animal, own in found if attribute and attribute in own}
 
-    def describe(self, animal: str, attributes: Mapping[str, str] = {}) -> None:
-        """Make an animal known, and change these attributes. An empty value removes one."""
+    def describe(self, described: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+        """Make animals known, and change these attributes of each. An empty value removes one."""
         # Files and feeds go on using an animal's former name.
-        animal = self.present_name(animal)
-        stored = self.db.scalar(select(animals.c.attributes).where(*self._own(animals, animal=key_of(animal))))
-        kept = {name: value for name, value in {**json.loads(stored or "{}"), **attributes}.items() if value}
-        self._sibling(Names).add([animal])
-        self._upsert(animals, animal=key_of(animal), attributes=json.dumps(kept, sort_keys=True))
+        present = self.renames()
+        changes = [(present.get(animal, animal), attributes) for animal, attributes in described]
+        keys = {animal: key_of(animal) for animal, _ in changes}
+        known = self.attributes(keys.values())
+        for animal, attributes in changes:
+            merged = {**known.get(keys[animal], {}), **attributes}
+            known[keys[animal]] = {name: value for name, value in merged.items() if value}
+        self._sibling(Names).add(keys)
+        columns = {"animal": list(known), "attributes": [json.dumps(own, sort_keys=True) for own in known.values()]}
+        upsert(self.db, animals, {"population": self.population}, columns)
 
     def fates(self) -> dict[int, Fate]:
         found = self.db.execute(select(animals).where(*self._own(animals), animals.c.fate.is_not(None)))
         return {row.animal: Fate(row.fate, row.fate_time) for row in found}
 
     def set_fate(self, animal: str, fate: Fate | None) -> None:
-        self.describe(animal)
+        self.describe([(animal, {})])
         own = update(animals).where(*self._own(animals, animal=key_of(animal)))
         self.db.execute(own.values(fate=fate and fate.fate, fate_time=fate and fate.time))
         self._sibling(Invalidation).assignment_changed([key_of(animal)])
 
-    def memberships(self) -> list[Membership]:
-        """Who is in which group when, in the order of animal and time."""
+    def memberships(self, keys: Iterable[int] | None = None) -> list[Membership]:
+        """When these animals, or all, are in which group, in the order of animal and time."""
         own = memberships.c
-        query = select(own.animal, own.group_name, own.start).where(*self._own(memberships))
+        query = select(own.animal, own.group_name, own.start).where(*self._of(memberships, keys))
         rows = [*map(tuple, self.db.execute(query.order_by(own.animal, own.start))), (None, None, LATEST)]
         return [
             Membership(animal, group, start, later_start if later_animal == animal else LATEST)
@@ -75,26 +92,29 @@ class Animals(PopulationScope):
             if group is not None
         ]
 
-    def last_joined(self, animal: str) -> tuple[str | None, int] | None:
-        """The group that an animal has last joined, and when."""
-        query = select(memberships.c.group_name, memberships.c.start).order_by(memberships.c.start.desc())
-        row = self.db.execute(query.where(*self._own(memberships, animal=key_of(animal))).limit(1)).first()
-        return (row.group_name, row.start) if row else None
+    def last_joined(self, called: Iterable[str]) -> dict[str, Joining]:
+        """The last change of group of each of these animals that has made one."""
+        by_key, own = {key_of(animal): animal for animal in called}, memberships.c
+        query = select(own.animal, own.group_name, own.start).where(*self._of(memberships, by_key)).order_by(own.start)
+        return {by_key[key]: Joining(by_key[key], group, start) for key, group, start in self.db.execute(query)}
 
-    def join_group(self, animal: str, group: str | None, start: int) -> None:
-        """Put an animal in a group, or in none, until it next joins one."""
-        self.describe(animal)
-        self._upsert(memberships, animal=key_of(animal), start=start, group_name=group)
-        self._sibling(Invalidation).reference_data_changed(start, key_of(animal))
+    def join_groups(self, joinings: Collection[Joining]) -> None:
+        """Store changes of group. Of two for one animal and time, the later counts."""
+        self.describe((each.animal, {}) for each in joinings)
+        groups = {(key_of(animal), start): group for animal, group, start in joinings}
+        columns = columns_of(("animal", "start"), groups) | {"group_name": list(groups.values())}
+        upsert(self.db, memberships, {"population": self.population}, columns)
+        for start, joining in groupby(sorted(groups, key=itemgetter(1)), itemgetter(1)):
+            self._sibling(Invalidation).reference_data_changed(start, [key for key, _ in joining])
 
     def leave_out_joining(self, animal: str, start: int) -> None:
         """Take back the change of group that an animal made at this time."""
         self._delete(memberships, animal=key_of(animal), start=start)
-        self._sibling(Invalidation).reference_data_changed(start, key_of(animal))
+        self._sibling(Invalidation).reference_data_changed(start, [key_of(animal)])
 
     def forget_if_blank(self, animal: str) -> None:
         """Let an animal of which nothing is said be known only for as long as it has fixes."""
-        if not self.last_joined(animal):
+        if not self.last_joined([animal]):
             self._delete(animals, animals.c.fate.is_(None), animal=key_of(animal), attributes="{}")
 
     def renames(self) -> dict[str, str]:
@@ -123,7 +143,7 @@ class Animals(PopulationScope):
         self._delete(deletions, animal=key_of(new))
         for table in (animals, memberships):
             self._change_animal(table, key_of(old), key_of(new))
-        self.describe(new)
+        self.describe([(new, {})])
         # Until its rows have left the old name, they must open no alert under it.
         self._upsert(deletions, animal=key_of(old), time=now)
 
@@ -136,6 +156,9 @@ class Animals(PopulationScope):
         for name in called:
             self._upsert(deletions, animal=key_of(name), time=now)
         return called
+
+    def _of(self, table: Table, keys: Iterable[int] | None) -> list[ColumnElement[bool]]:
+        return self._own(table) + ([] if keys is None else [among(self.db, table.c.animal, keys)])
 
     def _known(self) -> Select[int, str]:
         heard = exists().where(*self._own(progress, stage=INTAKE, animal=names.c.key), progress.c.until > EARLIEST)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from alembic.util import CommandError
 from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
-from ethostream.streams.core.errors import DatabaseError, StoreError
+from ethostream.streams.core.errors import StoreError
 from ethostream.streams.store import migrations
 from ethostream.streams.store.errors import database_errors
 from ethostream.streams.store.population import PopulationStore
@@ -42,17 +41,17 @@ class Store:
             raise StoreError(f"cannot open the store {self.name}: {error.strerror}") from error
         try:
             self.partitions = self._prepare(partitions)
-        except (DatabaseError, CommandError) as error:
+        except StoreError as error:
             self.close()
-            if isinstance(error, CommandError):
-                raise StoreError(f"the store {self.name} was written by a later Ethostream: {error}") from error
             raise StoreError(f"cannot open the store {self.name}: {error}") from error
 
     def _prepare(self, partitions: int) -> int:
         # Opening a store that is up to date waits for no writer.
         with self.reading() as db:
-            if migrations.is_up_to_date(db.connection):
+            if (revision := migrations.revision_of(db.connection)) == migrations.NEWEST:
                 return db.counters.partitions()
+        if revision and revision not in migrations.revisions():
+            raise StoreError(f"it was written by a later Ethostream, with the schema {revision}")
         with self.writing() as db:
             migrations.migrate(db.connection)
             db.counters.initialise(partitions)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, insert, select, text
+from sqlalchemy import Connection, MetaData, func, insert, select, text
 
 from ethostream.streams.store import migrations
 from ethostream.streams.store.schema import metadata
-from ethostream.streams.store.schema.rows import lanes, numbers, queue
+from ethostream.streams.store.schema.rows import buffered, lanes, numbers, queue
 
 ROWS_A_FETCH = 200
 QUEUE = queue.name
@@ -54,7 +54,9 @@ class Dump:
         else:
             query = f"SELECT name, pg_sequence_last_value(counter) FROM ({_SEQUENCES}) AS found WHERE name = ANY(:ours)"
         found = self.db.execute(text(query), {"ours": list(metadata.tables)})
-        return {name: last for name, last in found if last and last > 0}
+        # SQLite counts no ids of blobs, which would cost a page at each commit.
+        blobs = buffered.name, self.db.scalar(select(func.max(buffered.c.id)))
+        return {name: last for name, last in (blobs, *found) if last and last > 0}
 
     def load(self, revision: str, tables: Collection[str], pieces: Pieces, last_ids: Mapping[str, int]) -> None:
         """Make the tables anew as they were at this revision, fill them, and migrate them."""

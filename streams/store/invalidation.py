@@ -4,7 +4,7 @@ The owner of each table calls this as it writes, so no caller can forget to. Wha
 the intake, left in the queue, where it takes its place among the records that are arriving.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select, update
 
@@ -35,11 +35,11 @@ class Invalidation(PopulationScope):
         """Recompute one stage, whose model or parameters differ from this time on."""
         Progress(self.db, self.population, stage).mark_dirty(self._after_horizon(since))
 
-    def reference_data_changed(self, since: int, animal: int | None = None) -> None:
-        """Recompute the stages that look up zones, moves and groups, for one animal or for all."""
+    def reference_data_changed(self, since: int, animals: Sequence[int] | None = None) -> None:
+        """Recompute the stages that look up zones, moves and groups, for these animals or for all."""
         self.plan_changed()
         for stage in self.db.scalars(select(lanes.c.stage).where(lanes.c.reads_reference_data).distinct()).all():
-            Progress(self.db, self.population, stage).mark_dirty(self._after_horizon(since), animal)
+            Progress(self.db, self.population, stage).mark_dirty(self._after_horizon(since), animals)
 
     def assignment_changed(self, animals: Iterable[int]) -> None:
         """Have the intake decide again whose these animals' stored records are."""

@@ -73,6 +73,9 @@ class Postgres:
                         log.warning("ended a transaction that had stalled, and was holding up others")
             earlier = writers
 
+    def shrink(self) -> None:
+        """The server holds all that is cached."""
+
     def close(self) -> None:
         self.closed.set()
         self.engine.dispose()

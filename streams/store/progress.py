@@ -147,14 +147,14 @@ class Progress:
         older = take(older, ~among_sorted(older["animal"], newer["animal"].copy()))
         return overlaid(older, _unflagged(stream, take(newer, newer["present"])))
 
-    def mark_dirty(self, since: int, animal: int | None = None) -> None:
-        """Have one animal, or every one, recomputed from this time on."""
-        pieces = self._buffer.pieces() if animal is None else [self._buffer.newest(np.array([animal]))]
+    def mark_dirty(self, since: int, animals: Sequence[int] | None = None) -> None:
+        """Have these animals, or all, recomputed from this time on."""
+        pieces = self._buffer.pieces() if animals is None else [self._buffer.newest(np.unique(animals))]
         reaching = np.unique(np.concatenate([rows["animal"][rows["until"] >= since] for rows in pieces]))
         earliest = case((progress.c.dirty_from < since, progress.c.dirty_from), else_=since)
         marking = update(progress).where(*self.own, (progress.c.until >= since) | self._among(reaching))
         marking = marking.values(dirty_from=earliest)
-        self.db.execute(marking if animal is None else marking.where(progress.c.animal == animal))
+        self.db.execute(marking if animals is None else marking.where(self._among(np.unique(animals))))
 
     def forget_earlier(self, stream: Stream, animals: Column) -> None:
         """Keep no provisional row of these animals but the newest. Else earlier ones stay until they are flushed."""

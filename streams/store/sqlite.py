@@ -47,6 +47,11 @@ class Sqlite:
             db.exec_driver_sql("BEGIN")
             yield db
 
+    def shrink(self) -> None:
+        """Empty the writer's cache of pages, which fills for good at the first import."""
+        with self.writing(WriteLock.BESIDE_LANES) as db:
+            db.exec_driver_sql("PRAGMA shrink_memory")
+
     def close(self) -> None:
         self._reads.dispose()
         self._writes.dispose()

@@ -26,7 +26,7 @@ def set_animal(
 ) -> None:
     """Change an animal's attributes, group or fate. --on dates the group or the fate."""
     from ethostream.services.base.settings import changing
-    from ethostream.services.populations.animals import AnimalChange
+    from ethostream.services.populations.animals import AnimalChange, change
 
     if not all("=" in each for each in attributes or ()):
         raise InputError("attributes are written as KEY=VALUE")
@@ -36,7 +36,7 @@ def set_animal(
     given |= {} if group is None else {"group": group or None, "group_since": on, "corrects_group": correct}
     given |= {} if fate is None else {"fate": {"fate": fate, "time": on} if fate else None}
     with changing(population) as stored:
-        checked(AnimalChange, animal=name, **given).apply(stored)
+        change(stored, [checked(AnimalChange, animal=name, **given)])
 
 
 @animal.command("list")

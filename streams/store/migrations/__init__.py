@@ -1,29 +1,29 @@
-"""Alembic migrations, applied whenever a store is opened."""
+"""Alembic migrations, applied whenever a store is opened. Alembic is imported only when there is one to apply."""
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect, text
 
 FOLDER = Path(__file__).parent
+NEWEST = "job_documents"
 
 
 def migrate(db: Connection, revision: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
     command.upgrade(config, revision)
 
 
 def revision_of(db: Connection) -> str | None:
-    return MigrationContext.configure(db).get_current_revision()
+    exists = inspect(db).has_table("alembic_version")
+    return db.scalar(text("SELECT version_num FROM alembic_version")) if exists else None
 
 
-def is_up_to_date(db: Connection) -> bool:
-    return revision_of(db) == ScriptDirectory(FOLDER).get_current_head()
+def revisions() -> list[str]:
+    """All that this release knows, the newest first."""
+    from alembic.script import ScriptDirectory
 
-
-def is_known(revision: str) -> bool:
-    return revision in {each.revision for each in ScriptDirectory(FOLDER).walk_revisions()}
+    return [each.revision for each in ScriptDirectory(FOLDER).walk_revisions()]

@@ -22,6 +22,7 @@ from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
 from ethostream.services.views.export import load_results
 from ethostream.streams.core.rows import LATEST, join
+from ethostream.streams.store.animals import Joining
 from tests.support.command import ethostream, read_csv, succeeds
 from tests.support.pipeline import Pipeline, assert_same, disordered
 from tests.support.tracks import changed, jitter, track
@@ -95,10 +96,10 @@ def test_a_large_population_is_sampled_alike_from_files_and_from_the_store(tmp_p
 def seals(tmp_path_factory):
     pipeline = Pipeline(tmp_path_factory.mktemp("seals") / "store", PROFILE, NAMES).feed(SEALS.records, START)
     with pipeline.store.writing() as db:
-        db.population(pipeline.population).animals.join_group(NAMES[0], "bay", START)
-        db.population(pipeline.population).animals.join_group(NAMES[0], "shelf", START + 10 * DAY)
-        db.population(pipeline.population).animals.join_group(NAMES[1], "shelf", START)
-        db.population(pipeline.population).animals.describe(NAMES[2], {"sex": "female"})
+        db.population(pipeline.population).animals.join_groups([Joining(NAMES[0], "bay", START)])
+        db.population(pipeline.population).animals.join_groups([Joining(NAMES[0], "shelf", START + 10 * DAY)])
+        db.population(pipeline.population).animals.join_groups([Joining(NAMES[1], "shelf", START)])
+        db.population(pipeline.population).animals.describe([(NAMES[2], {"sex": "female"})])
     return pipeline
 
 

@@ -113,7 +113,7 @@ def test_a_late_fix_withdraws_an_alert_and_a_rewind_keeps_the_others_id(fenced):
 
 def test_a_new_zone_leaves_the_past_and_a_move_leaves_only_the_straggler(fenced):
     for name in "ab":
-        fenced.change(lambda stored, name=name: animals.AnimalChange(animal=name, group="cows").apply(stored))
+        fenced.change(animals.change, [animals.AnimalChange(animal=name, group="cows")])
     fenced.feed(
         herd_of(
             east(0, 0, 0, 450, 500, 900, 1000, 1000, 1000, 1000), east(*[0] * 10, name="b"), east(*[0] * 10, name="c")
@@ -273,7 +273,7 @@ def test_a_collar_whose_scatter_grows_on_a_shelf_is_not_active(farm):
 def test_an_animal_far_from_its_own_group_is_separated(farm):
     farm.feed(herd_of(*(circling(name, [1]) for name in "abcde"), circling("f", [1], centre=(3000, 0))))
     assert farm.minutes("separated") == [("f", 480, None)]
-    farm.change(lambda stored: animals.AnimalChange(animal="f", group="bulls").apply(stored))
+    farm.change(animals.change, [animals.AnimalChange(animal="f", group="bulls")])
     assert farm.feed({}).alerts("separated") == []
 
 

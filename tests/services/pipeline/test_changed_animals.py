@@ -25,8 +25,7 @@ def farms(tmp_path):
     changes = [animals.AnimalChange(animal=name, group=group) for name, group in zip("abcdef", "xxxxyy", strict=True)]
     changes.append(animals.AnimalChange(animal="d", group="y", group_since="2016-01-04T08:00:00Z"))
     for farm in both:
-        for change in changes:
-            farm.change(lambda stored, change=change: change.apply(stored))
+        farm.change(animals.change, changes)
     return both
 
 

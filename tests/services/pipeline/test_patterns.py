@@ -169,7 +169,7 @@ def test_mining_is_split_by_an_attribute_and_follows_a_change_in_it(tmp_path):
     assert [(stage["group"], stage["animals"]) for stage in stages_of(birds)] == [(None, 8)]
     with birds.store.writing() as db:
         for name, species in zip("abcdefg", 3 * ["swan"] + 4 * ["brant"], strict=True):
-            db.population(birds.population).animals.describe(name, {"species": species})
+            db.population(birds.population).animals.describe([(name, {"species": species})])
     found = [(stage["group"], "".join(stage["animal_names"])) for stage in stages_of(birds.feed({}))]
     assert found == [("brant", "defg"), ("swan", "abc")]
     with birds.store.reading() as db:

@@ -192,7 +192,7 @@ def test_what_depends_on_the_group_is_the_same_however_the_fixes_arrive(tmp_path
     records = herd_of(*(collar(name, folded(7), *own) for name, own in rests.items()))
     calm, rough = (watched_farm(tmp_path / name, "sheep") for name in ("calm", "rough"))
     for farm in (calm, rough):
-        farm.change(lambda stored: [animals.AnimalChange(animal=name, group="ewes").apply(stored) for name in "abcd"])
+        farm.change(animals.change, [animals.AnimalChange(animal=name, group="ewes") for name in "abcd"])
     for stream, rows in disordered(records, rng, pieces=25):
         rough.feed({stream: rows}, as_of=START)
     assert {each["animal"] for each in calm.feed(records, end).alerts("immobile")} == {"a", "b", "e"}

@@ -1,6 +1,10 @@
+import random
+
 import pytest
 
-from ethostream.services.populations import imports, zones
+from ethostream.models.parameters import DAY
+from ethostream.services.base import clock
+from ethostream.services.populations import animals, imports, zones
 from ethostream.services.populations.animals import AnimalChange
 from ethostream.streams.core.rows import EARLIEST
 from tests.support.collars import Yard
@@ -15,8 +19,31 @@ def stored(store_url):
 
 def groups_after(stored, *changes):
     for change in changes:
-        AnimalChange(animal="Bess", **change).apply(stored)
+        animals.change(stored, [AnimalChange(animal="Bess", **change)])
     return [each.group for each in stored.animals.memberships()]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_list_of_changes_does_what_they_do_one_by_one(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(clock, "now", lambda: 50 * DAY)
+    rng, found = random.Random(seed), []
+    changes = [
+        AnimalChange(
+            animal=rng.choice("abc"),
+            attributes={rng.choice(["sex", "breed"]): rng.choice(["", "x", "y"])},
+            group=rng.choice([None, "heifers", "heifres", "cows"]),
+            **{"group_since": clock.format_time(rng.randrange(1, 5) * 20 * DAY)} if rng.random() < 0.3 else {},
+            corrects_group=rng.random() < 0.2,
+        )
+        for _ in range(30)
+    ]
+    for name, lists in (("together", [changes]), ("apart", [[each] for each in changes])):
+        with Yard(f"sqlite:///{tmp_path / name}").handle.writing() as stored:
+            for each in lists:
+                animals.change(stored, each)
+            found.append((stored.animals.memberships(), stored.animals.attributes()))
+    assert found[0] == found[1]
+    assert found[0][0]
 
 
 def test_a_group_column_is_a_group_from_the_start_and_a_later_list_leaves_the_past(stored):

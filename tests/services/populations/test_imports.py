@@ -36,12 +36,12 @@ def test_records_are_taken_back_from_the_animal_that_they_have_moved_to(yard):
 def test_what_an_import_said_of_animals_goes_unless_it_was_said_again_or_changed_since(yard):
     first, second, shared = yard.start_import(), yard.start_import(), Deployment("c1", "Ada", EARLIEST)
     with yard.handle.writing() as stored:
-        stored.animals.describe("Ada", {"sex": "f"})
+        stored.animals.describe([("Ada", {"sex": "f"})])
         stored.deployments.add([Deployment("c2", "Bess", 5)])
         said = {"Ada": {"sex": "m", "breed": "Dexter", "group": "cows"}, "Nobody": {"sex": "f"}}
         imports.adopt(stored, [shared, Deployment("c2", "Cleo", 5)], said, first)
         imports.adopt(stored, [shared], {}, second)
-        stored.animals.describe("Ada", {"breed": "Galloway"})
+        stored.animals.describe([("Ada", {"breed": "Galloway"})])
 
         imports.undo(stored, first)
         assert stored.deployments.all() == [shared, Deployment("c2", "Bess", 5)]

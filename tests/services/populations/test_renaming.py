@@ -8,7 +8,7 @@ from ethostream.streams.core.assignment import Deployment
 from ethostream.streams.core.errors import ConflictError
 from ethostream.streams.core.records import FIXES, LABELS
 from ethostream.streams.core.rows import EARLIEST, LATEST, key_of
-from ethostream.streams.store.animals import Fate
+from ethostream.streams.store.animals import Fate, Joining
 from tests.support.pipeline import Pipeline
 from tests.support.tracks import jitter, track
 from tests.support.zones import paddock
@@ -39,9 +39,9 @@ def test_a_renamed_animal_keeps_all_that_it_has_and_leaves_nothing_behind(store_
     farm, worn = farm_at(store_url), Deployment("c7", "Daisy", START + 2 * MINUTE, START + DAY)
     with farm.handle.writing() as stored:
         stored.deployments.add([worn])
-        stored.animals.describe("Daisy", {"sex": "f"})
-        stored.animals.join_group("Daisy", "calves", EARLIEST)
-        stored.animals.join_group("Daisy", "heifers", START)
+        stored.animals.describe([("Daisy", {"sex": "f"})])
+        stored.animals.join_groups([Joining("Daisy", "calves", EARLIEST)])
+        stored.animals.join_groups([Joining("Daisy", "heifers", START)])
         stored.animals.set_fate("Daisy", Fate("sold", START + 7 * MINUTE))
         alerts.mute(stored, "Daisy", None, 2**52)
     fixes = track(jitter(10, 3), 60, name="Daisy")
@@ -52,7 +52,7 @@ def test_a_renamed_animal_keeps_all_that_it_has_and_leaves_nothing_behind(store_
     change(farm, animals.rename, "Daisy", "Clover")
     with farm.handle.writing() as stored:
         stored.deployments.add([worn])
-        stored.animals.describe("Daisy", {"breed": "Galloway"})
+        stored.animals.describe([("Daisy", {"breed": "Galloway"})])
     clover = key_of("Clover")
     assert listed(farm) == ["Clover"]
     assert farm.rows(LABELS)["animal"].tolist() == [clover] * 2
@@ -87,7 +87,7 @@ def test_a_name_that_is_not_free_is_refused(tmp_path):
     farm = farm_at(tmp_path / "store")
     with farm.handle.writing() as stored:
         for name in ("Daisy", "Bess", "Gone"):
-            stored.animals.describe(name)
+            stored.animals.describe([(name, {})])
         stored.deployments.add([Deployment("c7", "Unheard", EARLIEST)])
     change(farm, animals.delete, "Gone")
     change(farm, animals.rename, "Bess", "Clover")
@@ -98,9 +98,9 @@ def test_a_name_that_is_not_free_is_refused(tmp_path):
     with pytest.raises(ConflictError, match="no animal called Nobody"):
         change(farm, animals.rename, "Nobody", "Somebody")
     with pytest.raises(ConflictError, match="former name"):
-        change(farm, animals.AnimalChange(animal="Bess").apply)
+        change(farm, animals.change, [animals.AnimalChange(animal="Bess")])
     change(farm, animals.delete, "Clover")
-    change(farm, animals.AnimalChange(animal="Bess").apply)
+    change(farm, animals.change, [animals.AnimalChange(animal="Bess")])
     assert listed(farm) == ["Bess", "Daisy"]
 
 

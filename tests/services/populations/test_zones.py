@@ -83,7 +83,7 @@ def test_a_period_shows_each_zones_last_version_and_whether_it_has_ended(farm):
 
 def test_a_move_is_listed_with_its_paddocks_and_its_end(farm):
     zones.add(farm, [paddock("Low", end=9000)], 0)
-    animals.AnimalChange(animal="a", group="cows").apply(farm)
+    animals.change(farm, [animals.AnimalChange(animal="a", group="cows")])
     zones.move(farm, None, ["Top", "Low"], 100, 10)
     zones.end_move(farm, "cows", 200)
     zones.move(farm, "cows", ["Low"], 300, 10)

@@ -6,8 +6,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 
+from ethostream.streams.core.errors import StoreError
 from ethostream.streams.core.rows import LATEST, Stream, in_order, join
-from ethostream.streams.store import schema
+from ethostream.streams.store import migrations, schema
 from ethostream.streams.store.chunks import TABLES
 from ethostream.streams.store.database import Store
 
@@ -29,6 +30,14 @@ def notes(animal, times, rng):
 
 def test_the_migrations_build_the_schema(db):
     assert compare_metadata(MigrationContext.configure(db.connection), schema.metadata) == []
+    assert migrations.revision_of(db.connection) == migrations.NEWEST
+
+
+def test_a_store_of_a_later_release_is_refused(store_url):
+    with closing(Store(store_url)) as store, store.writing() as db:
+        db.connection.exec_driver_sql("UPDATE alembic_version SET version_num = 'later'")
+    with pytest.raises(StoreError, match="written by a later Ethostream"):
+        Store(store_url)
 
 
 def test_a_store_keeps_the_partitions_that_it_was_made_with(store_url):
