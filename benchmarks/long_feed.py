@@ -1,7 +1,7 @@
 """How the stages' cost and memory change with the animals, with the history, and over a restart.
 
 Run with `python -m benchmarks.long_feed`. It drives the embedded engine and a durable store as fast as they go, with
-one fix from each of many animals a batch. HTTP and the jobs are left out, and times are CPU times.
+one fix from each of many animals a batch. HTTP and the long jobs are left out, and times are CPU times.
 """
 
 import _sqlite3
@@ -21,14 +21,17 @@ from benchmarks import processes
 from benchmarks.bars import ABOUT_TEN_TIMES, judge, tell
 from benchmarks.fleet import DAWN, Fleet
 from benchmarks.yardstick import filterpy_step_s
-from ethostream.services.pipeline.topology import JOBS, STAGES, TOPOLOGY, plan_for
+from ethostream.services.pipeline.alerts.alerts_job import ALERTS
+from ethostream.services.pipeline.topology import STAGES, TOPOLOGY, plan_for
 from ethostream.services.profiles import load_profile
+from ethostream.services.server.service import SLOW_JOBS
 from ethostream.services.server.warmup import warm_up
 from ethostream.streams.engines.embedded import EmbeddedEngine
+from ethostream.streams.runtime import routing
 from ethostream.streams.store.database import Store
 
 FIXES_A_BATCH = 1000
-MOST_GROWTH, MOST_RESTART_RATIO = 0.05, 2.0
+MOST_GROWTH, MOST_RESTART_RATIO, MOST_WITH_AGE = 0.05, 2.0, 1.1
 
 
 class Feed:
@@ -39,6 +42,7 @@ class Feed:
             self.fleet.enrol(db.population(self.population))
             self.plan = plan_for(db.population(self.population).config())
         self.engine = EmbeddedEngine(store, TOPOLOGY)
+        self.engine.submit(routing.ticks(self.population, self.plan, DAWN, store.partitions))
 
     def next_minute(self) -> Counter[str]:
         """Seconds a fix, by stage."""
@@ -50,6 +54,8 @@ class Feed:
             for lane in self.engine.lanes:
                 while self.engine.step(lane):
                     pass
+                if lane.stage == ALERTS:
+                    lane.job.run_stale()
                 spent[lane.stage] += (time.process_time() - started) / len(fixes)
                 started = time.process_time()
         return spent
@@ -102,17 +108,17 @@ def main(animals: int, minutes: int) -> None:
 
     tell(f"{'stage':<12}{'µs a fix':>10}{'filterpy steps':>16}{'bytes of state':>16}")
     sizes = {name: sum(part.itemsize for part in stage.layout) for name, stage in feed.plan.stages.items()}
-    costs = {stage: np.mean([each[stage] for each in crowded]) for stage in STAGES if stage not in JOBS}
+    costs = {stage: np.mean([each[stage] for each in crowded]) for stage in STAGES if stage not in SLOW_JOBS}
     for stage, cost in (costs | {"all": mean_of(crowded)}).items():
         size = sum(sizes.values()) if stage == "all" else sizes.get(stage, 0)
         tell(f"{stage:<12}{cost * 1e6:>10.1f}{cost / step_s:>16.2f}{size:>16,}")
     dearest = np.percentile([each.total() for each in late], 99) / mean_of(late)
     tell(f"99% of minutes cost at most {dearest:.2f} times the mean; the store holds {stored:.0f} bytes a fix")
 
-    for what, later in (("animals", crowded), ("history", late[-minutes:])):
-        ratio = 10 * mean_of(later) / mean_of(early)
-        figure = f"ten times the {what}, at {mean_of(later) * 1e6:.0f} µs a fix against {mean_of(early) * 1e6:.0f}"
-        judge(f"{figure}: {ratio:.1f} times the cost", f"{ABOUT_TEN_TIMES:.0f}", ratio <= ABOUT_TEN_TIMES)
+    for what, later, bar in (("animals", crowded, ABOUT_TEN_TIMES / 10), ("history", late[-minutes:], MOST_WITH_AGE)):
+        ratio = mean_of(later) / mean_of(early)
+        figure = f"a fix with ten times the {what}: {mean_of(later) * 1e6:.0f} µs against {mean_of(early) * 1e6:.0f}"
+        judge(f"{figure}, or {ratio:.2f} times", f"{bar}", ratio <= bar)
     judge(
         f"memory but for SQLite's cache, halfway and at the end: {halfway_gb:.3f} and {final_gb:.3f} GB",
         f"{MOST_GROWTH:.0%} more",

@@ -1,6 +1,7 @@
 """Makes episodes of the watch's transitions. A hint becomes an alert by what the rest of the group shows."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -102,7 +103,7 @@ class Signals:
 
     def _lies_still(self, index: int) -> bool:
         """Whether the animal is then known not to move at all, which says more than that its range has narrowed."""
-        first = int(np.searchsorted(self.transitions["animal"], self.transitions["animal"][index]))
+        first = bisect_left(self.transitions["animal"], self.transitions["animal"][index])
         rows, is_on = self.transitions[first:index], self.closings[first:index] > self.transitions["time"][index]
         still = (rows["signal"] == MORTALITY) | ((rows["signal"] == STILL) & (rows["length"] >= rows["allowed"]))
         return bool((rows["opens"] & is_on & still).any())

@@ -24,9 +24,9 @@ def handed_over(transitions: Array, closings: Array, standings: Array) -> Array:
     inherited = (standings["animal"][at] == transitions["animal"]) & (
         standings["started"][at] != transitions["started"]
     )
-    mended = closings.copy()
+    mended, stops = closings.copy(), np.searchsorted(transitions["animal"], transitions["animal"], "right")
     for index in np.flatnonzero(inherited & transitions["opens"]).tolist():
-        later = np.arange(index + 1, np.searchsorted(transitions["animal"], transitions["animal"][index], "right"))
+        later = np.arange(index + 1, stops[index])
         if closings[index] > transitions["time"][later[inherited[later]]].max(initial=transitions["time"][index]):
             own = later[~inherited[later]]
             mended[index] = _ending(transitions[index], transitions[own], closings[own], standings[at[index]])

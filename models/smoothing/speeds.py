@@ -4,13 +4,10 @@ import math
 
 import numpy as np
 
-from ethostream.models.compiled import Array, kernel
-from ethostream.models.parameters import SECOND
-from ethostream.models.smoothing import backward_pass, forward_filter
-from ethostream.models.smoothing.backward_pass import SmoothingBuffers
-from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters, SmootherSettings
-from ethostream.models.smoothing.pending import HYPOTHESES, PENDING, place
-from ethostream.models.smoothing.wild_fixes import SUSPICION
+from ethostream.models.compiled import Array
+from ethostream.models.smoothing import backward_pass
+from ethostream.models.smoothing.parameters import MovementModel, SmootherParameters
+from ethostream.models.smoothing.segments import as_pending, filtered
 
 LEAST_FIXES = 500
 # The prior on each speed is log-normal around the profile's, and is cut off at four times and a quarter.
@@ -52,53 +49,13 @@ class SpeedLikelihood:
 
     def __init__(self, stretches: list[Array], parameters: SmootherParameters) -> None:
         rows = np.concatenate(stretches)
-        self.fixes, self.settings = np.zeros(len(rows), PENDING), parameters.settings()
-        for name in set(PENDING.names or ()) & set(rows.dtype.names or ()):
-            self.fixes[name] = rows[name]
+        self.settings = parameters.settings()
         # A lorry's speed is no gait's.
         self.fresh = (np.diff(rows["time"], prepend=0) > parameters.longest_gap) | rows["carried"]
         self.fresh[np.cumsum([0, *map(len, stretches[:-1])])] = True
-        _project(self.fixes, self.fresh)
+        self.fixes = as_pending(rows, np.maximum.accumulate(np.arange(len(rows)) * self.fresh))
 
     def of_each_fix(self, speeds_m_s: Array) -> Array:
         """Return the log-likelihood of each fix. The first fix of a segment has 0."""
         self.fixes["speeds_m_s"][:, : len(speeds_m_s)] = speeds_m_s
-        return _filter(
-            self.fixes,
-            self.fresh,
-            self.settings,
-            np.zeros(HYPOTHESES, forward_filter.HISTORY),
-            np.zeros(1, SUSPICION),
-            backward_pass.workspace(1),
-        )
-
-
-@kernel
-def _project(fixes: Array, fresh: Array) -> None:
-    first = 0
-    for index in range(len(fixes)):
-        first = index if fresh[index] else first
-        place(fixes[index], fixes[first]["raw_lon"], fixes[first]["raw_lat"])
-
-
-@kernel
-def _filter(
-    fixes: Array, fresh: Array, settings: SmootherSettings, histories: Array, suspicions: Array, work: SmoothingBuffers
-) -> Array:
-    gains = np.zeros(len(fixes))
-    for index in range(len(fixes)):
-        if fresh[index]:
-            forward_filter.begin(histories, fixes[index], settings, work.components)
-        else:
-            seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
-            gains[index] = forward_filter.extend(
-                histories,
-                suspicions[0],
-                fixes[index],
-                seconds,
-                forward_filter.UNSURE,
-                settings,
-                work.histories,
-                work.components,
-            )
-    return gains
+        return filtered(self.fixes, self.fresh, self.settings, backward_pass.workspace(1))[0]

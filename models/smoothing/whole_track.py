@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethostream.models.compiled import Array, kernel
-from ethostream.models.parameters import SECOND
+from ethostream.models.compiled import Array
 from ethostream.models.smoothing import backward_pass, forward_filter
-from ethostream.models.smoothing.backward_pass import SmoothingBuffers
 from ethostream.models.smoothing.parameters import SmootherSettings
-from ethostream.models.smoothing.pending import HYPOTHESES, JUMP, PENDING, gait_of, place
-from ethostream.models.smoothing.wild_fixes import SUSPICION
+from ethostream.models.smoothing.pending import JUMP, gait_of
+from ethostream.models.smoothing.segments import as_pending, filtered
 
 
 class Account(NamedTuple):
@@ -26,12 +24,9 @@ class Account(NamedTuple):
 
 def account_of(positions: Array, speeds_m_s: Array, settings: SmootherSettings) -> Account:
     """Explain POSITION rows that are no outliers and have no gap, given the gaits' speeds at each."""
-    fixes = np.zeros(len(positions), PENDING)
-    for name in set(PENDING.names or ()) & set(positions.dtype.names or ()):
-        fixes[name] = positions[name]
-    fixes["speeds_m_s"] = speeds_m_s
-    histories, work = np.zeros(HYPOTHESES, forward_filter.HISTORY), backward_pass.workspace(len(fixes))
-    _filter(fixes, histories, np.zeros(1, SUSPICION), settings, work)
+    fixes = as_pending(positions, np.full(len(positions), len(positions) // 2))
+    fixes["speeds_m_s"], work = speeds_m_s, backward_pass.workspace(len(fixes))
+    _, histories = filtered(fixes, np.arange(len(fixes)) == 0, settings, work)
     backward_pass.trace(fixes, forward_filter.best(histories), work.nodes)
     backward_pass.smooth(histories[JUMP]["belief"], int(fixes["time"][0]), fixes, settings, work)
     backward_pass.reweigh(fixes, settings, work)
@@ -42,25 +37,3 @@ def account_of(positions: Array, speeds_m_s: Array, settings: SmootherSettings) 
     speeds = speeds_m_s[np.arange(len(fixes)), gaits]
     new_gait = work.nodes["new_gait"] | (hypotheses == JUMP)
     return Account(gaits, speeds, settings.memories_s[gaits], new_gait, fixes["error_variance"])
-
-
-@kernel
-def _filter(
-    fixes: Array, histories: Array, suspicions: Array, settings: SmootherSettings, work: SmoothingBuffers
-) -> None:
-    middle = fixes[len(fixes) // 2]
-    for fix in fixes:
-        place(fix, middle["raw_lon"], middle["raw_lat"])
-    forward_filter.begin(histories, fixes[0], settings, work.components)
-    for index in range(1, len(fixes)):
-        seconds = (fixes[index]["time"] - fixes[index - 1]["time"]) / SECOND
-        forward_filter.extend(
-            histories,
-            suspicions[0],
-            fixes[index],
-            seconds,
-            forward_filter.UNSURE,
-            settings,
-            work.histories,
-            work.components,
-        )

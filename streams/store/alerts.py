@@ -120,20 +120,17 @@ class Alerts(PopulationScope):
         rows = self.db.execute(_ADD, [shared | dict(each) for each in added]) if added else ()
         return sorted(Alert(*row) for row in rows)
 
-    def revise_all(self, revised: Sequence[Alert]) -> None:
+    def revise(self, *revised: Alert) -> None:
         if revised:
             self.db.execute(_REVISE, [dict(zip(("own_id", *Alert._fields[1:]), each, strict=True)) for each in revised])
 
-    def revise(self, alert: int, values: Mapping[str, Any]) -> Alert:
-        changing = update(alerts).where(*self._own(alerts, id=alert)).values(**values)
-        return Alert(*self.db.execute(changing.returning(*_COLUMNS)).one())
-
-    def answer_as(self, alert: int, other: Alert) -> Alert:
+    def answer_as(self, alert: Alert, other: Alert) -> Alert:
         """Give an alert the acknowledgement of another, and count it as told to all who were told of that."""
         told = self.db.execute(select(notified_alerts).where(notified_alerts.c.alert == other.id)).mappings().all()
         for row in told:
-            self.db.execute(insert(notified_alerts).values({**row, "alert": alert}))
-        return self.revise(alert, {"acknowledged": other.acknowledged})
+            self.db.execute(insert(notified_alerts).values({**row, "alert": alert.id}))
+        self.revise(answered := alert._replace(acknowledged=other.acknowledged))
+        return answered
 
     def acknowledge(self, ids: Collection[int], now: int | None) -> None:
         """Acknowledge alerts, or with None take that back."""

@@ -116,7 +116,7 @@ class Progress:
 
     def has_met(self, count: int) -> bool:
         """Whether the stage has met at least so many animals."""
-        return self.db.scalar(select(progress.c.animal).where(*self.own).offset(count - 1).limit(1)) is not None
+        return _has_rows(self.db, count, *self.own)
 
     def any_dirty(self) -> bool:
         dirty = select(progress.c.population).where(progress.c.stage == self.stage, _IS_DIRTY)
@@ -280,10 +280,11 @@ def dirty_animals(db: Connection, stage: str, partition: int, partitions: int, l
 
 
 def has_heard(db: Connection, count: int) -> bool:
-    heard = select(progress.c.animal).where(
-        progress.c.population.in_(select(populations.c.id)), progress.c.stage == INTAKE
-    )
-    return db.execute(heard.offset(count - 1).limit(1)).first() is not None
+    return _has_rows(db, count, progress.c.population.in_(select(populations.c.id)), progress.c.stage == INTAKE)
+
+
+def _has_rows(db: Connection, count: int, *conditions: ColumnElement[bool]) -> bool:
+    return db.scalar(select(progress.c.animal).where(*conditions).offset(count - 1).limit(1)) is not None
 
 
 def count_dirty(db: Connection) -> Counter[str]:

@@ -61,13 +61,13 @@ def sync_alerts(
             elif not only_new and (revision := _revised(old, new, since, horizon, now)) != old:
                 revised.append((old, revision))
 
-    population.alerts.revise_all([new for _, new in revised])
+    population.alerts.revise(*(new for _, new in revised))
     news = [("alert_closed" if old.is_open and not new.is_open else "alert_revised", new) for old, new in revised]
     for new, added in zip(opened, population.alerts.add_all(job, now, opened), strict=True):
         # An alert that names no zone stood for all of its animal's fences, and people have heard of it.
         wholes = (each for each in stored[added.animal, added.kind] if each.zone is None and _overlaps(each, new))
         whole = next(wholes, None) if added.kind == KIND_NAMES[FENCE] else None
-        news.append(("alert_opened", population.alerts.answer_as(added.id, whole) if whole else added))
+        news.append(("alert_opened", population.alerts.answer_as(added, whole) if whole else added))
     announce(population, *news)
 
 

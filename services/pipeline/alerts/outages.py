@@ -120,8 +120,8 @@ class Outages:
             mistaken = now < outage.opened
             if not (mistaken or contact.heard > outage.began or contact.patience == LATEST):
                 return True
-            ending = {"closed": max(now, outage.opened), "withdrawn": mistaken}
-            announce(population, ("alert_closed", population.alerts.revise(outage.id, ending)))
+            population.alerts.revise(ended := outage._replace(closed=max(now, outage.opened), withdrawn=mistaken))
+            announce(population, ("alert_closed", ended))
             log.info("%s is heard again", population.name)
             return False
         # Nothing could arrive while the service was away.
