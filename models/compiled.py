@@ -4,11 +4,13 @@ import re
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -35,16 +37,29 @@ def lean_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, counts_references: bool) -> Function:
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
+    entry = cache(partial(_entry, function, options))
+
+    @wraps(function)
+    def called(*arguments: Any) -> Any:
+        return entry()(*arguments)
+
+    # Most kernels are called only by others. They then need no way in from Python, and no file of their own.
+    overload(called, jit_options=options | {"no_cpython_wrapper": True}, strict=False)(lambda *_: function)
+    return cast(Function, called)
+
+
+def _entry(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
     # numba notices an edit to a kernel's own file, but not to the kernels and constants that it takes from others.
     # So the cache's folder is named for them all.
-    chosen = numba.config.CACHE_DIR
-    folder = Path(chosen or Path(__file__).with_name("__pycache__"))
-    numba.config.CACHE_DIR = str(folder / f"kernels-{_digest(function.__module__):08x}")
-    try:
-        options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = chosen
+    with global_compiler_lock:
+        chosen = numba.config.CACHE_DIR
+        folder = Path(chosen or Path(__file__).with_name("__pycache__"))
+        numba.config.CACHE_DIR = str(folder / f"kernels-{_digest(function.__module__):08x}")
+        try:
+            return cast(Callable[..., Any], numba.njit(cache=True, nogil=True, **options)(function))
+        finally:
+            numba.config.CACHE_DIR = chosen
 
 
 @cache
