@@ -41,8 +41,10 @@ def route_episodes(
         times = int(spot["time"] + after), int(spot["end"]) if spot["final"] else OPEN, int(spot["time"])
         return Episode(int(spot["animal"]), OFF_PATTERN, *times, float(spot["lon"]), float(spot["lat"]), reason)
 
+    # A place that is used for months has thousands of stays, and most need no search among them.
+    beside = _longest_of_others(np.floor(places / radius), spots["animal"], lengths)
     for index in range(len(spots)):
-        if visits[index] and lengths[index] > ratio * shortest_stay + parameters.stay_tolerance:
+        if visits[index] and lengths[index] > ratio * max(beside[index], shortest_stay) + parameters.stay_tolerance:
             longest = lengths[others_near(index, 2 * radius)].max(initial=shortest_stay)
             if lengths[index] > (limit := ratio * longest + parameters.stay_tolerance):
                 yield episode(
@@ -50,7 +52,7 @@ def route_episodes(
                     limit,
                     f"It has stayed {time_of(limit)} at a stage where no other stays over {time_of(longest)}.",
                 )
-        elif not visits[index] and follows(index) and follows(index - 1):
+        elif not visits[index] and beside[index] < 0 and follows(index) and follows(index - 1):
             route = [
                 stage
                 for stage in visits[index - 1]
@@ -65,6 +67,16 @@ def route_episodes(
                     shortest_stay,
                     f"It has left its route, and stays {length_of(missed)} from the next stage, where no other has.",
                 )
+
+
+def _longest_of_others(cells: Array, animals: Array, lengths: Array) -> Array:
+    """For each stay, the longest of another animal in its cell, or −1."""
+    cells = np.unique(cells, axis=0, return_inverse=True)[1]
+    order = np.lexsort((-lengths, cells))
+    leaders = order[np.unique(cells[order], return_index=True)[1]][cells]
+    leads, second = animals == animals[leaders], np.full(len(cells), -1)
+    np.maximum.at(second, cells[~leads], lengths[~leads])
+    return np.where(leads, second[cells], lengths[leaders])
 
 
 def _places(rows: Array) -> Array:

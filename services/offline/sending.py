@@ -73,6 +73,7 @@ class Sender:
         for start in range(0, len(records), most):
             table = record_frame(kind, records[start : start + most], names)
             table = table.drop("received", *(field.name for field in kind.fields if field.derived), strict=False)
+            table = table if kind is MOTION else table.drop(_empty_columns(table) - {"lon", "lat"})
             items = to_json_lines(_in_bursts(table) if kind is MOTION else table)
             answer = self.request(
                 "POST", f"{self.root}/{stream}?history=true&import={self.number}", content=f"[{','.join(items)}]"
@@ -116,6 +117,10 @@ class Sender:
         if not response.is_success and not response.text.startswith('{"accepted"'):
             raise InputError(f"the service answered {response.status_code}: {_detail(response)}")
         return response
+
+
+def _empty_columns(table: pl.DataFrame) -> set[str]:
+    return {column.name for column in table if column.null_count() == len(table)}
 
 
 def _in_bursts(readings: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,7 @@ An animal is a number made from its name. Times are microseconds since 1970, UTC
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -56,10 +56,6 @@ class Stream:
 def key_of(name: str) -> int:
     """The number that stands for an animal or a device, the same in every process and on every run."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1
-
-
-def keys_of(names: Iterable[str]) -> Column:
-    return np.fromiter(map(key_of, names), np.int64)
 
 
 @cache

@@ -21,6 +21,7 @@ from ethostream.streams.core.rows import (
     Column,
     Rows,
     bounds_of,
+    by_animal,
     in_order,
     join,
     last_times,
@@ -78,11 +79,17 @@ def replay_newest(population: PopulationStore, stage: Stage, progress: Rows, len
     animals, until = progress["animal"].copy(), progress["until"]
     with population.steady() as steady:
         rows = steady.series(stage.source).read_each(animals, until - length, until)
-    first_times = rows["time"][np.maximum(bounds_of(rows, animals)[1:] - NEWEST_ROWS, 0)] if len(rows) else until
-    crowded = np.diff(bounds_of(rows, animals)) > NEWEST_ROWS
-    rows = take(rows, rows["time"] >= spread(np.where(crowded, first_times, EARLIEST), animals, rows))
+    rows = take(rows, _are_newest(rows, animals))
     states = States.unpack(stage.layout, animals, [None] * len(animals))
     return states, replay(population, stage, states, rows)
+
+
+def _are_newest(rows: Rows, animals: Column) -> Column:
+    """Whether each row is among its animal's last few. Rows of one time are not parted."""
+    bounds = bounds_of(rows, animals)
+    firsts = np.repeat(np.maximum(bounds[1:] - NEWEST_ROWS, bounds[:-1]), np.diff(bounds))
+    newest: Column = rows["time"] >= rows["time"][firsts]
+    return newest
 
 
 class Replayer:
@@ -171,9 +178,16 @@ class Replayer:
         """
         animals, since = states.animals, states.marks["released"] + 1
 
-        # 1.
-        output = self._replay(population, states, rows)
-        self._keep(population, states)
+        # 1. If an ended track goes on, as in an import, its last rows are replaced. So keep a state from before them.
+        pieces = [rows]
+        if progress["ended"].any():
+            older = spread(progress["ended"], animals, rows) & ~_are_newest(rows, animals)
+            pieces = [take(rows, older), take(rows, ~older)] if older.any() else pieces
+        outputs = []
+        for piece in pieces:
+            outputs.append(self._replay(population, states, piece))
+            self._keep(population, states)
+        output = by_animal(join(outputs)) if len(outputs) > 1 else outputs[0]
 
         # 2. The end of a track is computed on a copy, so that it leaves no trace if the animal is heard again.
         finished = caught_up & progress["ended"]

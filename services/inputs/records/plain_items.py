@@ -14,7 +14,7 @@ from pydantic import AliasChoices, AwareDatetime, Field, TypeAdapter, Validation
 from ethostream.services.base.clock import EPOCH, MICROSECOND
 from ethostream.services.inputs.records.items import ITEMS
 from ethostream.streams.core.records import RecordStream
-from ethostream.streams.core.rows import Column, Rows, keys_of, take
+from ethostream.streams.core.rows import Column, Rows, key_of, take
 from ethostream.streams.core.validation import checks_of
 
 _ZONED = TypeAdapter(list[AwareDatetime])
@@ -55,9 +55,9 @@ def plain_items(stream: RecordStream, items: Sequence[Any], latest: Mapping[str,
             values, valid = _validated(stream, name, given)
             plain &= valid
             if name in ("animal", "device"):
-                plain &= np.array(list(map(bool, values)))
-                rows[name] = found = keys_of([value or "" for value in values])
-                names.update(compress(zip(found.tolist(), values, strict=True), plain))
+                named = {value: key_of(value) for value in set(values) if value}
+                rows[name] = [named.get(value, 0) for value in values]
+                names |= {key: value for value, key in named.items()}
             elif kind == "S":
                 rows[name] = [value or "" for value in values]
             elif name == "location_id":
@@ -70,8 +70,8 @@ def plain_items(stream: RecordStream, items: Sequence[Any], latest: Mapping[str,
     for name in checked.keys() - {"time", "end"}:
         numbers = checked[name][plain]
         rows[name][plain] = numbers if stream.dtype[name].kind == "f" else np.nan_to_num(numbers)
-    if "animal" not in used:
-        rows["animal"] = rows["device"]
+    rows["animal"] = np.where(rows["animal"], rows["animal"], rows["device"])
+    plain &= rows["animal"] != 0
     which[which] = plain
     return PlainItems(which, take(rows, plain), names)
 

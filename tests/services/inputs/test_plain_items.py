@@ -20,6 +20,8 @@ ITEMS = [
     ("fixes", FIX | {"animal": "a", "hdop": 1.5, "satellites": 7, "battery_pct": 80, "colour": "red"}),
     ("fixes", FIX | {"device": "d", "argos_class": "b", "location_id": None, "revision": 2, "mortality": False}),
     ("fixes", FIX | {"animal": "a", "device": "d", "accuracy_m": None}),
+    ("fixes", FIX | {"animal": "a", "device": None, "hdop": None}),
+    ("fixes", FIX | {"animal": None, "device": "d", "hdop": None}),
     ("haulouts", SPAN | {"animal": "a", "first_number": 3}),
     ("dives", SPAN | {"animal": "a", "dive_fraction": 0.5}),
     ("labels", SPAN | {"animal": "a", "behavior": "lying"}),

@@ -9,7 +9,7 @@ from ethostream.services.pipeline.classifier import BEHAVIOUR
 from ethostream.services.pipeline.smoother import POSITIONS, SmootherStage
 from ethostream.services.pipeline.spots import SPOTS
 from ethostream.services.pipeline.topology import TOPOLOGY
-from ethostream.services.pipeline.tracker import STATES
+from ethostream.services.pipeline.tracker import STATES, TrackerStage
 from ethostream.services.profiles import load_profile
 from ethostream.services.simulation.tracks import START, spans
 from ethostream.streams.core.errors import LostOwnershipError
@@ -79,6 +79,15 @@ def test_neither_a_restart_nor_a_late_fix_replays_history(cattle, smoothed_rows)
             )
             < 8
         )
+
+
+def test_history_that_comes_in_pieces_is_computed_about_once(cattle, smoothed_rows, monkeypatch):
+    tracked, advance = [], TrackerStage.advance
+    monkeypatch.setattr(TrackerStage, "advance", lambda *given: tracked.append(len(given[2].rows)) or advance(*given))
+    for piece in np.array_split(track(jitter(6000, 3)), 4):
+        cattle.feed({"fixes": piece}, as_of=START + 30 * DAY)
+    assert 6000 <= sum(tracked) < 6500
+    assert 6000 <= sum(smoothed_rows) < 6800
 
 
 def test_a_duplicate_recomputes_nothing(cattle, smoothed_rows):
