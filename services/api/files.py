@@ -1,12 +1,12 @@
 """The routes that take and give whole files."""
 
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
@@ -129,8 +129,11 @@ def export_results(
     """The files of `ethostream export`, zipped."""
     results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S)
     export.write_results(results, folder / "results", file_format)
-    archive = shutil.make_archive(str(folder / "results"), "zip", folder / "results")
-    return FileResponse(archive, filename=_file_name("results.zip", results))
+    # The usual level takes four times as long, for a sixth less.
+    with ZipFile(folder / "results.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in sorted((folder / "results").iterdir()):
+            archive.write(path, path.name)
+    return FileResponse(folder / "results.zip", filename=_file_name("results.zip", results))
 
 
 @router.get("/report", response_class=HTMLResponse)

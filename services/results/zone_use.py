@@ -16,7 +16,7 @@ from ethostream.services.results.daily import LONGEST_MOVE
 from ethostream.services.results.source import Files, Part, StoredResults
 from ethostream.streams.core.grouping import Grouping, Membership
 from ethostream.streams.core.population import StoredZone
-from ethostream.streams.core.rows import Rows, bounds_of, key_of, take
+from ethostream.streams.core.rows import Column, Rows, bounds_of, key_of, take
 
 FILES = ("zone_use.csv",)
 SCHEMA = pl.Schema(
@@ -37,7 +37,8 @@ class ZoneUse:
         self.grouping, self.groups = Grouping(memberships), {key_of(each.group): each.group for each in memberships}
         self.parts: dict[str, list[tuple[StoredZone, shapely.Geometry]]] = defaultdict(list)
         for zone in zones:
-            self.parts[zone.name].append((zone, shapely.from_wkb(zone.shape)))
+            shapely.prepare(shape := shapely.from_wkb(zone.shape))
+            self.parts[zone.name].append((zone, shape))
         self.with_behaviour, self.sums = with_behaviour, pl.DataFrame(schema=SUMS)
 
     def add(self, part: Part) -> None:
@@ -48,10 +49,13 @@ class ZoneUse:
         """Add all rows of some further animals."""
         positions, found = take(positions, ~positions["outlier"]), [self.sums]
         presences = np.concatenate([np.zeros(0, PRESENCE), *_presences(positions, intervals)])
+        presences = take(presences, np.argsort(presences["lat"]))
+        lon, lat = presences["lon"].copy(), presences["lat"].copy()
         for name, own in self.parts.items():
-            ahead = ahead_of(own[0][1])
-            if not len(inside := _by_day(_within(presences, own), ahead)):
+            if not len(inside := _within(presences, lon, lat, own)):
                 continue
+            ahead = ahead_of(own[0][1])
+            inside = _by_day(inside, ahead)
             # Whole seconds add up to the same in any order.
             seconds = 3600 * ((inside["end"] - inside["time"]) / HOUR)
             each = pl.DataFrame(
@@ -121,17 +125,19 @@ def _presences(positions: Rows, intervals: Rows | None) -> Iterator[Rows]:
             yield half
 
 
-def _within(presences: Rows, parts: Sequence[tuple[StoredZone, shapely.Geometry]]) -> Rows:
-    """The presences in any part of one zone, each once, as far as its dates reach."""
-    inside = np.zeros(len(presences), bool)
+def _within(presences: Rows, lon: Column, lat: Column, parts: Sequence[tuple[StoredZone, shapely.Geometry]]) -> Rows:
+    """The presences in any part of one zone, each once, as far as its dates reach. They are in the order of `lat`."""
+    found = []
     for zone, shape in parts:
         west, south, east, north = shape.bounds
-        near = np.flatnonzero((presences["lat"] >= south) & (presences["lat"] <= north))
-        near = near[(presences["time"][near] >= zone.start) & (presences["time"][near] < zone.end)]
-        lon = west + (presences["lon"][near] - west) % 360
-        near, lon = near[lon <= east], lon[lon <= east]
-        inside[near] |= shapely.contains_xy(shape, lon, presences["lat"][near])
-    return take(presences, inside & (presences["end"] > presences["time"]))
+        first, stop = np.searchsorted(lat, south), np.searchsorted(lat, north, "right")
+        beside = west + (lon[first:stop] - west) % 360
+        near = np.flatnonzero(beside <= east)
+        times = presences["time"][first + near]
+        near = near[(times >= zone.start) & (times < zone.end)]
+        found.append(first + near[shapely.contains_xy(shape, beside[near], lat[first + near])])
+    inside = take(presences, found[0] if len(found) == 1 else np.unique(np.concatenate(found)))
+    return take(inside, inside["end"] > inside["time"])
 
 
 def _by_day(presences: Rows, ahead: int) -> Rows:
