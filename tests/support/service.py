@@ -104,8 +104,10 @@ class Service:
             db.add_population(name, load_profile(profile).model_dump_json())
         return Population(self, name)
 
-    def settle(self):
-        wait_until(lambda: self.client.get("/api/v1/status").json().get("backlog") == 0, "the backlog to clear")
+    def settle(self, **patience):
+        wait_until(
+            lambda: self.client.get("/api/v1/status").json().get("backlog") == 0, "the backlog to clear", **patience
+        )
 
 
 class Population:
