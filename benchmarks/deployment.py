@@ -24,6 +24,7 @@ WORKERS = (
     "patterns herd publisher",
 )
 LOOK_S = 0.2
+CALM_CORES, CALM_S = 0.15, 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,16 @@ class Deployment:
 
     def cpu_s(self) -> dict[str, float]:
         return {name: sum(map(processes.cpu_s, own)) for name, own in self.pids.items()}
+
+    def wait_for_calm(self, least_s: float) -> None:
+        """Wait until the jobs and fits that follow an import are over. A learner looks once a minute."""
+        time.sleep(least_s)
+        self.service.settle()
+        while True:
+            before = sum(self.cpu_s().values())
+            time.sleep(min(CALM_S, 2 * least_s))
+            if sum(self.cpu_s().values()) - before < CALM_CORES * CALM_S:
+                return
 
     def wait_for_stages(self, at_most: int = 0) -> None:
         """And for the publisher. The long jobs are left out: a tick gives them more to do every few seconds."""

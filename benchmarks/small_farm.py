@@ -24,7 +24,6 @@ from tests.support.service import as_items
 
 EVERY = 15 * MINUTE
 MOST_CORES, MOST_WRITTEN_GB, MOST_MEMORY_GB = 0.02, 0.5, 0.4
-CALM_CORES, CALM_S = 0.15, 3
 FIRST_FITS_S = 150
 
 
@@ -58,13 +57,7 @@ def load_history(deployment: Deployment, name: str, fixes: Rows, names: dict[int
 def upkeep(deployment: Deployment, seconds: float, posts: Iterable[tuple[int, str, dict]] = ()) -> Upkeep:
     """Measure once the first jobs and fits are over. Each post is sent at its time, if that is still to come."""
     service, pid = deployment.service, deployment.service.server.process.pid
-    time.sleep(min(FIRST_FITS_S, seconds / 2))
-    service.settle()
-    while True:
-        before = processes.cpu_s(pid)
-        time.sleep(min(CALM_S, seconds))
-        if processes.cpu_s(pid) - before < CALM_CORES * CALM_S:
-            break
+    deployment.wait_for_calm(min(FIRST_FITS_S, seconds / 2))
     start, cpu_s, written_gb = clock.now(), processes.cpu_s(pid), processes.written_gb(pid)
     end = start + int(seconds * SECOND)
     for due, path, item in (post for post in posts if start <= post[0] < end):

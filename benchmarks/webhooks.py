@@ -77,7 +77,7 @@ def _answers(port: int, bodies: Sequence[bytes]) -> bool:
         return False
 
 
-def main(collars: int, minutes: int) -> None:
+def main(collars: int, minutes: int, calm_s: float) -> None:
     print(f"Webhooks of one fix, from {collars:,} collars and {SENDERS} senders", flush=True)
     fleet = Fleet(collars, clock.now() // HOUR * HOUR - 2 * HOUR, HISTORY + minutes + RUN_MINUTES + 1)
     timed = [body for minute in range(minutes) for body in uplinks(fleet, fleet.fixes(HISTORY + 1 + minute))]
@@ -97,7 +97,7 @@ def main(collars: int, minutes: int) -> None:
             return statuses
 
         post(uplinks(fleet, fleet.fixes(HISTORY)))
-        service.settle()
+        deployment.wait_for_calm(calm_s)
         before, statuses = processes.cpu_s(pid), post(timed)
         ours_s = (processes.cpu_s(pid) - before) / len(timed)
         assert statuses == {200: len(timed)}, statuses
@@ -122,4 +122,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--collars", type=int, default=2000)
     parser.add_argument("--minutes", type=int, default=15, help="of fixes, which are sent as fast as they are taken")
+    parser.add_argument("--calm-s", type=float, default=70, help="the wait for the fits that follow the import")
     main(**vars(parser.parse_args()))

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import math
 import time
 from collections.abc import Callable
 from typing import Annotated
@@ -105,14 +106,21 @@ async def feeding(request: Request) -> PopulationHandle:
     service: Service = request.app.state.service
     recent: dict[tuple[str, str | None], tuple[PopulationHandle, float]] = request.app.state.ingest_tokens
     key, now = (name, bearer.credentials if bearer else _device_token(request)), time.monotonic()
-    if key not in recent or now - recent[key][1] > TRUSTED_S:
-        recent.pop(key, None)
+    handle, checked = recent.get(key, (None, -math.inf))
+    if handle and now - checked <= TRUSTED_S:
+        return handle
+    if handle and now - checked <= 2 * TRUSTED_S:
+        # Of many senders with one token, only the first looks it up again.
+        recent[key] = handle, now
+    try:
         grant = await run_in_threadpool(_grant, request, bearer, service)
         handle = await run_in_threadpool(_to_feed, name, grant, service)
-        if grant.role != Role.INGEST:
-            return handle
+    except BaseException:
+        recent.pop(key, None)
+        raise
+    if grant.role == Role.INGEST:
         recent[key] = handle, now
-    return recent[key][0]
+    return handle
 
 
 Feeding = Annotated[PopulationHandle, Depends(_to_feed)]

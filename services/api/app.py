@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from ethostream.services.api import (
     alerts,
@@ -51,11 +52,17 @@ def build_app(service: Service) -> FastAPI:
         app.include_router(module.router)
     _add_console(app)
     app.add_middleware(BodyLimit)
-    app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=2)
+    app.add_middleware(_compressing_reads)
     app.add_middleware(BrowserRules, tiles=lambda: service.site.tiles)
     for kind in (*UNAVAILABLE, ConflictError, InputError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     return app
+
+
+def _compressing_reads(app: ASGIApp) -> ASGIApp:
+    """Only a GET has a long answer, and a webhook is spared the look at its headers."""
+    compressing = GZipMiddleware(app, minimum_size=4096, compresslevel=2)
+    return lambda scope, receive, send: (compressing if scope.get("method") == "GET" else app)(scope, receive, send)
 
 
 def _add_console(app: FastAPI) -> None:

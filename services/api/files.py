@@ -129,7 +129,7 @@ def export_results(
     """The files of `ethostream export`, zipped."""
     results = export.current_results(handle, service.engine.ends, EXPORT_WAIT_S)
     export.write_results(results, folder / "results", file_format)
-    # The usual level takes four times as long, for a sixth less.
+    # The usual level takes four times as long, for a quarter less.
     with ZipFile(folder / "results.zip", "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for path in sorted((folder / "results").iterdir()):
             archive.write(path, path.name)

@@ -10,6 +10,8 @@ from ethostream.services.inputs.records.gateway import Gateway
 ANSWER_WITHIN_S = 4.0
 """Most webhooks wait five seconds, and try once."""
 LONGEST_GATHERING_S = 0.05
+BUSY_PAUSE_S = 0.01
+"""Under load, the senders that have just been answered get this long to join the others."""
 
 
 @dataclass
@@ -51,6 +53,8 @@ class Gathering:
             # The loop does not keep a task alive.
             self.tasks = {*tasks, *(task for task in self.tasks if not task.done())}
             await asyncio.wait(tasks, timeout=LONGEST_GATHERING_S)
+            if self.batches:
+                await asyncio.sleep(BUSY_PAUSE_S)
         self.gathering = None
 
     async def _hand_in(self, population: int, batch: Batch) -> None:

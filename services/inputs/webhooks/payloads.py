@@ -49,8 +49,8 @@ class PayloadFormat(Strict):
     ports: tuple[int, ...] = ()
 
     def recognises(self, payload: Any, port: object) -> bool:
-        found = any(value_at(payload, path) is not None for path in self.recognised_by or (self.lat,))
-        return found and (not self.ports or port in self.ports)
+        paths = "|".join(self.recognised_by) or self.lat
+        return (not self.ports or port in self.ports) and value_at(payload, paths) is not None
 
     def health(self, payload: Any) -> dict[str, Any]:
         """Return what a payload says of the battery and of the animal's death, with or without a position."""
