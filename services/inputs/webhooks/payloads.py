@@ -56,9 +56,9 @@ class PayloadFormat(Strict):
         """Return what a payload says of the battery and of the animal's death, with or without a position."""
         found: dict[str, Any] = {}
         for setting in ("battery_v", "battery_mv", "battery_pct"):
-            with suppress(TypeError, ValueError, OverflowError):  # Some decoders write a state, such as CHARGING.
-                level = float(value_at(payload, getattr(self, setting)))
-                found |= {"battery_v": level / 1000} if setting == "battery_mv" else {setting: level}
+            if (level := value_at(payload, getattr(self, setting))) is not None:
+                with suppress(TypeError, ValueError, OverflowError):  # Some decoders write a state, such as CHARGING.
+                    found |= {"battery_v": float(level) / 1000} if setting == "battery_mv" else {setting: float(level)}
         dead = value_at(payload, self.mortality)
         return found if dead is None else found | {"mortality": dead}
 
@@ -74,7 +74,7 @@ class PayloadFormat(Strict):
             fix |= {field: value_at(payload, getattr(self, field)) for field in ("lon", "lat", "hdop", "satellites")}
             fix["accuracy_m"] = _upper_bound(value_at(payload, self.accuracy_m))
             # A receiver with no fix has no time either, and that must not cost the sign of life.
-            if _is_set(time := self._time(payload, received)) or _is_placed(fix):
+            if (time := self._time(payload, received)) and (_is_placed(fix) or _is_set(time)):
                 fix["time"] = time
         return fix
 
@@ -84,7 +84,7 @@ class PayloadFormat(Strict):
             unpadded = re.sub(r"^(\d+):(\d+):", r"\1-\2-", f"{date}T{time}")
             return re.sub(r"(?<!\d)(\d)(?!\d)", r"0\1", unpadded)
         usable_age = isinstance(age, int | float) and 0 <= age < 1e8
-        return time or format_time(received - (round(age * SECOND) if usable_age else 0))
+        return time or (usable_age and format_time(received - round(age * SECOND)))
 
 
 def _matches(payload: Any, path: str, wanted: Value | tuple[Value, ...]) -> bool:
