@@ -71,6 +71,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.long_feed
 	$(BIN)/python -m benchmarks.long_history
 	$(BIN)/python -m benchmarks.motion
+	$(BIN)/python -m benchmarks.interfaces
 
 chaos: $(READY)
 	$(BIN)/python -m tests.chaos --faults 45 --seed 1

@@ -3,6 +3,9 @@
 import numpy as np
 
 from benchmarks import live_service, long_feed, motion, plain_pipeline
+from benchmarks.farms import Farm
+from ethostream.models.parameters import HOUR
+from ethostream.services.base import clock
 from tests.support.command import read_csv, succeeds
 
 
@@ -21,6 +24,15 @@ def test_the_live_service_is_measured(capsys):
 def test_a_long_feed_is_measured(capsys):
     long_feed.main(animals=2, minutes=3)
     assert len(verdicts(capsys)) == 4
+
+
+def test_a_farms_files_are_read_whole_and_reach_up_to_the_present(tmp_path):
+    Farm(animals=3, days=2).write(tmp_path)
+    times = [clock.parse_time(row["time"]) for row in read_csv(tmp_path / "fixes.csv")]
+    assert 0.95 < len(times) / (3 * 2 * 96) <= 1
+    assert clock.now() - HOUR < max(times) <= clock.now()
+    files = [tmp_path / f"{name}.csv" for name in ("fixes", "animals", "labels")]
+    assert "rejected" not in succeeds("inspect", *files).replace("0 rejected", "")
 
 
 def test_the_days_of_samples_are_whole(tmp_path):

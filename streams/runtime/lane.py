@@ -123,6 +123,9 @@ class Lane:
             )
             if old and isinstance(old.runner, Replayer) and old.profile == config.profile:
                 runner.cache = old.runner.cache
+                if old.generation.changes == generation.changes:
+                    runner.progress_cache = old.runner.progress_cache
+                    population.lane_progress(self.stage, runner.progress_cache).reload_dirty()
         self.workloads[population.id] = Workload(generation, config.profile, plan, runner)
         return self.workloads[population.id]
 

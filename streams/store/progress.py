@@ -190,7 +190,7 @@ class Progress:
 
 
 class ProgressCache:
-    """All progress of one lane. Whoever else changes it changes the generation, and the lane then starts a new one."""
+    """All progress of one lane. Whoever else changes it changes the generation, and the lane then reads it again."""
 
     def __init__(self, partition: int, partitions: int) -> None:
         self.partition, self.partitions = partition, partitions
@@ -213,6 +213,14 @@ class LaneProgress(Progress):
 
     def everyone(self) -> Rows:
         return self.cached.rows
+
+    def reload_dirty(self) -> None:
+        """Learn which animals a new model version has made dirty."""
+        dirty = self.dirty()
+        dirty = dirty[self.cached.has(dirty["animal"])]
+        rows = self.load(dirty["animal"])
+        rows["dirty_from"] = dirty["dirty_from"]
+        self.cached.keep(rows)
 
     def save(self, saved: Rows, latest: tuple[Stream, Rows] | None = None) -> None:
         """Store rows. With `latest`, each animal's provisional row is replaced, or removed if it has none there."""

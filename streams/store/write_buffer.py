@@ -15,6 +15,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
+from lz4.block import compress, decompress
 from sqlalchemy import Connection, Executable, Row, bindparam, delete, func, insert, select, update
 
 from ethostream.streams.core.rows import Column, Rows, Stream, among_sorted, by_animal, join, last_of_each, take
@@ -104,10 +105,10 @@ class WriteBuffer:
             rewritten = []
             for blob in entries if len(taken[-1]) else ():
                 if blob.layout is not None:
-                    rows = np.frombuffer(blob.data, layouts.dtype_of(self.db, self.stream, blob.layout))
+                    rows = np.frombuffer(decompress(blob.data), layouts.dtype_of(self.db, self.stream, blob.layout))
                     going = np.ones(len(rows), bool) if animals is None else among_sorted(rows["animal"], animals)
                     if going.any():
-                        rewritten.append({"own_id": blob.id, "data": take(rows, ~going).tobytes()})
+                        rewritten.append({"own_id": blob.id, "data": _packed(take(rows, ~going))})
             if rewritten:
                 self.db.execute(_REWRITE, rewritten)
         return self._ordered(taken[::-1])
@@ -122,7 +123,7 @@ class WriteBuffer:
             stored = dict(row for some in self._in_nodes(_FULLNESS, nodes, [partition]) for row in map(tuple, some))
             full = fullness + [stored.get(node, 0) for node in nodes.tolist()] >= self._capacities(nodes)
             blobs = [
-                {"node": int(nodes[at]), "fullness": float(fullness[at]), "stamp": _stamp(own), "data": own.tobytes()}
+                {"node": int(nodes[at]), "fullness": float(fullness[at]), "stamp": _stamp(own), "data": _packed(own)}
                 for at in np.flatnonzero(~full).tolist()
                 for own in [rows[bounds[at] : bounds[at + 1]]]
             ]
@@ -195,7 +196,7 @@ class WriteBuffer:
 
     def _decode(self, entries: Sequence[Entry], animals: Column | None = None) -> Rows:
         parts = [
-            layouts.to_rows(self.db, self.stream, layout, b"".join(each.data for each in run))
+            layouts.to_rows(self.db, self.stream, layout, b"".join(decompress(each.data) for each in run))
             for layout, run in groupby((each for each in entries if each.data), attrgetter("layout"))
         ]
         rows = parts[0] if len(parts) == 1 else join([self.stream.blank(), *parts])
@@ -217,6 +218,12 @@ def buffered_streams(db: Connection, population: int) -> list[Stream]:
     newest = select(func.max(buffered.c.id)).where(*own).group_by(buffered.c.name)
     found = db.execute(select(buffered.c.name, buffered.c.layout).where(buffered.c.id.in_(newest))).all()
     return [Stream(name, layouts.stored_dtype(db, layout), dense=True) for name, layout in found]
+
+
+def _packed(rows: Rows) -> bytes:
+    """Compressing a byte costs less than writing it to the log and then to the file."""
+    packed: bytes = compress(rows.tobytes())
+    return packed
 
 
 def _half_width(node: int) -> int:

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from lz4.block import decompress
 from sqlalchemy import func, select
 
 from ethostream.services.base import clock
@@ -139,6 +140,9 @@ def test_no_place_of_a_deleted_animal_stays_in_any_table(tmp_path):
     def tables_with_a_place():
         with pipeline.store.reading() as db:
             cells = {(name, cell) for name in db.dump.tables() for row in db.dump.rows(name) for cell in row}
+        cells |= {
+            (name, decompress(cell)) for name, cell in cells if name == "buffered" and cell and type(cell) is bytes
+        }
         places = [lat.tobytes() for lat in fixes["lat"]]
         return {name for name, cell in cells if isinstance(cell, bytes) and any(each in cell for each in places)}
 
