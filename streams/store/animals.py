@@ -68,8 +68,8 @@ class Animals(PopulationScope):
             merged = {**known.get(keys[animal], {}), **attributes}
             known[keys[animal]] = {name: value for name, value in merged.items() if value}
         self._sibling(Names).add(keys)
-        columns = {"animal": list(known), "attributes": [json.dumps(own, sort_keys=True) for own in known.values()]}
-        upsert(self.db, animals, {"population": self.population}, columns)
+        rows = ((key, json.dumps(own, sort_keys=True)) for key, own in known.items())
+        upsert(self.db, animals, {"population": self.population}, columns_of(("animal", "attributes"), rows))
 
     def fates(self) -> dict[int, Fate]:
         found = self.db.execute(select(animals).where(*self._own(animals), animals.c.fate.is_not(None)))

@@ -25,7 +25,7 @@ def tables(farm, *tracks):
 
 
 def test_hours_are_shared_by_zone_group_and_solar_day_and_a_gap_is_spent_nowhere(tmp_path):
-    farm = watched_farm(tmp_path / "store", "cattle").change(animals.regroup, "b", "=heifers")
+    farm = watched_farm(tmp_path / "store", "cattle").change(animals.describe, [("b", {"group": "=heifers"})])
     overlapping = [paddock(), paddock(east=50)]
     farm.change(zones.add, [*overlapping, paddock("Top", east=700, end=START + 24 * HOUR)], EARLIEST)
     moving = east(*[0] * 10, *[700] * 20, every_s=3600)
