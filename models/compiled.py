@@ -38,7 +38,9 @@ def lean_kernel(function: Function) -> Function:
 
 def _compiled(function: Function, counts_references: bool) -> Function:
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
-    entry = cache(partial(_entry, function, options))
+    # numba notices an edit to a kernel's own file, but not to the kernels and constants that it takes from others.
+    # So the cache's folder is named for them all, as they are when they are imported.
+    entry = cache(partial(_entry, function, options, f"kernels-{_digest(function.__module__):08x}"))
 
     @wraps(function)
     def called(*arguments: Any) -> Any:
@@ -49,13 +51,11 @@ def _compiled(function: Function, counts_references: bool) -> Function:
     return cast(Function, called)
 
 
-def _entry(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
-    # numba notices an edit to a kernel's own file, but not to the kernels and constants that it takes from others.
-    # So the cache's folder is named for them all.
+def _entry(function: Callable[..., Any], options: dict[str, Any], name: str) -> Callable[..., Any]:
     with global_compiler_lock:
         chosen = numba.config.CACHE_DIR
         folder = Path(chosen or Path(__file__).with_name("__pycache__"))
-        numba.config.CACHE_DIR = str(folder / f"kernels-{_digest(function.__module__):08x}")
+        numba.config.CACHE_DIR = str(folder / name)
         try:
             return cast(Callable[..., Any], numba.njit(cache=True, nogil=True, **options)(function))
         finally:

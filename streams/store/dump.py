@@ -56,7 +56,7 @@ class Dump:
         found = self.db.execute(text(query), {"ours": list(metadata.tables)})
         # SQLite counts no ids of blobs, which would cost a page at each commit.
         blobs = buffered.name, self.db.scalar(select(func.max(buffered.c.id)))
-        return {name: last for name, last in (blobs, *found) if last and last > 0}
+        return {name: last for name, last in (*found, blobs) if last and last > 0}
 
     def load(self, revision: str, tables: Collection[str], pieces: Pieces, last_ids: Mapping[str, int]) -> None:
         """Make the tables anew as they were at this revision, fill them, and migrate them."""

@@ -99,6 +99,7 @@ def test_a_backup_of_a_busy_store_goes_to_postgresql_and_back_and_each_goes_on(h
             assert_same(finish(pipeline, deliveries[7:]), expected)
             with pipeline.store.writing() as db:
                 assert db.tokens.find(token).role == "admin"
+                assert db.dump.last_ids()["buffered"] >= max(db.connection.scalars(select(schema.rows.buffered.c.id)))
                 assert db.add_population("another", "{}").id == 2
                 db.population(first.population).events.add(0, "new", {})
                 assert db.population(first.population).events.after()[0].id > 1
