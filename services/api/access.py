@@ -2,10 +2,9 @@
 
 import base64
 import binascii
-import math
 import time
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
@@ -97,6 +96,14 @@ def _population_for(*roles: Role) -> Callable[..., PopulationHandle]:
 _to_feed = _population_for(Role.INGEST, Role.ADMIN)
 
 
+class Trust(NamedTuple):
+    """An ingest token that was good at some time. One request renews that early, so that the others need not wait."""
+
+    handle: PopulationHandle
+    confirmed: float
+    is_being_renewed: bool = False
+
+
 async def feeding(request: Request) -> PopulationHandle:
     """Let in a sender of records. A route calls this itself, as a dependency would cost more than its fix.
 
@@ -104,22 +111,19 @@ async def feeding(request: Request) -> PopulationHandle:
     """
     bearer, name = await _BEARER(request), request.path_params["name"]
     service: Service = request.app.state.service
-    recent: dict[tuple[str, str | None], tuple[PopulationHandle, float]] = request.app.state.ingest_tokens
+    recent: dict[tuple[str, str | None], Trust] = request.app.state.ingest_tokens
     key, now = (name, bearer.credentials if bearer else _device_token(request)), time.monotonic()
-    handle, checked = recent.get(key, (None, -math.inf))
-    if handle and now - checked <= TRUSTED_S:
-        return handle
-    if handle and now - checked <= 2 * TRUSTED_S:
-        # Of many senders with one token, only the first looks it up again.
-        recent[key] = handle, now
-    try:
-        grant = await run_in_threadpool(_grant, request, bearer, service)
-        handle = await run_in_threadpool(_to_feed, name, grant, service)
-    except BaseException:
-        recent.pop(key, None)
-        raise
+    if trust := recent.get(key):
+        if now - trust.confirmed <= TRUSTED_S:
+            if trust.is_being_renewed or now - trust.confirmed <= TRUSTED_S / 2:
+                return trust.handle
+            recent[key] = trust._replace(is_being_renewed=True)
+        else:
+            del recent[key]
+    grant = await run_in_threadpool(_grant, request, bearer, service)
+    handle = await run_in_threadpool(_to_feed, name, grant, service)
     if grant.role == Role.INGEST:
-        recent[key] = handle, now
+        recent[key] = Trust(handle, now)
     return handle
 
 

@@ -1,10 +1,12 @@
 import re
 import socket
 import stat
+import time
 
 import httpx
 import pytest
 
+from ethostream.services.api.access import TRUSTED_S
 from tests.support.command import ethostream
 
 FIX = {"animal": "a", "time": "2025-01-01T00:00:00Z", "lon": 1, "lat": 2}
@@ -69,6 +71,17 @@ def test_a_revoked_token_stops_at_once_also_in_a_stream(herd):
         service.command("token", "revoke", line.split()[0])
         assert b"event: ready" in stream.read()
     herd.request("GET", "animals", status=401, **bearer(token.strip()))
+
+
+def test_a_revoked_ingest_token_stops_within_a_second_though_it_is_in_use(herd):
+    token, fix = herd.service.token("ingest", herd.name), {"animal": "a", "time": "2026-01-01", "lon": 1, "lat": 1}
+    herd.post("fixes", fix, **bearer(token))
+    with herd.service.store.writing() as db:
+        db.tokens.revoke(db.tokens.find(token).id)
+    revoked = time.monotonic()
+    while time.monotonic() - revoked <= TRUSTED_S:
+        herd.service.client.post(f"{herd.root}/fixes", json=fix, **bearer(token))
+    herd.post("fixes", fix, status=401, **bearer(token))
 
 
 def test_it_listens_on_loopback_only_and_a_second_start_leaves_it_running(herd):
