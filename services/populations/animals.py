@@ -63,11 +63,14 @@ class Renaming(Strict):
 
 def change(population: PopulationStore, changes: Sequence[AnimalChange]) -> None:
     population.animals.refuse_former_names(each.animal for each in changes)
-    describe(population, [(each.animal, each.attributes) for each in changes])
-    regrouped = [each for each in changes if "group" in each.model_fields_set]
-    _regroup(
-        population, [Regrouping(each.animal, each.group, each.group_since, each.corrects_group) for each in regrouped]
-    )
+    population.animals.describe((each.animal, _without_group(each.attributes)) for each in changes)
+    wanted = []
+    for each in changes:
+        if each.attributes.get(GROUP):
+            wanted.append(Regrouping(each.animal, each.attributes[GROUP]))
+        if "group" in each.model_fields_set:
+            wanted.append(Regrouping(each.animal, each.group, each.group_since, each.corrects_group))
+    _regroup(population, wanted)
     for each in changes:
         if "fate" in each.model_fields_set:
             population.animals.set_fate(each.animal, Fate(each.fate.fate, each.fate.time) if each.fate else None)
@@ -75,9 +78,13 @@ def change(population: PopulationStore, changes: Sequence[AnimalChange]) -> None
 
 def describe(population: PopulationStore, described: Collection[tuple[str, Mapping[str, str]]]) -> None:
     """Store animals' attributes. One that is called `group` is the animal's group."""
-    population.animals.describe((animal, {key: own[key] for key in own if key != GROUP}) for animal, own in described)
+    population.animals.describe((animal, _without_group(own)) for animal, own in described)
     present = population.animals.renames()
     _regroup(population, [Regrouping(present.get(name, name), own[GROUP]) for name, own in described if own.get(GROUP)])
+
+
+def _without_group(attributes: Mapping[str, str]) -> dict[str, str]:
+    return {key: text for key, text in attributes.items() if key != GROUP}
 
 
 def _regroup(population: PopulationStore, wanted: Sequence[Regrouping]) -> None:

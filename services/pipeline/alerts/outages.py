@@ -106,6 +106,8 @@ class Outages:
         with handle.writing(WriteLock.BESIDE_LANES) as population:
             if not last:
                 self._report_downtime(population, now, heard=seen.newest > EARLIEST)
+            # Somebody may have acknowledged it meanwhile.
+            outage = outage and population.alerts.open_outage()
             quiet = self._follow(population, outage, seen.contact, now) if seen.contact else outage is not None
         if seen.contact:
             due = LATEST if quiet else max(seen.contact.heard, self.started) + seen.contact.patience

@@ -30,7 +30,7 @@ def test_a_list_of_changes_does_what_they_do_one_by_one(tmp_path, monkeypatch, s
     changes = [
         AnimalChange(
             animal=rng.choice("abc"),
-            attributes={rng.choice(["sex", "breed"]): rng.choice(["", "x", "y"])},
+            attributes={rng.choice(["sex", "breed", "group"]): rng.choice(["", "x", "y"])},
             group=rng.choice([None, "heifers", "heifres", "cows"]),
             **{"group_since": clock.format_time(rng.randrange(1, 5) * 20 * DAY)} if rng.random() < 0.3 else {},
             corrects_group=rng.random() < 0.2,
