@@ -89,13 +89,13 @@ def _depth_in(zone: int, report: Record) -> float:
 @lean_kernel
 def _make_room(crossings: Array, zone: int, place: Record, report: Record, out: Array) -> None:
     """Give a keep-out zone a slot, in the place of the one that the animal left longest ago."""
-    chosen = 0
+    chosen, earliest = 0, 0
     for slot in range(1, CROSSINGS):
         if crossings[slot]["matter"] == zone:
             return
         left = crossings[slot]["back_since"] or (report["time"] if crossings[slot]["matter"] else 0)
-        if not _depth_in(crossings[slot]["matter"], report) and (not chosen or left < crossings[chosen]["back_since"]):
-            chosen = slot
+        if not _depth_in(crossings[slot]["matter"], report) and (not chosen or left < earliest):
+            chosen, earliest = slot, left
     crossing = crossings[chosen]
     _close(crossing, place, report, out)
     crossing["matter"], crossing["closed"], crossing["outside_since"], crossing["over_since"] = zone, 0, 0, 0

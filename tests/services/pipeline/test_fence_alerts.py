@@ -39,6 +39,12 @@ def test_a_cow_whose_break_out_is_acknowledged_is_news_again_on_the_railway(fenc
     assert "inside Railway" in railway["reason"]
 
 
+def test_a_cow_that_goes_to_and_fro_between_two_keep_out_zones_has_one_alert_for_each(farm):
+    crops = [paddock(name, east=at, half_m=100, keep_out=True) for name, at in (("Barley", 300), ("Maize", 500))]
+    farm.change(zones.add, crops, EARLIEST).feed({"fixes": east(100, 300, 305, 500, 310, 505, 500, 315, 495, 320, 300)})
+    assert farm.minutes("fence") == [("a", 10, None), ("a", 30, None)]
+
+
 def test_an_open_alert_says_where_the_animal_is_now_and_keeps_what_was_so_when_it_opened(fenced):
     fixes = east(-200, -400, -420, -1100, -1800, -2500, 90_000)
     (opened,) = fenced.feed({"fixes": fixes[:3]}).alerts()
