@@ -6,7 +6,7 @@ Like the tables beside it, it holds nothing that depends on when it was made or 
 import base64
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from ethostream.models.geodesy import centre
 from ethostream.models.parameters import HOUR
 from ethostream.services.base.formats import with_text_times
 from ethostream.services.base.wording import counted
+from ethostream.services.pipeline.motion import WINDOWS
 from ethostream.services.pipeline.smoother import POSITIONS
 from ethostream.services.populations import zones
 from ethostream.services.results.budget_totals import SCHEMA
@@ -57,7 +58,9 @@ class Survey:
 
     def __init__(self) -> None:
         self.fixes: dict[str, int] = {}
-        self.outliers, self.since, self.until, self.longest = 0, LATEST, EARLIEST, 0
+        self.spans: dict[str, tuple[int, int]] = {}
+        """From each animal's first fix, or window of its motion sensor, to its last."""
+        self.outliers = 0
         self.believed, self.doubted = Thinned(), Thinned()
 
     def add(self, part: Part) -> None:
@@ -65,20 +68,27 @@ class Survey:
         self.outliers += int(positions["outlier"].sum())
         for name, extent in part.extents(POSITIONS):
             own = positions[extent]
-            self.fixes[name], first, last = len(own), int(own["time"][0]), int(own["time"][-1])
-            self.since, self.until, self.longest = (
-                min(self.since, first),
-                max(self.until, last),
-                max(self.longest, last - first),
-            )
+            self.fixes[name] = len(own)
+            self._extend(name, own["time"][0], own["time"][-1])
             self.believed.add(take(own, ~own["outlier"]))
             if not self.believed.seen:
                 self.doubted.add(take(own, ~np.isnan(own["lon"])))
+        for name, extent in part.extents(WINDOWS) if any(each.stream is WINDOWS for each in part.tables) else ():
+            own = part.rows(WINDOWS)[extent]
+            self._extend(name, own["time"][0], own["end"][-1])
+
+    def places(self) -> Rows | None:
+        """An even sample of the positions, if there are any."""
+        return next((each.rows() for each in (self.believed, self.doubted) if each.seen), None)
+
+    def _extend(self, name: str, first: int, last: int) -> None:
+        since, until = self.spans.get(name, (LATEST, EARLIEST))
+        self.spans[name] = min(since, int(first)), max(until, int(last))
 
 
 def page(source: StoredResults, results: Mapping[str, pl.DataFrame | str], survey: Survey) -> str:
     """`results` are the other files, whose figures it repeats."""
-    data = Report(source, results, survey).data() if survey.believed.seen or survey.doubted.seen else None
+    data = Report(source, results, survey).data() if survey.spans else None
     return single_page("Ethostream report", "report/main.js", STYLES, data, _plain(data))
 
 
@@ -87,31 +97,34 @@ class Report:
 
     def __init__(self, source: StoredResults, results: Mapping[str, pl.DataFrame | str], survey: Survey) -> None:
         self.source, self.results, self.survey = source, results, survey
-        self.streams, self.since, self.until = budgeted_streams(source), survey.since, survey.until
+        self.streams, spans = budgeted_streams(source), survey.spans.values()
+        self.since, self.until = min(first for first, _ in spans), max(last for _, last in spans)
         self.alerts, budgets = self._table("alerts.csv"), self._table("budgets.csv")
         self.budgets = pl.DataFrame(schema=SCHEMA) if budgets is None else budgets.filter(pl.col("start").is_null())
-        self.sample = (survey.believed if survey.believed.seen else survey.doubted).rows()
-        self.middle_lon, _ = centre(self.sample["lon"], self.sample["lat"])
+        self.sample = sample = survey.places()
+        self.middle_lon = 0.0 if sample is None else centre(sample["lon"], sample["lat"])[0]
         self.alerted = dict([] if self.alerts is None else self.alerts["animal"].value_counts().iter_rows())
-        self.ranked = sorted(survey.fixes, key=lambda name: (name not in self.alerted, name))
+        self.ranked = sorted(survey.spans, key=lambda name: (name not in self.alerted, name))
         """Where there are too many, those with alerts are the first to be listed and drawn."""
 
-        ahead, every = round(self.middle_lon / 15) * HOUR, shares.period_for(survey.longest)
+        ahead, every = round(self.middle_lon / 15) * HOUR, shares.period_for(max(last - first for first, last in spans))
         self.periods = {
             each.name: shares.Periods(source, each, each.blank(), self.since, self.until, ahead, every)
             for each in self.streams
         }
-        self.land_use = {each.name: LandUse(self.sample["lon"], self.sample["lat"]) for each in self.streams}
+        self.land_use = {
+            each.name: LandUse(sample["lon"], sample["lat"]) for each in self.streams if sample is not None
+        }
         self.timelines: dict[str, ChartData] = {}
         for part in source.parts():
             for stream in self.streams:
                 self.periods[stream.name].add(part.rows(stream))
-                self.land_use[stream.name].add(part.rows(stream))
+                if stream.name in self.land_use:
+                    self.land_use[stream.name].add(part.rows(stream))
             self._draw(part, self.ranked[:MOST_DRAWN_ANIMALS])
 
     def data(self) -> ChartData:
-        patterns, rejected = self.results.get("patterns.geojson"), self._table("rejected.csv")
-        found_zones = zones.last_versions(self.source.population, self.since, self.until)
+        rejected = self._table("rejected.csv")
         return {
             "abilities": capabilities(self.source.profile),
             "since": self.since // 1000,
@@ -128,15 +141,18 @@ class Report:
             "alerts": []
             if self.alerts is None
             else with_text_times(self.alerts.tail(MOST_ALERTS).reverse()).to_dicts(),
-            "maps": _packed(
-                {
-                    "tracks": list(self._overview()),
-                    "coasts": coast.around(self.sample["lon"], self.sample["lat"], self.middle_lon),
-                    "zones": found_zones,
-                    "patterns": routes.strongest(patterns) if isinstance(patterns, str) else None,
-                    "land_use": {kind: each.data() for kind, each in self.land_use.items()},
-                }
-            ),
+            "maps": None if self.sample is None else _packed(self._maps(self.sample)),
+        }
+
+    def _maps(self, sample: Rows) -> ChartData:
+        patterns = self.results.get("patterns.geojson")
+        tracks = np.split(sample, np.flatnonzero(np.diff(sample["animal"])) + 1)
+        return {
+            "tracks": [{name: numbers(track[name], 5) for name in ("lon", "lat")} for track in tracks],
+            "coasts": coast.around(sample["lon"], sample["lat"], self.middle_lon),
+            "zones": zones.last_versions(self.source.population, self.since, self.until),
+            "patterns": routes.strongest(patterns) if isinstance(patterns, str) else None,
+            "land_use": {kind: each.data() for kind, each in self.land_use.items()},
         }
 
     def _kind(self, kind: str) -> ChartData:
@@ -148,7 +164,7 @@ class Report:
         return [
             {
                 "name": name,
-                "fixes": self.survey.fixes[name],
+                "fixes": self.survey.fixes.get(name, 0),
                 "alerts": self.alerted.get(name, 0),
                 "budget": {kind: own.get(name) for kind, own in budgets.items()},
                 "observed": observed.get(name, 0),
@@ -168,12 +184,8 @@ class Report:
         extents = {each: dict(part.extents(each)) for each in (POSITIONS, *self.streams, *SPAN_STREAMS)}
         for name in names:
             own = {each.name: part.rows(each)[found.get(name, slice(0))] for each, found in extents.items()}
-            first, last = own[POSITIONS.name]["time"][[0, -1]].tolist()
+            first, last = self.survey.spans[name]
             self.timelines[name] = animal_timeline.timeline(own, min(first, last - HOUR), last, points, bins)
-
-    def _overview(self) -> Iterator[ChartData]:
-        for track in np.split(self.sample, np.flatnonzero(np.diff(self.sample["animal"])) + 1):
-            yield {name: numbers(track[name], 5) for name in ("lon", "lat")}
 
     def _table(self, file: str) -> pl.DataFrame | None:
         table = self.results.get(file)

@@ -14,6 +14,7 @@ from ethostream.services.base.choices import Species
 from ethostream.services.simulation.species import simulate
 from tests.support.broker import wait_until
 from tests.support.browser import PHONE, middle_of, press, region, tab
+from tests.support.command import succeeds
 from tests.support.console import sign_in, stand, visit
 from tests.support.service import Service, as_items
 from tests.support.web import local_server
@@ -221,6 +222,17 @@ def test_the_report_opens_offline_asks_for_nothing_and_keeps_names_as_text(brows
         assert page.locator("img").count() == 0
         assert {address.partition(":")[0] for address in page.requests} <= {"file", "data"}
         assert sum(address.startswith("file") for address in page.requests) == 1
+
+
+def test_the_report_has_the_budgets_of_housed_cows_that_never_had_a_fix(browser, tmp_path):
+    succeeds("simulate", "cattle", "--animals", 2, "--accelerometers", 2, "--days", 0.25, "--out", tmp_path)
+    succeeds("run", tmp_path / "motion.csv", "--profile", "cattle", "--out", tmp_path / "results")
+    with tab(browser, offline=True) as page:
+        page.goto((tmp_path / "results" / "report.html").as_uri())
+        expect(region(page, "Behaviour budget").first).to_be_visible()
+        expect(region(page, "Animals")).to_contain_text("cow-002")
+        expect(page.locator(".animal-name")).to_have_text("cow-001")
+        expect(region(page, "All tracks")).to_have_count(0)
 
 
 def test_the_report_printed_from_a_phone_has_its_maps_every_route_and_every_animal(browser, farm, tmp_path):

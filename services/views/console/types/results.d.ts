@@ -173,8 +173,8 @@ interface ReportData {
   kinds: ByKind<Budgets>;
   animals: ReportAnimal[];
   alerts: Alert[];
-  /** `ReportMaps`, packed. */
-  maps: string;
+  /** `ReportMaps`, packed. Null where there are only motion sensors. */
+  maps: string | null;
 }
 
 interface ReportAnimal {

@@ -15,6 +15,7 @@ import { animalSection } from "./animals.js";
 import { unpack } from "./unpack.js";
 
 const LEAST_COAST_DETAIL = 60;
+const NO_MAPS = { tracks: [], coasts: [], zones: [], patterns: null, land_use: {} };
 const TRACK_COLOURS = ["#4477aa", "#ee6677", "#228833", "#aa3377", "#ccbb44", "#66ccee"];
 
 /** @type {ReportData | null} */
@@ -30,7 +31,7 @@ fill(
 async function sections() {
   const { counts, abilities, since, until } = data;
   /** @type {ReportMaps} */
-  const maps = await unpack(data.maps);
+  const maps = data.maps ? await unpack(data.maps) : NO_MAPS;
   const ground = { coast: (box) => coastFor(box, maps.coasts) };
   const [kind] = abilities.kinds;
   return [
@@ -54,10 +55,10 @@ async function sections() {
         ["Rejected", number(counts.rejected), counts.rejected > 0 && "see rejected.csv"],
       ]),
     ),
-    overview(maps, ground),
+    data.maps && overview(maps, ground),
     abilities.kinds.map((each) => populationBudget(each, data.kinds[each])),
     maps.patterns && patternsPicture(maps.patterns, ground, maps.zones),
-    kind && landUse(kind, maps.land_use[kind], ground, maps.zones),
+    data.maps && kind && landUse(kind, maps.land_use[kind], ground, maps.zones),
     data.alerts.length > 0 && alerts(),
     await animalSection(data, ground, maps.zones),
   ];
