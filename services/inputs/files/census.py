@@ -7,7 +7,7 @@ import numpy as np
 
 from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.spool import Spool
-from ethostream.streams.core.records import FIXES, LABELS, MOTION, RECORD_STREAMS, usable_fixes
+from ethostream.streams.core.records import FIXES, LABELS, MOTION, RECORD_STREAMS, RecordStream, usable_fixes
 from ethostream.streams.core.rows import Rows, join, take
 
 LARGEST_SAMPLE = 1_000_000
@@ -39,20 +39,19 @@ def take_census(spool: Spool) -> Census:
     for name, stream in RECORD_STREAMS.items():
         counts = census.animals[name] = Counter()
         for piece in spool.pieces(stream):
-            rows = (
-                usable_fixes(piece)
-                if stream is FIXES
-                else take(piece, ~piece["undeployed"])
-                if stream is MOTION
-                else piece
-            )
-            counts.update(
-                dict(zip(*(each.tolist() for each in np.unique(rows["animal"], return_counts=True)), strict=True))
-            )
+            rows = _counted(stream, piece)
+            animals, own = np.unique(rows["animal"], return_counts=True)
+            counts.update(dict(zip(animals.tolist(), own.tolist(), strict=True)))
             if stream is FIXES:
                 census.argos_fixes += int((~np.isin(rows["argos_class"], [b"", b"G"])).sum())
                 census.undeployed_fixes += int(piece["undeployed"].sum())
     return census
+
+
+def _counted(stream: RecordStream, records: Rows) -> Rows:
+    if stream is FIXES:
+        return usable_fixes(records)
+    return take(records, ~records["undeployed"]) if stream is MOTION else records
 
 
 def sample_of(spool: Spool, census: Census) -> dict[str, Rows]:

@@ -22,7 +22,6 @@ from ethostream.services.inputs.files.motion_layouts import MOTION_LAYOUTS
 from ethostream.services.inputs.files.time_columns import IN_PARTS
 from ethostream.streams.core.records import ACTIVITY, DIVES, HAULOUTS, LABELS
 
-YES, NO = common.YES, common.NO
 _BEHAVIOUR = {"behaviour": "behaviour|behavior"}
 _ARGOS = common.argos_beside_gps("Argos fixes", TIME, {"animal": WHO, "device": DEVICE} | ZONE, animal_is_a_guess=True)
 

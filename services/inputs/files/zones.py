@@ -14,7 +14,7 @@ from shapely.geometry import MultiPolygon, Polygon
 
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.wording import listed
-from ethostream.services.inputs.files.known_layouts import NO, YES
+from ethostream.services.inputs.files.common_columns import NO, YES
 from ethostream.services.inputs.files.layouts import plain
 from ethostream.services.inputs.files.map_features import Feature, features_of
 from ethostream.services.inputs.files.options import ReadOptions

@@ -16,14 +16,12 @@ from ethostream.services.inputs.files.options import ReadOptions
 from ethostream.services.inputs.files.preview import RejectionTally
 from ethostream.services.inputs.files.reader import files_in, read_blocks
 from ethostream.services.inputs.files.spool import Spool, temporary_spool
-from ethostream.services.offline.inspection.taxa import taxa_of
 from ethostream.services.offline.inspection.tracks import fitting_profile, outline_tracks
 from ethostream.streams.core.records import FIXES, MOTION, SPAN_STREAMS
 from ethostream.streams.core.rows import EARLIEST, LATEST
 from ethostream.streams.core.samples import is_count, unpack
 
 MOST_LISTED = 20
-MARINE_MAKERS = ("SMRU", "Wildlife Computers")
 
 
 def inspect_files(paths: Sequence[Path], received: int, options: ReadOptions) -> Iterator[str]:
@@ -105,8 +103,7 @@ def _records(spool: Spool, census: Census) -> Iterator[str]:
         outside = f", {census.undeployed_fixes:,} of them outside deployments" if census.undeployed_fixes else ""
         yield titled("Unused", f"{unused:,}: copies, earlier revisions, and rows with no position or wearer{outside}")
     if any(census.animals[kind] for kind in ("fixes", "haulouts", "dives", "motion")):
-        marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
-        yield titled("Profile", ", because ".join(fitting_profile(census, tracks, marine, taxa_of(given.attributes))))
+        yield titled("Profile", ", because ".join(fitting_profile(given, census, tracks)))
 
 
 def _motion(spool: Spool) -> str:

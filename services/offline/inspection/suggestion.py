@@ -8,8 +8,6 @@ from ethostream.services.base.errors import InputError
 from ethostream.services.inputs.files.blocks import Block
 from ethostream.services.inputs.files.census import take_census
 from ethostream.services.inputs.files.spool import temporary_spool
-from ethostream.services.offline.inspection.report import MARINE_MAKERS
-from ethostream.services.offline.inspection.taxa import taxa_of
 from ethostream.services.offline.inspection.tracks import NOTHING_FITS, fitting_profile, outline_tracks
 from ethostream.streams.core.records import FIXES
 
@@ -24,8 +22,7 @@ def suggested_profile(blocks: Iterable[Block]) -> tuple[str, str]:
         census = take_census(spool)
         census.require_tracks()
         tracks = outline_tracks(spool.pieces(FIXES)) if census.fixes else pl.DataFrame()
-        marine = any(table.layout.startswith(MARINE_MAKERS) for table in given.tables)
-        name, reason = fitting_profile(census, tracks, marine, taxa_of(given.attributes))
+        name, reason = fitting_profile(given, census, tracks)
     if name == NOTHING_FITS:
         raise InputError(f"no built-in profile fits, because {reason}; name one, or your own, with --profile")
     return name, reason

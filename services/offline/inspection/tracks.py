@@ -1,18 +1,20 @@
 """What each animal's fixes are like, and which built-in profile comes closest to them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
+from ethostream.models.geodesy import EARTH_RADIUS_M
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base.wording import listed
 from ethostream.services.inputs.files.census import Census
-from ethostream.services.offline.inspection.taxa import profile_of
+from ethostream.services.inputs.files.reader import Contents
+from ethostream.services.offline.inspection.taxa import profile_of, taxa_of
 from ethostream.streams.core.records import DAY, DIVES, HAULOUTS, usable_fixes
 from ethostream.streams.core.rows import Rows
 
-EARTH_RADIUS_KM = 6371
+MARINE_MAKERS = ("SMRU", "Wildlife Computers")
 FLIGHT_KM_A_DAY = 250
 """More than a seal swims."""
 FOOT_KM_A_DAY = 80
@@ -41,7 +43,7 @@ def outline_tracks(pieces: Iterable[Rows]) -> pl.DataFrame:
             .with_columns(**place)
             .group_by("animal", day=time // DAY, maintain_order=True)
         )
-        days.append(daily.agg(pl.col(*place).median() * EARTH_RADIUS_KM))
+        days.append(daily.agg(pl.col(*place).median() * (EARTH_RADIUS_M / 1000)))
 
     # Medians of each day, and then of three days, leave wild fixes no say.
     axes = pl.col("x", "y", "z")
@@ -69,13 +71,12 @@ def outline_tracks(pieces: Iterable[Rows]) -> pl.DataFrame:
     return whole.join(moves, on="animal")
 
 
-def fitting_profile(
-    census: Census, tracks: pl.DataFrame, marine_tags: bool, taxa: Collection[str] = ()
-) -> tuple[str, str]:
+def fitting_profile(given: Contents, census: Census, tracks: pl.DataFrame) -> tuple[str, str]:
     """The name of a built-in profile or NOTHING_FITS, and the reason. A known taxon counts before all else."""
+    taxa = taxa_of(given.attributes)
     known = {taxon: profile for taxon in sorted(taxa) if (profile := profile_of(taxon))}
     if not known:
-        name, reason = _by_records(census, tracks, marine_tags)
+        name, reason = _by_records(given, census, tracks)
         return name, reason + (f" ({listed(taxa)} is not among the known taxa)" if taxa else "")
     profiles, reason = set(known.values()), f"the taxon is {listed(known)}"
     if profiles == {"migratory-bird", "soaring-bird"}:
@@ -96,12 +97,12 @@ def fitting_profile(
     return name, reason
 
 
-def _by_records(census: Census, tracks: pl.DataFrame, marine_tags: bool) -> tuple[str, str]:
+def _by_records(given: Contents, census: Census, tracks: pl.DataFrame) -> tuple[str, str]:
     if census.animals[HAULOUTS.name]:
         return "seal-haulout", "there are haulouts"
     if census.animals[DIVES.name]:
         return "seal-activity", "there are dive summaries"
-    if marine_tags:
+    if any(table.layout.startswith(MARINE_MAKERS) for table in given.tables):
         return "seal-haulout", "these tags are made for marine animals"
     if not census.fixes:
         return "cattle", "there is only a motion sensor, and it gives that a budget; without a taxon this is a guess"
