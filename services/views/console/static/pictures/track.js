@@ -89,7 +89,7 @@ export function trackPicture(ground, abilities) {
     const { track, fixes, outliers, since, until } = newStory;
     // An animal with a motion sensor may have a timeline and no position.
     const placed = track.time.length > 0;
-    map.element.hidden = play.hidden = !placed;
+    map.element.hidden = play.hidden = tools.hidden = !placed;
     if (placed && !story?.track.time.length) map.fitMost(placesOf(track));
     [story, zones, lanes] = [newStory, newZones, timeline(newStory, seek)];
     const steps = track.time
