@@ -25,6 +25,7 @@ class Ticker:
         self.store, self.engine = store, engine
         # Nobody knows what the clock read before the start, so that counts as a step back.
         self.last_reading, self.ticked = LATEST, 0.0
+        self.known: set[int] = set()
 
     def step(self) -> float:
         now = clock.now()
@@ -33,7 +34,10 @@ class Ticker:
                 for population in db.populations():
                     population.forget_future(clock.now())
         stepped = abs(now - self.last_reading) > LEAST_STEP
-        if stepped or time.monotonic() - self.ticked >= TICK_S:
+        with self.store.reading() as db:
+            known, self.known = self.known, set(db.population_ids().values())
+        # A new population has no alerts or patterns before its first tick.
+        if stepped or self.known - known or time.monotonic() - self.ticked >= TICK_S:
             self._tick(now, everyone=stepped)
             self.ticked = time.monotonic()
         self.last_reading = now

@@ -12,7 +12,7 @@ from ethostream.services.base.choices import Format
 from ethostream.services.base.errors import InputError
 from ethostream.services.base.formats import to_geojson, write_table
 from ethostream.services.base.shelf import LongTable, pieces_of
-from ethostream.services.pipeline.topology import STAGES
+from ethostream.services.pipeline.topology import STAGES, plan_for
 from ethostream.services.results import (
     alerts,
     budgets,
@@ -43,7 +43,7 @@ FILES = [file for module in (*GATHERED, patterns, alerts) for file in module.FIL
     PARTIAL_FILE,
 ]
 LONGEST_IDLE_S = 20
-"""Longer than a job rests."""
+"""Longer than a job rests, and than the time between ticks."""
 
 
 class Export(Mapping[str, pl.DataFrame | str]):
@@ -100,7 +100,9 @@ def load_results(population: PopulationStore, only_report: bool = False) -> Expo
 
 def current_results(handle: PopulationHandle, ends: Ends, longest_s: float, only_report: bool = False) -> Export:
     """Load the results once all that has been accepted is in them. If that takes too long, they say so."""
-    complete = wait_for_results(handle.store, STAGES, handle.id, ends, longest_s, LONGEST_IDLE_S)
+    with handle.reading() as population:
+        jobs = plan_for(population.config(versions_of=())).job_names
+    complete = wait_for_results(handle.store, STAGES, jobs, handle.id, ends, longest_s, LONGEST_IDLE_S)
     with handle.reading() as population:
         results = load_results(population, only_report)
     if not complete:

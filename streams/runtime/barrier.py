@@ -1,8 +1,10 @@
 """Waits until what has been accepted so far is in the results, however much arrives meanwhile."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
+from ethostream.streams.core.rows import EARLIEST
 from ethostream.streams.core.stage import INTAKE
 from ethostream.streams.runtime.lane import lane_name
 from ethostream.streams.store.database import Store
@@ -31,12 +33,19 @@ def conditions(store: Store, stages: Sequence[str], populations: Sequence[int], 
 
 
 def wait_for_results(
-    store: Store, stages: Sequence[str], population: int, ends: Ends, longest_s: float, longest_idle_s: float
+    store: Store,
+    stages: Sequence[str],
+    jobs: Iterable[str],
+    population: int,
+    ends: Ends,
+    longest_s: float,
+    longest_idle_s: float,
 ) -> bool:
     """Wait for one population, and say whether it is through. Stages that do nothing for a time are taken as away."""
     started = stirred = time.monotonic()
     seen = None
-    for holds in conditions(store, stages, [population], ends):
+    first_ticks = (_ticked(population, job) for job in jobs)
+    for holds in chain(first_ticks, conditions(store, stages, [population], ends)):
         while True:
             with store.reading() as db:
                 if holds(db):
@@ -57,6 +66,11 @@ def hurry_jobs(store: Store) -> None:
             return
     with store.writing(WriteLock.BESIDE_LANES) as db:
         db.hurry_jobs()
+
+
+def _ticked(population: int, job: str) -> Condition:
+    """Before its first tick a job makes nothing of its input, and does not count as stale."""
+    return lambda db: db.population(population).clocks.newest(job) > EARLIEST
 
 
 def _queue_passed(store: Store, stage: str) -> Condition:

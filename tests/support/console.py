@@ -7,8 +7,6 @@ from playwright.sync_api import expect
 
 from ethostream.models.parameters import HOUR, MINUTE
 from ethostream.services.base import clock
-from ethostream.services.pipeline.topology import plan_for
-from ethostream.streams.runtime import routing
 from tests.support.broker import wait_until
 from tests.support.zones import square
 
@@ -45,10 +43,4 @@ def break_out(herd, *animals):
     herd.post("zones", zone("Home"), params={"start": clock.format_time(clock.now() - 2 * HOUR)})
     for number, animal in enumerate(animals):
         stand(herd, [minute + number / 10 for minute in (-12, -9, -6)], animal, lon=10.01 + 0.01 * number)
-    # A new population has no alerts before its first tick, which the service would take seconds to send.
-    with herd.service.store.writing() as db:
-        population = db.population(db.population_ids()[herd.name])
-        db.queue.put(
-            routing.ticks(population.id, plan_for(population.config()), clock.now(), herd.service.store.partitions)
-        )
     wait_until(lambda: len(herd.get("alerts")) == len(animals), "their alerts")

@@ -58,7 +58,9 @@ def test_a_deleted_animal_leaves_no_record_or_result(service):
     without.post("fixes", tracks["kept"])
     service.settle()
     herd.request("DELETE", "animals?animal=gone", status=204)
-    assert herd.export() == without.export()
+    exported = herd.export()
+    assert exported == without.export()
+    assert json.loads(exported["patterns.geojson"])["window"]
     assert herd.get("fixes", animal="gone") == herd.get("labels", animal="gone") == []
     herd.request("DELETE", "animals?animal=gone", status=409)
 

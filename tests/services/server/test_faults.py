@@ -36,7 +36,6 @@ def calm(service):
     herd = service.population("herd")
     for stream, rows in simulation.records.items():
         herd.post(stream, as_items(stream, rows, simulation.names))
-    wait_until(lambda: herd.request("GET", "patterns").json()["features"], "the first tick")
     return simulation, herd.export()
 
 

@@ -34,6 +34,18 @@ def test_a_population_is_ticked_only_when_a_track_ends_or_a_silence_opens(farm, 
     assert ticked == [60, 4 * 60, 7 * 60]
 
 
+def test_a_new_population_does_not_wait_for_the_next_round_of_ticks(farm, monkeypatch):
+    monkeypatch.setattr(ticks, "TICK_S", 3600)
+    ticker = ticks.Ticker(farm.store, farm.engine)
+    ticker.step()
+    with farm.store.writing() as db:
+        new = db.add_population("new", load_profile("cattle").model_dump_json()).id
+    ticker.step()
+    farm.engine.drain()
+    with farm.store.handle(new).reading() as stored:
+        assert stored.clocks.newest(PATTERNS) == pytest.approx(clock.now(), abs=MINUTE)
+
+
 def test_a_job_rests_in_proportion_to_its_work_unless_somebody_waits(farm):
     farm.feed({"fixes": east(0, 10, 20)}, START)
     (runner,) = (lane.job for lane in farm.engine.lanes if lane.stage == PATTERNS and lane.job.last_runs)

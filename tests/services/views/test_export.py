@@ -15,9 +15,10 @@ from ethostream.services.results.source import StoredResults
 from ethostream.services.simulation.cattle import FARM
 from ethostream.services.simulation.species import simulate
 from ethostream.services.simulation.tracks import START
-from ethostream.services.views import report
+from ethostream.services.views import export, report
 from ethostream.services.views.export import load_results, write_results
 from ethostream.streams.core.rows import EARLIEST, key_of
+from tests.support.farm import east
 from tests.support.pipeline import Pipeline
 
 
@@ -66,3 +67,13 @@ def test_a_periods_budgets_are_those_that_all_rows_give(herd, since, until):
     expected = pl.concat(tables).sort("start", "daylight", "group", "animal", maintain_order=True)
     assert len(expected) >= 30
     assert budgets.table(StoredResults(herd), **period).equals(expected)
+
+
+def test_an_export_is_partial_until_the_jobs_have_had_their_first_tick(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "LONGEST_IDLE_S", 0.1)
+    pipeline = Pipeline(f"sqlite:///{tmp_path}/store.db", load_profile("cattle"), ["a"])
+    pipeline.submit("fixes", east(0, 10, 20))
+    pipeline.engine.drain()
+    assert export.PARTIAL_FILE in export.current_results(pipeline.handle, dict, 1)
+    pipeline.feed({}, START + HOUR)
+    assert export.PARTIAL_FILE not in export.current_results(pipeline.handle, dict, 1)
