@@ -48,6 +48,7 @@ class Service:
         self.store, self.trackers, self.stopping = store, feeds.tracker, False
         self.failure: Exception | None = None
         self.engine: Engine
+        memory.share_one_heap()
         check_files(store, feeds, receivers, kafka)
         self.site = ConsoleSite(store)
         warm_up()
