@@ -22,7 +22,7 @@ from ethostream.streams.store.database import PopulationHandle, Store
 from ethostream.streams.store.population import PopulationStore
 from ethostream.streams.store.write_locks import WriteLock
 
-LOOK_S, LONGEST_BETWEEN_LOOKS = 15.0, 60 * MINUTE
+LOOK_S, LONGEST_BETWEEN_LOOKS = 30.0, 60 * MINUTE
 SHORTEST, URGENT_DOWNTIME = 2 * MINUTE, 30 * MINUTE
 TIMES_INTERVAL, TIMES_WAIT = 3, 1.5
 SAMPLED_ANIMALS, SAMPLED_FIXES, SAMPLED_TIME = 20, 2000, 7 * DAY
