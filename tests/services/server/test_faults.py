@@ -36,7 +36,9 @@ def calm(service):
     herd = service.population("herd")
     for stream, rows in simulation.records.items():
         herd.post(stream, as_items(stream, rows, simulation.names))
-    return simulation, herd.export()
+    exported = herd.export()
+    assert herd.request("GET", "patterns").json()["features"]
+    return simulation, exported
 
 
 def post_until_accepted(herd, stream, items):
